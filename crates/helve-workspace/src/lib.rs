@@ -1,0 +1,1 @@
+//! Coding tools for AI agents, confined to a directory.

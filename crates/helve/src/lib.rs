@@ -1,0 +1,1 @@
+//! Write an agent tool once; serve it over MCP, a command line and more.
