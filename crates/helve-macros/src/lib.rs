@@ -1,1 +1,81 @@
-//! The attribute macros of Helve.
+//! The attribute macros of Helve. Use them through the `helve` crate, which re-exports them.
+//!
+//! [`macro@tool`] makes a tool of a function, and [`macro@data`] makes a struct or an enum fit to
+//! be a tool's argument or result. Both read `#[arg(..)]`, which states an argument's rules.
+//!
+//! ```
+//! use helve::prelude::*;
+//!
+//! #[data]
+//! struct Stop {
+//!     /// How long to stay.
+//!     #[arg(range(min = 1, max = 600))]
+//!     minutes: u32,
+//! }
+//!
+//! /// Add up the time spent at stops.
+//! #[tool(effect = read)]
+//! fn total(#[arg(length(min = 1))] stops: Vec<Stop>) -> u32 {
+//!     stops.iter().map(|stop| stop.minutes).sum()
+//! }
+//!
+//! assert_eq!(total(vec![Stop { minutes: 5 }]), 5);
+//! assert_eq!(total_tool().input_schema()["properties"]["stops"]["minItems"], 1);
+//! ```
+
+mod arg;
+mod data;
+mod docs;
+mod mistakes;
+mod options;
+mod tool;
+
+use proc_macro::TokenStream;
+
+/// Makes a tool of a function: leaves `NAME` as it is, and adds `NAME_tool() -> Tool`.
+///
+/// The doc comments on the function and on its parameters are what the model reads. Parameters of
+/// type `Context` and `State<T>` are supplied by the toolset; every other one is an argument.
+///
+/// | Key | Meaning |
+/// |---|---|
+/// | `effect = read` | Required: `read`, `write`, `destructive` or `exec` |
+/// | `name`, `title`, `description`, `namespace`, `version` | Text, as in `title = "Repeat"` |
+/// | `idempotent`, `open_world`, `confirm`, `deferred`, `cli_skip` | Flags, bare or `= false` |
+/// | `snippet = ".."`, `guideline = ".."` | Text for the system prompt; `guideline` repeats |
+/// | `secret = "NAME"` | A secret that the handler may read; repeats |
+/// | `accepts = {..}`, `rejects = {..}` | Example arguments, as JSON; both repeat |
+/// | `timeout = "30s"` | A whole number of `ms`, `s`, `m` or `h`, or a `Duration` |
+/// | `cost(bytes = N)`, `cost(compute_ms = N)` | The most that one call may use |
+/// | `result_limit = N`, `keep = head` or `tail` | The cap on the result, and the end to keep |
+/// | `meta(key = json)`, `extension = value` | Data for clients and for hosts; both repeat |
+/// | `cli_formatter = path` | A `fn(&Outcome) -> String` for the command line |
+/// | `crate = path` | Where Helve is, if not at `::helve` |
+///
+/// On an argument, `#[arg(..)]` takes:
+///
+/// | Key | Meaning |
+/// |---|---|
+/// | `length(min = 1, max = 9)` | Characters of a string, items of a list, entries of a map |
+/// | `range(min = 1, max = 9)` | Inclusive bounds of a number |
+/// | `pattern = ".."`, `format = ".."` | A regular expression; a JSON Schema format |
+/// | `default`, `default = value` | The value when the argument is left out |
+/// | `rename = ".."`, `description = ".."` | In place of the name; in place of the doc comment |
+/// | `flatten` | The fields of this struct are arguments of the tool |
+/// | `positional`, `parser = path` | On the command line: no flag; a parser for the text |
+#[proc_macro_attribute]
+pub fn tool(options: TokenStream, item: TokenStream) -> TokenStream {
+    tool::expand(options.into(), item.into()).into()
+}
+
+/// Makes a struct or an enum fit to be a tool's argument, or its result inside `Json`.
+///
+/// It derives `Serialize`, `Deserialize` and `JsonSchema` through Helve's own copies of serde and
+/// schemars, less any that a `#[derive]` below it names. `#[serde(..)]` and `#[schemars(..)]` work
+/// as usual. Fields take the `#[arg(..)]` keys of [`macro@tool`], except `positional` and `parser`.
+///
+/// Write `#[data(crate = path)]` if Helve is not at `::helve`.
+#[proc_macro_attribute]
+pub fn data(options: TokenStream, item: TokenStream) -> TokenStream {
+    data::expand(options.into(), item.into()).into()
+}
