@@ -1,0 +1,85 @@
+// The README's example as a newcomer meets it: pasted into a crate of their own.
+
+import assert from "node:assert/strict";
+import { spawnSync } from "node:child_process";
+import { copyFileSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { after, before, describe, it } from "node:test";
+
+import { clients } from "../setup/clients.js";
+import { build, cargo } from "../setup/programs.js";
+import { root } from "../setup/repository.js";
+
+const example = readFileSync(join(root, "README.md"), "utf8").match(/^```rust.*\n([^]*?)^```/m)[1];
+
+const manifest = `[package]
+name = "words"
+version = "0.1.0"
+edition = "2024"
+
+[dependencies]
+helve = { path = ${JSON.stringify(join(root, "crates/helve"))} }
+
+# As in the workspace, so that the dependencies built there are reused.
+[profile.dev]
+debug = false
+`;
+
+describe("the README's example", () => {
+  it("is at most 20 lines", () => {
+    assert.ok(example.trimEnd().split("\n").length <= 20, example);
+  });
+
+  it("is the program in examples/words.rs", () => {
+    const source = readFileSync(join(root, "crates/helve/examples/words.rs"), "utf8");
+    assert.equal(source.replace(/^(\/\/!.*\n)+\n/, ""), example);
+  });
+});
+
+describe("the README's example, in a new crate that depends on helve alone", () => {
+  let crate, words;
+
+  before(async () => {
+    crate = mkdtempSync(join(tmpdir(), "helve-new-crate-"));
+    mkdirSync(join(crate, "src"));
+    writeFileSync(join(crate, "src/main.rs"), example);
+    writeFileSync(join(crate, "Cargo.toml"), manifest);
+    copyFileSync(join(root, "Cargo.lock"), join(crate, "Cargo.lock"));
+    // Besides naming the target folder, this fetches what the offline build needs.
+    const workspace = JSON.parse(await cargo(["metadata", "--locked", "--format-version=1"]));
+    words = await build("words", ["--offline", "--target-dir", workspace.target_directory], crate);
+  });
+  after(() => rmSync(crate, { recursive: true, force: true }));
+
+  const run = (...args) => spawnSync(words, args, { encoding: "utf8", timeout: 60_000 });
+
+  it("is a command line", () => {
+    const { status, stdout, stderr } = run("repeat", "ho", "--times", "3");
+    assert.deepEqual({ status, stdout, stderr }, { status: 0, stdout: "ho ho ho\n", stderr: "" });
+  });
+
+  it("takes its help from the doc comments", () => {
+    const { status, stdout } = run("repeat", "--help");
+    assert.equal(status, 0);
+    assert.match(stdout, /Repeat a word[^]*The word to repeat[^]*--times[^]*How often/);
+  });
+
+  it("refuses a broken bound with exit code 2", () => {
+    const { status, stdout, stderr } = run("repeat", "ho", "--times", "11");
+    assert.deepEqual({ status, stdout }, { status: 2, stdout: "" });
+    assert.match(stderr, /invalid_input: [^]*- times: .*10/);
+  });
+
+  for (const client of clients) {
+    it(`is an MCP server for the ${client.name}`, async (t) => {
+      const connection = await client.connect({ command: words, args: ["serve"] });
+      t.after(() => connection.close());
+      assert.equal(connection.revision, client.revision);
+      const names = (await connection.listTools()).map((tool) => tool.name);
+      assert.deepEqual(names, ["repeat"]);
+      const result = await connection.callTool("repeat", { word: "ho" });
+      assert.deepEqual(result.content, [{ type: "text", text: "ho ho" }]);
+    });
+  }
+});
