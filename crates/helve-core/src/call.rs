@@ -1,0 +1,185 @@
+use std::{
+    fmt,
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
+
+use serde_json::Value;
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    Answer, Caller, Context, Event, Question, Run, ToolResult, ask::Asker, extensions::Extensions,
+};
+
+pub(crate) type Listener = Arc<dyn Fn(Event) + Send + Sync>;
+
+/// A request to run one tool, with all that a host knows about it.
+///
+/// A call made inside a handler is nested: it shares that call's slot and cancellation, and takes
+/// from it whatever is not set here, apart from the id and the limits.
+pub struct Call {
+    pub(crate) name: String,
+    pub(crate) arguments: Arguments,
+    pub(crate) origin: Origin,
+}
+
+pub(crate) enum Arguments {
+    Json(Value),
+    Text(String),
+}
+
+/// Everything in a call but its name and arguments.
+#[derive(Default)]
+pub(crate) struct Origin {
+    id: OnceLock<String>,
+    pub(crate) session_id: Option<String>,
+    pub(crate) caller: Option<Caller>,
+    pub(crate) run: Option<Run>,
+    pub(crate) cancel: Option<CancellationToken>,
+    pub(crate) timeout: Option<Duration>,
+    pub(crate) result_limit: Option<usize>,
+    pub(crate) no_repair: bool,
+    pub(crate) listener: Option<Listener>,
+    pub(crate) asker: Option<Asker>,
+    pub(crate) available_tools: Option<Arc<[String]>>,
+    pub(crate) available_toolsets: Option<Arc<[String]>>,
+    pub(crate) extensions: Extensions,
+    pub(crate) parent: Option<Context>,
+}
+
+impl Call {
+    /// A call with JSON arguments. `null` stands for none.
+    pub fn new(name: impl Into<String>, arguments: Value) -> Self {
+        Self { name: name.into(), arguments: Arguments::Json(arguments), origin: Origin::default() }
+    }
+
+    /// A call whose arguments are still text. Text that is not JSON answers `invalid_input`.
+    pub fn from_text(name: impl Into<String>, arguments: impl Into<String>) -> Self {
+        let arguments = Arguments::Text(arguments.into());
+        Self { name: name.into(), arguments, origin: Origin::default() }
+    }
+
+    /// The id that the host has for this call. Without one, Helve makes one.
+    #[must_use]
+    pub fn id(mut self, id: impl Into<String>) -> Self {
+        self.origin.id = id.into().into();
+        self
+    }
+
+    /// The session that the call belongs to.
+    #[must_use]
+    pub fn session_id(mut self, id: impl Into<String>) -> Self {
+        self.origin.session_id = Some(id.into());
+        self
+    }
+
+    /// Who is calling.
+    #[must_use]
+    pub fn caller(mut self, caller: Caller) -> Self {
+        self.origin.caller = Some(caller);
+        self
+    }
+
+    /// The run that pays for the call and may cancel it.
+    #[must_use]
+    pub fn run(mut self, run: &Run) -> Self {
+        self.origin.run = Some(run.clone());
+        self
+    }
+
+    /// A token that cancels the call. Dropping the call's future cancels it too.
+    #[must_use]
+    pub fn cancel(mut self, token: CancellationToken) -> Self {
+        self.origin.cancel = Some(token);
+        self
+    }
+
+    /// Replaces both the default deadline and the tool's own. Zero means none.
+    #[must_use]
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.origin.timeout = Some(timeout);
+        self
+    }
+
+    /// Replaces [`Limits::result_chars`](crate::Limits::result_chars) for this call.
+    #[must_use]
+    pub fn result_limit(mut self, chars: usize) -> Self {
+        self.origin.result_limit = Some(chars);
+        self
+    }
+
+    /// `false` turns repair off for this call. `true` leaves it to the toolset's policy.
+    #[must_use]
+    pub fn repair(mut self, repair: bool) -> Self {
+        self.origin.no_repair = !repair;
+        self
+    }
+
+    /// Receives progress and logs, in order and never after the outcome. It runs on the handler's
+    /// thread, so it must not block.
+    #[must_use]
+    pub fn on_event(mut self, listener: impl Fn(Event) + Send + Sync + 'static) -> Self {
+        self.origin.listener = Some(Arc::new(listener));
+        self
+    }
+
+    /// Puts approvals and the handler's questions to the user. Without one, they are `denied`.
+    #[must_use]
+    pub fn asker<F>(mut self, asker: impl Fn(Question) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = ToolResult<Answer>> + Send + 'static,
+    {
+        self.origin.asker = Some(Arc::new(move |question| Box::pin(asker(question))));
+        self
+    }
+
+    /// The names of all the tools that the agent has, where the host knows more than this toolset.
+    #[must_use]
+    pub fn available_tools(mut self, names: impl Into<Arc<[String]>>) -> Self {
+        self.origin.available_tools = Some(names.into());
+        self
+    }
+
+    /// The names of the toolsets that the agent has, where the host knows them.
+    #[must_use]
+    pub fn available_toolsets(mut self, names: impl Into<Arc<[String]>>) -> Self {
+        self.origin.available_toolsets = Some(names.into());
+        self
+    }
+
+    /// Any value of the host's, which a handler finds by its type with [`Context::extension`].
+    #[must_use]
+    pub fn extension<T: Send + Sync + 'static>(mut self, value: T) -> Self {
+        self.origin.extensions.insert(value);
+        self
+    }
+}
+
+impl Origin {
+    pub(crate) fn id(&self) -> &str {
+        self.id.get_or_init(|| crate::run::new_id("call"))
+    }
+
+    pub(crate) fn nest_in(&mut self, parent: Context) {
+        fn inherit<T: Clone>(own: &mut Option<T>, parent: &Option<T>) {
+            if own.is_none() {
+                own.clone_from(parent);
+            }
+        }
+        let from = &parent.0.origin;
+        inherit(&mut self.session_id, &from.session_id);
+        inherit(&mut self.caller, &from.caller);
+        inherit(&mut self.run, &from.run);
+        inherit(&mut self.asker, &from.asker);
+        inherit(&mut self.available_tools, &from.available_tools);
+        inherit(&mut self.available_toolsets, &from.available_toolsets);
+        self.no_repair |= from.no_repair;
+        self.parent = Some(parent);
+    }
+}
+
+impl fmt::Debug for Call {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Call").field("name", &self.name).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,155 @@
+use std::{
+    panic::AssertUnwindSafe,
+    sync::{Arc, Weak},
+};
+
+use futures_util::FutureExt;
+
+use super::{Slot, approval, clock, execute};
+use crate::{
+    Context, Ran, Secret, ToolError, ToolResult, Usage,
+    budget::{Reservation, Shortfall},
+    code,
+    secret::{self, Secrets},
+};
+
+/// What a call holds while it runs. Dropping it gives all of it back.
+pub(super) struct Admission {
+    pub(super) slot: Arc<Slot>,
+    pub(super) reservation: Option<Reservation>,
+}
+
+/// Secrets present, approval given, budget reserved, a slot free: in that order, so that the user
+/// is never asked about a call that could not run, and no wait for the user holds anything.
+pub(super) async fn admit(context: &Context) -> ToolResult<Admission> {
+    if context.is_cancelled() {
+        return Err(cancelled(context));
+    }
+    let ledger = context.0.origin.run.as_ref().map(|run| &run.0.ledger);
+    let ceiling = Usage::ceiling(context.tool().cost());
+    if !context.tool().secrets().is_empty() || approval::may_apply(context) {
+        ledger
+            .map(|ledger| ledger.covers(ceiling))
+            .transpose()
+            .map_err(|short| over_budget(context, &short))?;
+        // Boxed, so that calls which need neither do not carry these futures.
+        unless_cancelled(
+            context,
+            Box::pin(async {
+                gather_secrets(context).await?;
+                approval::approve(context).await
+            }),
+        )
+        .await?;
+    }
+    let reservation = ledger
+        .map(|ledger| ledger.reserve(ceiling))
+        .transpose()
+        .map_err(|short| over_budget(context, &short))?;
+    let shared = context.lineage().find_map(|context| context.0.slot.get().and_then(Weak::upgrade));
+    let slot = match shared.or_else(|| context.toolset().0.slots.try_take().map(Arc::new)) {
+        Some(slot) => slot,
+        None => Arc::new(unless_cancelled(context, Box::pin(wait_for_slot(context))).await?),
+    };
+    context.0.slot.get_or_init(|| Arc::downgrade(&slot));
+    Ok(Admission { slot, reservation })
+}
+
+async fn unless_cancelled<T>(
+    context: &Context,
+    step: impl Future<Output = ToolResult<T>>,
+) -> ToolResult<T> {
+    tokio::select! {
+        biased;
+        () = context.cancelled() => Err(cancelled(context)),
+        done = AssertUnwindSafe(step).catch_unwind() => {
+            done.unwrap_or_else(|_| Err(execute::crash(context))).map_err(|error| error.with_ran(Ran::No))
+        }
+    }
+}
+
+fn cancelled(context: &Context) -> ToolError {
+    ToolError::refusal(code::ABORTED, context.tool().name(), "the call was cancelled.")
+}
+
+async fn gather_secrets(context: &Context) -> ToolResult<()> {
+    let tool = context.tool().name();
+    let provider = context.0.entry.layers.iter().rev().find_map(|layer| layer.secrets.as_ref());
+    let (mut found, mut missing) = (Vec::new(), Vec::new());
+    for name in context.tool().secrets() {
+        let value = match provider {
+            None => std::env::var(name).ok(),
+            Some(provider) => {
+                let limit = clock::span(context.toolset().limits().timeout);
+                let late = || {
+                    ToolError::refusal(
+                        code::UNAVAILABLE,
+                        tool,
+                        format!("the provider of {name} did not answer."),
+                    )
+                };
+                tokio::time::timeout(limit, provider(name.clone(), context.caller().cloned()))
+                    .await
+                    .map_err(|_| late())?
+                    .map_err(|error| {
+                        execute::unavailable(
+                            tool,
+                            &format!("the secret {name} could not be read"),
+                            error,
+                        )
+                    })?
+            }
+        };
+        match value.filter(|value| !value.is_empty()) {
+            Some(value) => found.push((name.clone(), Secret(value))),
+            None => missing.push(name.as_str()),
+        }
+    }
+    context.0.secrets.get_or_init(|| Secrets::new(found));
+    if missing.is_empty() {
+        return Ok(());
+    }
+    let names = missing.join(" and ");
+    let advice = match provider {
+        None => secret::guidance(&names),
+        Some(_) => format!(
+            "Ask the user to add {names} to this program's secret store. Do not ask for the value in the conversation."
+        ),
+    };
+    let reason = format!("it needs the secret {names}.\n{advice}");
+    Err(ToolError::refusal(code::MISSING_SECRET, tool, reason).with_detail("secrets", missing))
+}
+
+fn over_budget(
+    context: &Context,
+    Shortfall { unit, needed, left, limit }: &Shortfall,
+) -> ToolError {
+    let reason =
+        format!("it may cost {needed} {unit}, and {left} of the run's budget of {limit} is left.");
+    ToolError::refusal(code::BUDGET_EXCEEDED, context.tool().name(), reason)
+        .with_detail("unit", *unit)
+        .with_detail("needed", *needed)
+        .with_detail("left", *left)
+}
+
+async fn wait_for_slot(context: &Context) -> ToolResult<Slot> {
+    let limits = context.toolset().limits();
+    let patience = clock::span(context.0.origin.timeout.unwrap_or(limits.timeout));
+    let reason = match tokio::time::timeout(patience, context.toolset().0.slots.wait()).await {
+        Ok(Some(slot)) => return Ok(slot),
+        Ok(None) => format!(
+            "the limits of {} running and {} waiting calls are reached",
+            limits.running, limits.waiting
+        ),
+        Err(_) => format!(
+            "the limit of {} running calls held for {}",
+            limits.running,
+            clock::spell(patience)
+        ),
+    };
+    Err(ToolError::refusal(
+        code::BUSY,
+        context.tool().name(),
+        format!("{reason}. Try again later."),
+    ))
+}

@@ -1,0 +1,101 @@
+use std::{
+    sync::{Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
+
+use tokio::{sync::Notify, time::Instant};
+
+use crate::Cost;
+
+/// Stands for no deadline, and is still safe to add to an instant.
+const FOREVER: Duration = Duration::from_secs(30 * 365 * 24 * 3600);
+
+/// A timeout as a span to wait for, where zero means none.
+pub(super) fn span(timeout: Duration) -> Duration {
+    if timeout.is_zero() { FOREVER } else { timeout.min(FOREVER) }
+}
+
+/// A call's running time. It stands still until the call starts, and while the user is asked.
+pub(crate) struct Clock {
+    pub(super) allowed: Duration,
+    /// Whether the declared cost, and not the deadline, is what ends the time.
+    pub(super) is_cost: bool,
+    state: Mutex<Reading>,
+    resumed: Notify,
+}
+
+struct Reading {
+    before: Duration,
+    since: Instant,
+    stops: usize,
+}
+
+impl Reading {
+    fn elapsed(&self) -> Duration {
+        self.before + if self.stops == 0 { self.since.elapsed() } else { Duration::ZERO }
+    }
+}
+
+impl Clock {
+    pub(crate) fn new(timeout: Duration, cost: Option<Cost>) -> Self {
+        let (allowed, is_cost) = match cost {
+            Some(Cost::ComputeMs(ms)) if Duration::from_millis(ms) <= span(timeout) => {
+                (Duration::from_millis(ms), true)
+            }
+            _ => (span(timeout), false),
+        };
+        let state = Mutex::new(Reading { before: Duration::ZERO, since: Instant::now(), stops: 1 });
+        Self { allowed, is_cost, state, resumed: Notify::new() }
+    }
+
+    fn read(&self) -> MutexGuard<'_, Reading> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn elapsed(&self) -> Duration {
+        self.read().elapsed()
+    }
+
+    pub(crate) fn deadline(&self) -> std::time::Instant {
+        (Instant::now() + self.allowed.saturating_sub(self.elapsed())).into_std()
+    }
+
+    pub(super) fn stop(&self) {
+        let mut reading = self.read();
+        reading.before = reading.elapsed();
+        reading.stops += 1;
+    }
+
+    /// Undoes one [`stop`](Self::stop), or starts the clock.
+    pub(super) fn go(&self) {
+        let mut reading = self.read();
+        reading.stops = reading.stops.saturating_sub(1);
+        if reading.stops == 0 {
+            reading.since = Instant::now();
+            self.resumed.notify_waiters();
+        }
+    }
+
+    pub(super) async fn expired(&self) {
+        loop {
+            let resumed = self.resumed.notified();
+            let (left, is_stopped) = {
+                let reading = self.read();
+                (self.allowed.saturating_sub(reading.elapsed()), reading.stops > 0)
+            };
+            match left {
+                _ if is_stopped => resumed.await,
+                Duration::ZERO => return,
+                left => tokio::time::sleep(left).await,
+            }
+        }
+    }
+}
+
+/// `90 s`, `250 ms`.
+pub(super) fn spell(duration: Duration) -> String {
+    match duration.subsec_nanos() {
+        0 => format!("{} s", duration.as_secs()),
+        _ => format!("{} ms", duration.as_millis()),
+    }
+}

@@ -1,0 +1,177 @@
+use std::{
+    fmt,
+    panic::AssertUnwindSafe,
+    pin::pin,
+    sync::{Arc, atomic::Ordering},
+};
+
+use futures_util::{FutureExt, future::BoxFuture};
+
+use super::{Slot, admit::Admission, clock};
+use crate::{Context, Effect, Outcome, Ran, ToolError, code, context::CURRENT, tool::Ready};
+
+pub(crate) type Middleware =
+    Arc<dyn Fn(Context, Next) -> BoxFuture<'static, Outcome> + Send + Sync>;
+
+/// The rest of a call, as middleware sees it: inner middleware, then the handler.
+pub struct Next {
+    context: Context,
+    ready: Ready,
+    slot: Arc<Slot>,
+    depth: usize,
+}
+
+impl Next {
+    /// Runs the rest. It takes `self`, so a handler runs at most once for one call.
+    pub async fn run(mut self) -> Outcome {
+        let context = self.context.clone();
+        let Some(middleware) =
+            context.0.entry.layers.iter().flat_map(|layer| &layer.middleware).nth(self.depth)
+        else {
+            return self.handle().await;
+        };
+        self.depth += 1;
+        middleware(context.clone(), self).await
+    }
+
+    async fn handle(self) -> Outcome {
+        let Self { context, ready, slot, .. } = self;
+        let needs = context.tool().spec().needs.iter();
+        for cell in needs.filter_map(|need| context.0.entry.state(need.id)) {
+            if let Err(error) = cell.prepare().await {
+                return unavailable(
+                    context.tool().name(),
+                    "what it needs could not be set up",
+                    error,
+                )
+                .into();
+            }
+        }
+        match ready {
+            Ready::Async(handler) if start(&context) => handler(context).await,
+            Ready::Async(_) => stopped(&context, false).into(),
+            Ready::Blocking(handler) => {
+                let (own, span) = (context.clone(), tracing::Span::current());
+                let thread = tokio::task::spawn_blocking(move || {
+                    // A thread cannot be dropped, so it keeps the slot until it returns.
+                    let (_slot, _span) = (slot, span.enter());
+                    if !start(&own) {
+                        return stopped(&own, false).into();
+                    }
+                    CURRENT.sync_scope(own.clone(), || handler(own))
+                });
+                thread.await.unwrap_or_else(|_| crash(&context).into())
+            }
+        }
+    }
+}
+
+impl fmt::Debug for Next {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Next").finish_non_exhaustive()
+    }
+}
+
+/// Marks the handler as started, unless the call is already over. The mark comes first: whoever
+/// cancels and then finds no mark can be sure that the handler will never run.
+fn start(context: &Context) -> bool {
+    context.0.started.store(true, Ordering::SeqCst);
+    let may_run = !context.is_cancelled();
+    if !may_run {
+        context.0.started.store(false, Ordering::SeqCst);
+    }
+    may_run
+}
+
+fn has_started(context: &Context) -> bool {
+    context.0.started.load(Ordering::SeqCst)
+}
+
+/// Runs the middleware and the handler until they end, the call is cancelled or its time is up.
+pub(super) async fn run(context: &Context, ready: Ready, admission: &Admission) -> Outcome {
+    let next = Next { context: context.clone(), ready, slot: admission.slot.clone(), depth: 0 };
+    let mut work = pin!(AssertUnwindSafe(next.run()).catch_unwind().map(|ended| {
+        let mut outcome = ended.unwrap_or_else(|_| crash(context).into());
+        if let Some(error) = &mut outcome.error {
+            error.0.ran.get_or_insert(if has_started(context) { Ran::Yes } else { Ran::No });
+        }
+        outcome
+    }));
+    context.0.clock.go();
+    let timed_out = tokio::select! {
+        biased;
+        outcome = &mut work => {
+            // A handler that saw the cancellation first is answered like one that was stopped.
+            if outcome.is_error() && context.is_cancelled() {
+                return with_remains(stopped(context, false), outcome);
+            }
+            return outcome;
+        }
+        () = context.cancelled() => false,
+        () = context.0.clock.expired() => true,
+    };
+    context.0.cancel.cancel();
+    if context.tool().effect() == Effect::Read || !has_started(context) {
+        return stopped(context, timed_out).into();
+    }
+    match tokio::time::timeout(context.toolset().limits().grace, work).await {
+        // It finished after all, and the caller had better know.
+        Ok(outcome) if !outcome.is_error() => outcome,
+        Ok(outcome) => with_remains(stopped(context, timed_out), outcome),
+        Err(_) => stopped(context, timed_out).into(),
+    }
+}
+
+/// Keeps what a stopped handler had to say, such as the output so far.
+fn with_remains(mut stop: ToolError, outcome: Outcome) -> Outcome {
+    if let Some(own) = outcome.error().filter(|own| own.0.message != stop.0.message) {
+        stop.0.message = format!("{}\n{}", stop.0.message, own.0.message);
+        stop.0.details.extend(own.0.details.clone());
+        if own.ran() == Ran::No {
+            stop.0.ran = Some(Ran::No);
+        }
+    }
+    outcome.with_error(stop)
+}
+
+fn stopped(context: &Context, timed_out: bool) -> ToolError {
+    let (tool, clock) = (context.tool().name(), &context.0.clock);
+    let allowed = clock::spell(clock.allowed);
+    let error = match timed_out {
+        false => ToolError::new(code::ABORTED, format!("{tool} was cancelled.")),
+        true if clock.is_cost => overrun(context),
+        true => ToolError::new(
+            code::TIMEOUT,
+            format!("{tool} did not finish within its deadline of {allowed}."),
+        )
+        .with_detail("timeout_ms", u64::try_from(clock.allowed.as_millis()).unwrap_or(u64::MAX)),
+    };
+    error.with_ran(if has_started(context) { Ran::Maybe } else { Ran::No })
+}
+
+pub(super) fn overrun(context: &Context) -> ToolError {
+    let (tool, most) = (context.tool().name(), context.0.clock.allowed.as_millis());
+    let message = format!("{tool} took longer than its declared maximum of {most} compute_ms.");
+    ToolError::new(code::BUDGET_EXCEEDED, message).with_detail("unit", "compute_ms")
+}
+
+/// A panic. Its message goes to the panic hook, and never to the caller.
+pub(super) fn crash(context: &Context) -> ToolError {
+    let message = format!(
+        "{} stopped on a bug of its own. The details are in the program's log.",
+        context.tool().name()
+    );
+    ToolError::new(code::INTERNAL, message).with_ran(if has_started(context) {
+        Ran::Maybe
+    } else {
+        Ran::No
+    })
+}
+
+/// A failure of something that a tool depends on. An error with a code of its own stays as it is.
+pub(super) fn unavailable(tool: &str, what: &str, error: ToolError) -> ToolError {
+    if error.code() != code::FAILED {
+        return error.with_ran(Ran::No);
+    }
+    ToolError::refusal(code::UNAVAILABLE, tool, format!("{what}: {}", error.message()))
+}

@@ -1,0 +1,34 @@
+use std::sync::Arc;
+
+use crate::{Caller, Ran, Tool, ToolError, ToolResult, Toolset, code, text, toolset::Entry};
+
+const MAX_SUGGESTED: usize = 3;
+/// With no near name, a surface this small is listed whole.
+const MAX_LISTED: usize = 20;
+
+/// A tool that is hidden from this caller is answered, and left out of suggestions, exactly as one
+/// that does not exist.
+pub(super) fn find<'a>(
+    toolset: &'a Toolset,
+    name: &str,
+    caller: Option<&Caller>,
+) -> ToolResult<&'a Arc<Entry>> {
+    if let Some(entry) = toolset.entry(name).filter(|entry| entry.is_allowed(caller)) {
+        return Ok(entry);
+    }
+    let names: Vec<_> = toolset.allowed(caller).map(Tool::name).collect();
+    let mut near = text::near(name, names.iter().copied());
+    near.truncate(MAX_SUGGESTED);
+    let advice = if !near.is_empty() {
+        let quoted: Vec<_> = near.iter().map(|name| format!("\"{name}\"")).collect();
+        format!(" Did you mean {}?", quoted.join(" or "))
+    } else if (1..=MAX_LISTED).contains(&names.len()) {
+        format!(" Available tools: {}.", names.join(", "))
+    } else {
+        String::new()
+    };
+    let message = format!("there is no tool named {}.{advice}", text::quote(name));
+    Err(ToolError::new(code::UNKNOWN_TOOL, message)
+        .with_ran(Ran::No)
+        .with_detail("suggestions", near))
+}

@@ -1,0 +1,204 @@
+use std::io;
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::{admit::Admission, execute, park, problem, validate};
+use crate::{
+    Content, Context, Cost, Keep, Outcome, Ran, ToolError, ToolResult, Usage, code,
+    text::{self, Cap},
+};
+
+/// How much of an oversized typed result its error shows.
+const PREVIEW_CHARS: usize = 2_000;
+
+/// Holds a result to its schema and its cost, and charges the run.
+pub(super) fn settle(
+    context: &Context,
+    mut outcome: Outcome,
+    admission: Admission,
+) -> (Outcome, Usage) {
+    let cost = context.tool().cost();
+    let used = Usage {
+        tool_calls: 1,
+        bytes: if matches!(cost, Some(Cost::Bytes(_))) { bytes(&outcome) } else { 0 },
+        compute_ms: match cost {
+            Some(Cost::ComputeMs(_)) => {
+                u64::try_from(context.0.clock.elapsed().as_millis()).unwrap_or(u64::MAX)
+            }
+            _ => 0,
+        },
+    };
+    if !outcome.is_error()
+        && let Err(error) = check_cost(context, used).and_then(|()| check_schema(context, &outcome))
+    {
+        outcome = error.with_ran(Ran::Yes).into();
+    }
+    let charge = if park::suspended(context).is_some() {
+        Usage::default()
+    } else {
+        used.min(Usage::ceiling(cost))
+    };
+    if let Some(mut reservation) = admission.reservation {
+        reservation.charge(charge);
+    }
+    (outcome, charge)
+}
+
+/// The text or the data, whichever is larger (one usually repeats the other), and all media.
+fn bytes(outcome: &Outcome) -> u64 {
+    let data = outcome.data.as_ref().map_or(0, |data| json_size(data).bytes);
+    let media = outcome.content.iter().filter(|block| block.as_text().is_none());
+    (outcome.text.len().max(data) + media.map(|block| json_size(block).bytes).sum::<usize>()) as u64
+}
+
+fn check_cost(context: &Context, used: Usage) -> ToolResult<()> {
+    match context.tool().cost() {
+        Some(Cost::Bytes(most)) if used.bytes > most => {
+            let (tool, bytes) = (context.tool().name(), used.bytes);
+            let message = format!(
+                "{tool} ran, but its result of {bytes} bytes is over its declared maximum of {most}."
+            );
+            Err(ToolError::new(code::BUDGET_EXCEEDED, message).with_detail("unit", "bytes"))
+        }
+        Some(Cost::ComputeMs(most)) if used.compute_ms > most => Err(execute::overrun(context)),
+        _ => Ok(()),
+    }
+}
+
+fn check_schema(context: &Context, outcome: &Outcome) -> ToolResult<()> {
+    let tool = context.tool();
+    let Some(contract) = tool.output() else { return Ok(()) };
+    let validator =
+        contract.validator().map_err(|cause| validate::broken_schema(tool, "output", cause))?;
+    let Some(data) = &outcome.data else {
+        let message = format!(
+            "{} ran, but gave none of the data that its output schema promises.",
+            tool.name()
+        );
+        return Err(ToolError::new(code::INVALID_OUTPUT, message));
+    };
+    if validator.is_valid(data) {
+        return Ok(());
+    }
+    // Problems quote values in shortened form, where redaction would no longer find a secret.
+    let mut data = data.clone();
+    context.0.secrets.get().inspect(|secrets| secrets.redact_value(&mut data));
+    let lead = format!("{} ran, but its result has", tool.name());
+    let problems = problem::find(validator, &contract.shape(), &data);
+    Err(problems.into_error(code::INVALID_OUTPUT, &lead, "result", context.toolset().limits()))
+}
+
+/// Makes an outcome fit to leave: errors sanitised, secrets redacted, size capped. Each comes
+/// before the next, as sanitising can join the halves of a secret and the cap can split one.
+pub(super) fn present(context: &Context, mut outcome: Outcome) -> Outcome {
+    if let Some(mut error) = outcome.error.take() {
+        error.0.code = text::shorten(&error.0.code, 64);
+        error.0.message = text::sanitize_text(&error.0.message);
+        outcome = outcome.with_error(error);
+    }
+    context.0.secrets.get().inspect(|secrets| secrets.redact(&mut outcome));
+    match context.result_limit() {
+        Some(limit) => cap(context, outcome, limit),
+        None => outcome,
+    }
+}
+
+fn cap(context: &Context, mut outcome: Outcome, limit: usize) -> Outcome {
+    let tool = context.tool();
+    let data_chars = outcome.data.as_ref().map_or(0, |data| json_size(data).chars);
+    if data_chars > limit {
+        if tool.output().is_some() && !outcome.is_error() {
+            return fit_error(too_much_data(context, &outcome, data_chars, limit), Some(limit))
+                .into();
+        }
+        (outcome.data, outcome.data_omitted) = (None, true);
+    }
+    if let Some(error) = outcome.error.take() {
+        outcome = outcome.with_error(fit_error(error, Some(limit)));
+    } else if outcome.text.len() > limit {
+        let capped = text::cap(&outcome.text, limit, tool.spec().keep);
+        if capped.is_truncated() {
+            outcome.omitted += capped.omitted();
+            outcome.set_text(capped.into_text());
+        }
+    }
+    cap_resources(&mut outcome, limit, tool.spec().keep);
+    outcome
+}
+
+/// Embedded text shares the limit with the result's own.
+fn cap_resources(outcome: &mut Outcome, limit: usize, keep: Keep) {
+    let mut resources =
+        outcome.content.iter_mut().filter_map(Content::resource_text_mut).peekable();
+    if resources.peek().is_none() {
+        return;
+    }
+    let mut left = limit.saturating_sub(outcome.text.chars().count());
+    for resource in resources {
+        if left == 0 {
+            outcome.omitted += std::mem::take(resource).chars().count();
+            continue;
+        }
+        let capped = text::cap(resource, left, keep);
+        outcome.omitted += capped.omitted();
+        *resource = capped.into_text();
+        left -= resource.chars().count();
+    }
+}
+
+fn too_much_data(context: &Context, outcome: &Outcome, chars: usize, limit: usize) -> ToolError {
+    let json = outcome.data.as_ref().map(Value::to_string).unwrap_or_default();
+    let start: String = json.chars().take(PREVIEW_CHARS).collect();
+    let message = format!(
+        "{} did run, but its result of {chars} characters is over the limit of {limit}. Narrow the call. The result starts:\n{}…",
+        context.tool().name(),
+        text::escape_hidden(&start),
+    );
+    ToolError::new(code::OUTPUT_LIMIT, message)
+        .with_ran(Ran::Yes)
+        .with_detail("size", chars)
+        .with_detail("limit", limit)
+}
+
+/// Cuts an error so that its text, code included, is within `limit`. Its start always stays.
+pub(super) fn fit_error(mut error: ToolError, limit: Option<usize>) -> ToolError {
+    let Some(limit) = limit else { return error };
+    let room = limit.saturating_sub(error.code().chars().count() + ": ".len());
+    if room == 0 {
+        error.0.message.clear();
+    } else if error.0.message.len() > room {
+        error.0.message = Cap::new(room).apply(&error.0.message).into_text();
+    }
+    // Details are for programs, so a small limit for the model leaves them be.
+    if json_size(error.details()).chars > limit.max(crate::Limits::DEFAULT_RESULT_CHARS) {
+        error.0.details = serde_json::Map::from_iter([("omitted".to_owned(), true.into())]);
+    }
+    error
+}
+
+#[derive(Default)]
+struct Size {
+    bytes: usize,
+    chars: usize,
+}
+
+impl io::Write for Size {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.bytes += bytes.len();
+        self.chars += bytes.iter().filter(|byte| (**byte & 0xc0) != 0x80).count();
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// The size of a value as compact JSON, without writing it anywhere.
+fn json_size(value: &impl Serialize) -> Size {
+    let mut size = Size::default();
+    // Neither JSON values nor this writer can fail.
+    let _ = serde_json::to_writer(&mut size, value);
+    size
+}

@@ -1,0 +1,163 @@
+//! The one path of every call: find, repair, validate, admit, run, finish. A file a step.
+
+mod admit;
+mod approval;
+mod clock;
+mod execute;
+mod find;
+mod finish;
+mod observe;
+mod park;
+mod problem;
+mod repair;
+mod slots;
+mod validate;
+
+use std::{panic::AssertUnwindSafe, sync::Arc, time::Instant};
+
+pub(crate) use approval::Approver;
+pub(crate) use clock::Clock;
+pub(crate) use execute::Middleware;
+pub use execute::Next;
+pub(crate) use observe::Observer;
+pub use observe::Record;
+pub(crate) use park::{parked, suspension};
+use serde_json::Value;
+pub(crate) use slots::{Slot, Slots};
+use tracing::Instrument;
+pub(crate) use validate::read_reply;
+
+use crate::{
+    Call, Context, Effect, Outcome, ToolError, ToolResult, Toolset, Usage,
+    call::{Arguments, Origin},
+    code,
+    context::CURRENT,
+    tool::Ready,
+    toolset::Entry,
+};
+
+pub(crate) async fn call(toolset: &Toolset, call: Call) -> Outcome {
+    let began = Instant::now();
+    let Call { name, arguments, mut origin } = call;
+    if origin.parent.is_none()
+        && let Some(parent) = Context::current()
+    {
+        origin.nest_in(parent);
+    }
+    let span = observe::span(&name, &origin);
+    let mut arguments = Checked::new(arguments);
+    let (entry, ready) = match span.in_scope(|| arguments.check(toolset, &name, &origin)) {
+        Ok(found) => found,
+        Err(error) => {
+            let refusal = observe::Refusal {
+                toolset,
+                name: &name,
+                arguments: &arguments.value,
+                origin: &origin,
+            };
+            return span.in_scope(|| refusal.answer(error, began));
+        }
+    };
+    // A call that must not be dropped half-way, or that an observer must hear of, gets a task of
+    // its own. Any other stays on the caller's, which saves a wake-up.
+    let is_droppable = entry.tool.effect() == Effect::Read && entry.observers().next().is_none();
+    let context = Context::new(toolset.clone(), entry, arguments.value, origin);
+    let abandon = Abandon(Some(&context));
+    let work =
+        CURRENT.scope(context.clone(), proceed(context.clone(), ready, began)).instrument(span);
+    let outcome = if is_droppable {
+        work.await
+    } else {
+        tokio::spawn(work).await.unwrap_or_else(|_| execute::crash(&context).into())
+    };
+    abandon.disarm();
+    outcome
+}
+
+/// Steps 4 to 6.
+async fn proceed(context: Context, ready: Ready, began: Instant) -> Outcome {
+    let _tracked = context.0.origin.run.as_ref().map(|run| run.0.calls.token());
+    let (outcome, usage) = match admit::admit(&context).await {
+        Ok(admission) => {
+            let outcome = execute::run(&context, ready, &admission).await;
+            finish::settle(&context, outcome, admission)
+        }
+        Err(error) => (error.into(), Usage::default()),
+    };
+    context.end();
+    if let Some(suspension) = park::suspended(&context) {
+        return suspension.into();
+    }
+    let outcome = finish::present(&context, outcome);
+    observe::tell(&context, &outcome, usage, began);
+    outcome
+}
+
+pub(crate) fn check(toolset: &Toolset, call: Call) -> ToolResult<Value> {
+    let Call { name, arguments, origin } = call;
+    let mut arguments = Checked::new(arguments);
+    match arguments.check(toolset, &name, &origin) {
+        Ok(_) => Ok(arguments.value),
+        Err(error) => {
+            Err(finish::fit_error(error, toolset.result_limit(toolset.get(&name), &origin)))
+        }
+    }
+}
+
+/// Arguments on their way through steps 1 to 3. They stay here, so that a refusal can show them.
+struct Checked {
+    value: Value,
+    text: Option<String>,
+}
+
+impl Checked {
+    fn new(arguments: Arguments) -> Self {
+        match arguments {
+            Arguments::Json(value) => Self { value, text: None },
+            Arguments::Text(text) => Self { value: Value::Null, text: Some(text) },
+        }
+    }
+
+    fn check(
+        &mut self,
+        toolset: &Toolset,
+        name: &str,
+        origin: &Origin,
+    ) -> ToolResult<(Arc<Entry>, Ready)> {
+        // An author's gate or `Deserialize` may panic, like any other code of theirs.
+        let steps = AssertUnwindSafe(|| {
+            let entry = find::find(toolset, name, origin.caller.as_ref())?;
+            if let Some(text) = self.text.take() {
+                self.value = validate::parse(name, &text, toolset.limits())?;
+            }
+            let ready = validate::prepare(toolset, &entry.tool, &mut self.value, origin)?;
+            Ok((entry.clone(), ready))
+        });
+        std::panic::catch_unwind(steps).unwrap_or_else(|_| {
+            let name = crate::text::shorten(name, 128);
+            Err(ToolError::refusal(
+                code::INTERNAL,
+                &name,
+                "a bug in the tool stopped it reading its arguments.",
+            ))
+        })
+    }
+}
+
+/// Cancels a call whose future is dropped.
+struct Abandon<'a>(Option<&'a Context>);
+
+impl Abandon<'_> {
+    fn disarm(mut self) {
+        self.0 = None;
+    }
+}
+
+impl Drop for Abandon<'_> {
+    fn drop(&mut self) {
+        if let Some(context) = self.0 {
+            context.end();
+            context.0.cancel.cancel();
+        }
+    }
+}

@@ -1,0 +1,155 @@
+use std::{
+    fmt,
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use serde_json::Value;
+use tracing::{Span, field};
+
+use super::finish;
+use crate::{Caller, Context, Outcome, Run, Tool, ToolError, Toolset, Usage, call::Origin, text};
+
+pub(crate) type Observer = Arc<dyn Fn(&Record<'_>) + Send + Sync>;
+
+/// A call that has ended, as observers see it.
+pub struct Record<'a> {
+    name: &'a str,
+    tool: Option<&'a Tool>,
+    arguments: &'a Value,
+    origin: &'a Origin,
+    outcome: &'a Outcome,
+    duration: Duration,
+    usage: Usage,
+}
+
+impl Record<'_> {
+    /// The name that was called. One that names no tool is shortened and sanitised.
+    pub fn name(&self) -> &str {
+        self.name
+    }
+
+    /// The tool, if it was found.
+    pub fn tool(&self) -> Option<&Tool> {
+        self.tool
+    }
+
+    /// The arguments, as far as they were repaired; `null` if they were never JSON.
+    pub fn arguments(&self) -> &Value {
+        self.arguments
+    }
+
+    /// What the caller was answered.
+    pub fn outcome(&self) -> &Outcome {
+        self.outcome
+    }
+
+    /// The time from the call to its outcome, waits included.
+    pub fn duration(&self) -> Duration {
+        self.duration
+    }
+
+    /// What the call was charged.
+    pub fn usage(&self) -> Usage {
+        self.usage
+    }
+
+    /// Who called.
+    pub fn caller(&self) -> Option<&Caller> {
+        self.origin.caller.as_ref()
+    }
+
+    /// The call's id.
+    pub fn call_id(&self) -> &str {
+        self.origin.id()
+    }
+
+    /// The id of the call's run.
+    pub fn run_id(&self) -> Option<&str> {
+        self.origin.run.as_ref().map(Run::id)
+    }
+
+    /// The session's id.
+    pub fn session_id(&self) -> Option<&str> {
+        crate::context::session_id(self.origin)
+    }
+
+    fn tell<'o>(&self, observers: impl Iterator<Item = &'o Observer>) {
+        Span::current().record("code", self.outcome.error().map_or("ok", ToolError::code));
+        for observer in observers {
+            // An observer's bug must cost neither the answer nor the other observers.
+            let _ = catch_unwind(AssertUnwindSafe(|| observer(self)));
+        }
+    }
+}
+
+impl fmt::Debug for Record<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Record")
+            .field("name", &self.name)
+            .field("outcome", self.outcome)
+            .finish_non_exhaustive()
+    }
+}
+
+/// Arguments and results stay out of the span, as they may be private.
+pub(super) fn span(name: &str, origin: &Origin) -> Span {
+    tracing::info_span!(
+        target: "helve",
+        "tool_call",
+        tool = text::shorten(name, 128),
+        call_id = origin.id(),
+        code = field::Empty,
+    )
+}
+
+pub(super) fn tell(context: &Context, outcome: &Outcome, usage: Usage, began: Instant) {
+    let secrets = context.0.secrets.get().filter(|_| context.0.entry.observers().next().is_some());
+    let redacted = secrets.map(|secrets| {
+        let mut arguments = context.arguments().clone();
+        secrets.redact_value(&mut arguments);
+        arguments
+    });
+    let record = Record {
+        name: context.tool().name(),
+        tool: Some(context.tool()),
+        arguments: redacted.as_ref().unwrap_or(context.arguments()),
+        origin: &context.0.origin,
+        outcome,
+        duration: began.elapsed(),
+        usage,
+    };
+    record.tell(context.0.entry.observers());
+}
+
+/// A call that ended in steps 1 to 3, before it had a context.
+pub(super) struct Refusal<'a> {
+    pub(super) toolset: &'a Toolset,
+    pub(super) name: &'a str,
+    pub(super) arguments: &'a Value,
+    pub(super) origin: &'a Origin,
+}
+
+impl Refusal<'_> {
+    pub(super) fn answer(&self, error: ToolError, began: Instant) -> Outcome {
+        let entry =
+            self.toolset.entry(self.name).filter(|_| error.code() != crate::code::UNKNOWN_TOOL);
+        let tool = entry.map(|entry| &entry.tool);
+        let outcome = finish::fit_error(error, self.toolset.result_limit(tool, self.origin)).into();
+        let record = Record {
+            name: &text::shorten(self.name, 128),
+            tool,
+            arguments: self.arguments,
+            origin: self.origin,
+            outcome: &outcome,
+            duration: began.elapsed(),
+            usage: Usage::default(),
+        };
+        match entry {
+            Some(entry) => record.tell(entry.observers()),
+            None => record.tell(self.toolset.0.layer.observers.iter()),
+        }
+        outcome
+    }
+}

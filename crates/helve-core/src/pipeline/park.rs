@@ -1,0 +1,67 @@
+//! A call that waits for the user holds no slot, and its deadline stands still.
+
+use std::sync::{Weak, atomic::Ordering};
+
+use super::clock;
+use crate::{Context, Ran, ToolError, ToolResult, code};
+
+pub(crate) async fn parked<T>(
+    context: &Context,
+    answer: impl Future<Output = ToolResult<T>>,
+) -> ToolResult<T> {
+    let (tool, limits) = (context.tool().name(), context.toolset().limits());
+    let Some(_place) = context.toolset().0.slots.try_park() else {
+        let message = format!(
+            "{tool} cannot ask the user; the limit of {} calls waiting for an answer is reached. Try again later.",
+            limits.parked
+        );
+        return Err(ToolError::new(code::BUSY, message));
+    };
+    let slot = context.lineage().find_map(|context| context.0.slot.get().and_then(Weak::upgrade));
+    let _stopped = Stopped::new(context);
+    slot.iter().for_each(|slot| slot.release());
+    let waited = async {
+        let answer = tokio::time::timeout(clock::span(limits.answer_timeout), answer).await;
+        if let Some(slot) = &slot {
+            slot.retake().await;
+        }
+        answer.unwrap_or_else(|_| {
+            let limit = clock::spell(limits.answer_timeout);
+            Err(ToolError::new(
+                code::TIMEOUT,
+                format!("{tool} asked the user, who did not answer within {limit}."),
+            ))
+        })
+    };
+    tokio::select! {
+        biased;
+        () = context.cancelled() => Err(ToolError::new(code::ABORTED, format!("{tool} was cancelled while it waited for the user."))),
+        answer = waited => answer,
+    }
+}
+
+/// Holds the clocks of a call and of those around it, even if the question is dropped.
+struct Stopped<'a>(&'a Context);
+
+impl<'a> Stopped<'a> {
+    fn new(context: &'a Context) -> Self {
+        context.lineage().for_each(|context| context.0.clock.stop());
+        Self(context)
+    }
+}
+
+impl Drop for Stopped<'_> {
+    fn drop(&mut self) {
+        self.0.lineage().for_each(|context| context.0.clock.go());
+    }
+}
+
+/// How a call ends when its host will make it again with the user's answer.
+pub(crate) fn suspension(context: &Context) -> ToolError {
+    let message = format!("{} is waiting for the user's answer.", context.tool().name());
+    ToolError::new(code::INPUT_REQUIRED, message).with_ran(Ran::No)
+}
+
+pub(super) fn suspended(context: &Context) -> Option<ToolError> {
+    context.0.suspended.load(Ordering::Acquire).then(|| suspension(context))
+}

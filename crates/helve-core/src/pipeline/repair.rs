@@ -1,0 +1,86 @@
+//! Mends what has exactly one lossless reading, and only where the value is surely invalid.
+
+use serde_json::{Map, Value};
+
+use crate::schema::{Shape, Types};
+
+/// Above this, not every integer has a float of its own.
+const EXACT: f64 = 9_007_199_254_740_992.0;
+
+#[derive(Clone, Copy)]
+pub(super) struct Repair {
+    /// Whether to mend invalid values. `30.0` becomes `30` either way: it is valid for an integer,
+    /// and only serde would refuse it.
+    pub(super) mend: bool,
+    pub(super) fill_defaults: bool,
+}
+
+impl Repair {
+    /// `room` is how much deeper the value may nest.
+    pub(super) fn apply(self, value: &mut Value, shape: &Shape<'_>, room: usize) {
+        if shape.is_anything() {
+            return;
+        }
+        if let Value::String(text) = value
+            && self.mend
+            && let Some(meant) = read_text(text, shape.types())
+        {
+            *value = meant;
+        }
+        match value {
+            Value::Number(number) if is_whole_float(number) => {
+                let types = shape.types();
+                if types.intersects(Types::INTEGER) && !types.intersects(Types::FRACTION) {
+                    *value = number.as_f64().map_or(Value::Null, |whole| (whole as i64).into());
+                }
+            }
+            Value::Array(items) if room > 0 => {
+                let tuple = shape.tuple_len();
+                let rest = shape.item(tuple);
+                for (index, item) in items.iter_mut().enumerate() {
+                    let own = (index < tuple).then(|| shape.item(index));
+                    self.apply(item, own.as_ref().unwrap_or(&rest), room - 1);
+                }
+            }
+            Value::Object(fields) if room > 0 => {
+                self.apply_to_fields(fields, &shape.narrow(fields), room)
+            }
+            _ => {}
+        }
+    }
+
+    fn apply_to_fields(self, fields: &mut Map<String, Value>, shape: &Shape<'_>, room: usize) {
+        fields.retain(|key, value| {
+            let field = shape.field(key);
+            self.apply(value, &field, room - 1);
+            let stands_for_absent = value.is_null() && !field.types().intersects(Types::NULL);
+            !(self.mend && stands_for_absent && shape.is_optional(key))
+        });
+        if self.fill_defaults {
+            for (key, default) in shape.defaults() {
+                fields.entry(key).or_insert_with(|| default.clone());
+            }
+        }
+    }
+}
+
+pub(super) fn is_whole_float(number: &serde_json::Number) -> bool {
+    number.is_f64() && number.as_f64().is_some_and(|n| n.fract() == 0.0 && n.abs() < EXACT)
+}
+
+/// The value that a string spells, where a string is not allowed and that value is.
+fn read_text(text: &str, allowed: Types) -> Option<Value> {
+    if allowed.intersects(Types::STRING) {
+        return None;
+    }
+    let text = text.trim();
+    let meant =
+        if text.is_empty() { Map::new().into() } else { serde_json::from_str(text).ok()? };
+    let is_lossless = match &meant {
+        Value::Null | Value::String(_) => false,
+        // Digits that overflow an integer were rounded on the way to a float.
+        Value::Number(number) if number.is_f64() => text.contains(['.', 'e', 'E']) || text == "-0",
+        _ => true,
+    };
+    (is_lossless && allowed.intersects(Types::of(&meant))).then_some(meant)
+}

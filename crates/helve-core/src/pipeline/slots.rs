@@ -1,0 +1,68 @@
+use std::sync::{Arc, Mutex, PoisonError};
+
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, SemaphorePermit};
+
+use crate::Limits;
+
+/// The room that a toolset has for calls: running, waiting for a slot, and waiting for the user.
+pub(crate) struct Slots {
+    sizes: [usize; 3],
+    running: Arc<Semaphore>,
+    waiting: Semaphore,
+    parked: Semaphore,
+}
+
+impl Slots {
+    pub(crate) fn new(limits: &Limits) -> Self {
+        let sizes = Self::sizes(limits);
+        let [running, waiting, parked] =
+            sizes.map(|n| Semaphore::new(n.min(Semaphore::MAX_PERMITS)));
+        Self { sizes, running: Arc::new(running), waiting, parked }
+    }
+
+    fn sizes(limits: &Limits) -> [usize; 3] {
+        [limits.running, limits.waiting, limits.parked]
+    }
+
+    pub(crate) fn fits(&self, limits: &Limits) -> bool {
+        self.sizes == Self::sizes(limits)
+    }
+
+    pub(super) fn try_take(&self) -> Option<Slot> {
+        self.running.clone().try_acquire_owned().ok().map(Slot::new)
+    }
+
+    /// Waits in line for a slot. `None` if the line is full.
+    pub(super) async fn wait(&self) -> Option<Slot> {
+        let _place = self.waiting.try_acquire().ok()?;
+        self.running.clone().acquire_owned().await.ok().map(Slot::new)
+    }
+
+    pub(super) fn try_park(&self) -> Option<SemaphorePermit<'_>> {
+        self.parked.try_acquire().ok()
+    }
+}
+
+/// The right to run, shared by a call, the calls nested in it, and its sync handler's thread.
+pub(crate) struct Slot {
+    running: Arc<Semaphore>,
+    permit: Mutex<Option<OwnedSemaphorePermit>>,
+}
+
+impl Slot {
+    fn new(permit: OwnedSemaphorePermit) -> Self {
+        Self { running: permit.semaphore().clone(), permit: Mutex::new(Some(permit)) }
+    }
+
+    /// Lets another call run while this one waits for the user.
+    pub(super) fn release(&self) {
+        self.permit.lock().unwrap_or_else(PoisonError::into_inner).take();
+    }
+
+    pub(super) async fn retake(&self) {
+        if self.permit.lock().unwrap_or_else(PoisonError::into_inner).is_none() {
+            let permit = self.running.clone().acquire_owned().await.ok();
+            *self.permit.lock().unwrap_or_else(PoisonError::into_inner) = permit;
+        }
+    }
+}

@@ -1,0 +1,141 @@
+use serde_json::{Map, Value};
+
+use super::{
+    problem::{self, Problem, Problems},
+    repair::{Repair, is_whole_float},
+};
+use crate::{
+    Context, Input, Limits, Ran, Tool, ToolError, ToolResult, Toolset, call::Origin, code,
+    schema::Contract, text, tool::Ready,
+};
+
+/// Reads arguments that came as text.
+pub(super) fn parse(tool: &str, text: &str, limits: &Limits) -> ToolResult<Value> {
+    let text = text.trim_start_matches('\u{feff}');
+    let message = if text.len() > limits.message_bytes {
+        format!("must be at most {} bytes long, the limit on one message.", limits.message_bytes)
+    } else if text.trim().is_empty() {
+        return Ok(Value::Null);
+    } else {
+        match serde_json::from_str(text) {
+            Ok(value) => return Ok(value),
+            Err(error) if error.to_string().starts_with("recursion limit") => {
+                too_deep(limits.depth.min(127))
+            }
+            Err(error) => format!("must be valid JSON: {error}."),
+        }
+    };
+    Err(invalid_input(tool, Problems::one(Problem::at_root(message)), limits))
+}
+
+/// Repairs and validates `arguments` in place, then has the handler read them.
+pub(super) fn prepare(
+    toolset: &Toolset,
+    tool: &Tool,
+    arguments: &mut Value,
+    origin: &Origin,
+) -> ToolResult<Ready> {
+    let settings = &toolset.0.settings;
+    if let Value::Object(fields) = arguments {
+        for key in &settings.ignored_keys {
+            if fields.contains_key(key) && !tool.input().shape().declares(key) {
+                fields.shift_remove(key);
+            }
+        }
+    }
+    let repair = !(settings.no_repair || origin.no_repair);
+    let problems = match conform(tool.input(), arguments, repair, &settings.limits) {
+        Err(cause) => return Err(broken_schema(tool, "input", cause).with_ran(Ran::No)),
+        Ok(Some(problems)) => problems,
+        Ok(None) => match tool.handler()(arguments) {
+            Ok(ready) => return Ok(ready),
+            Err(misfit) => Problems::one(misfit.into()),
+        },
+    };
+    Err(invalid_input(tool.name(), problems, &settings.limits))
+}
+
+/// Holds the user's reply to its form, as arguments are held to their schema.
+pub(crate) fn read_reply<T: Input>(
+    context: &Context,
+    form: &Contract,
+    mut reply: Value,
+) -> ToolResult<T> {
+    let limits = context.toolset().limits();
+    let problems = match conform(form, &mut reply, true, limits) {
+        Err(cause) => return Err(broken_schema(context.tool(), "form's", cause)),
+        Ok(Some(problems)) => problems,
+        Ok(None) => match crate::tool::decode(&reply, "") {
+            Ok(reply) => return Ok(reply),
+            Err(misfit) => Problems::one(misfit.into()),
+        },
+    };
+    let lead = format!("the user's answer to {} has", context.tool().name());
+    Err(problems.into_error(code::INVALID_INPUT, &lead, "answer", limits))
+}
+
+/// The problems that are left after repair, if any. `Err` if the schema does not compile.
+fn conform<'c>(
+    contract: &'c Contract,
+    value: &mut Value,
+    repair: bool,
+    limits: &Limits,
+) -> Result<Option<Problems>, &'c str> {
+    let validator = contract.validator()?;
+    if value.is_null() {
+        *value = Map::new().into();
+    }
+    let too_deep = || Ok(Some(Problems::one(Problem::at_root(too_deep(limits.depth)))));
+    let Some(has_whole_float) = survey(value, limits.depth) else { return too_deep() };
+    let mut is_valid = validator.is_valid(value);
+    let mend = repair && !is_valid;
+    if mend || has_whole_float || contract.fills_defaults() {
+        Repair { mend, fill_defaults: contract.fills_defaults() }.apply(
+            value,
+            &contract.shape(),
+            limits.depth,
+        );
+        if survey(value, limits.depth).is_none() {
+            return too_deep();
+        }
+        is_valid = validator.is_valid(value);
+    }
+    let mut problems = if is_valid {
+        Problems::default()
+    } else {
+        problem::find(validator, &contract.shape(), value)
+    };
+    if repair && contract.is_imported() {
+        problems.add_near_misses(&contract.shape(), value);
+    }
+    Ok((!problems.is_empty()).then_some(problems))
+}
+
+/// `None` if the value nests deeper than `room`; else whether it holds a number like `30.0`.
+fn survey(value: &Value, room: usize) -> Option<bool> {
+    let below = |found: bool, child| Some(survey(child, room - 1)? | found);
+    match value {
+        Value::Number(number) => Some(is_whole_float(number)),
+        Value::Array(_) | Value::Object(_) if room == 0 => None,
+        Value::Array(items) => items.iter().try_fold(false, below),
+        Value::Object(fields) => fields.values().try_fold(false, below),
+        _ => Some(false),
+    }
+}
+
+fn too_deep(limit: usize) -> String {
+    format!("must nest at most {} deep, the limit on nesting.", text::count(limit as u64, "level"))
+}
+
+fn invalid_input(tool: &str, problems: Problems, limits: &Limits) -> ToolError {
+    let lead = format!("{tool} was not run; its arguments have");
+    problems.into_error(code::INVALID_INPUT, &lead, "arguments", limits).with_ran(Ran::No)
+}
+
+/// Someone else's broken schema makes a tool unavailable; one of our own is a bug.
+pub(super) fn broken_schema(tool: &Tool, side: &str, cause: &str) -> ToolError {
+    let code = if tool.input().is_imported() { code::UNAVAILABLE } else { code::INTERNAL };
+    let message =
+        format!("{} cannot be used; its {side} schema does not compile: {cause}", tool.name());
+    ToolError::new(code, message)
+}

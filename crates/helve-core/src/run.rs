@@ -1,0 +1,100 @@
+use std::{
+    fmt,
+    panic::AssertUnwindSafe,
+    sync::{Arc, Mutex, PoisonError},
+};
+
+use futures_util::{FutureExt, future::BoxFuture};
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+use crate::{Budget, Usage, budget::Ledger};
+
+/// One agent's calls: one budget, one cancellation, and one place to clean up. Clones share them.
+#[derive(Clone)]
+pub struct Run(pub(crate) Arc<Shared>);
+
+pub(crate) struct Shared {
+    id: String,
+    pub(crate) cancel: CancellationToken,
+    pub(crate) ledger: Arc<Ledger>,
+    pub(crate) calls: TaskTracker,
+    /// `None` once the run is closed.
+    cleanups: Mutex<Option<Vec<BoxFuture<'static, ()>>>>,
+}
+
+impl Run {
+    /// A run with no budget.
+    pub fn new() -> Self {
+        Self::with_budget(Budget::new())
+    }
+
+    /// A run whose calls are refused once `budget` no longer covers them.
+    pub fn with_budget(budget: Budget) -> Self {
+        Self::from_parts(new_id("run"), Arc::new(Ledger::new(budget)), CancellationToken::new())
+    }
+
+    /// A run with an id, a cancellation and clean-ups of its own, which spends this run's budget
+    /// and is cancelled with it. A host gives one to each session.
+    pub fn child(&self, id: impl Into<String>) -> Self {
+        Self::from_parts(id.into(), self.0.ledger.clone(), self.0.cancel.child_token())
+    }
+
+    fn from_parts(id: String, ledger: Arc<Ledger>, cancel: CancellationToken) -> Self {
+        let cleanups = Mutex::new(Some(Vec::new()));
+        Self(Arc::new(Shared { id, cancel, ledger, calls: TaskTracker::new(), cleanups }))
+    }
+
+    /// The run's id.
+    pub fn id(&self) -> &str {
+        &self.0.id
+    }
+
+    /// What finished calls were charged.
+    pub fn spent(&self) -> Usage {
+        self.0.ledger.balance().spent
+    }
+
+    /// What calls under way are holding.
+    pub fn reserved(&self) -> Usage {
+        self.0.ledger.balance().reserved
+    }
+
+    /// Cancels every call of the run, and refuses later ones.
+    pub fn cancel(&self) {
+        self.0.cancel.cancel();
+    }
+
+    /// Cancels the run, waits for its calls to end, then runs what its tools left with
+    /// [`Context::on_close`](crate::Context::on_close).
+    pub async fn close(&self) {
+        self.cancel();
+        self.0.calls.close();
+        self.0.calls.wait().await;
+        let cleanups = self.0.cleanups.lock().unwrap_or_else(PoisonError::into_inner).take();
+        // One clean-up that panics must not cost the others.
+        let cleanups = cleanups.into_iter().flatten().map(|f| AssertUnwindSafe(f).catch_unwind());
+        futures_util::future::join_all(cleanups).await;
+    }
+
+    pub(crate) fn on_close(&self, cleanup: BoxFuture<'static, ()>) -> bool {
+        let mut cleanups = self.0.cleanups.lock().unwrap_or_else(PoisonError::into_inner);
+        cleanups.as_mut().map(|cleanups| cleanups.push(cleanup)).is_some()
+    }
+}
+
+impl Default for Run {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl fmt::Debug for Run {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Run").field("id", &self.0.id).finish_non_exhaustive()
+    }
+}
+
+/// A prefix, `_`, and a UUIDv7 in hex, so that ids sort by time.
+pub(crate) fn new_id(prefix: &str) -> String {
+    format!("{prefix}_{}", uuid::Uuid::now_v7().simple())
+}

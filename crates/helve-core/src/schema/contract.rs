@@ -1,0 +1,131 @@
+use std::sync::OnceLock;
+
+use jsonschema::Validator;
+use serde_json::{Value, json};
+
+use super::{Schema, Shape, Types, build::Source, mistakes, portable, walk};
+use crate::text;
+
+/// A whole input or output schema: what is published, and what is enforced.
+pub(crate) struct Contract {
+    published: Value,
+    /// The schema before it lost what clients dislike, where that differs.
+    exact: Option<Value>,
+    source: Source,
+    fills_defaults: bool,
+    pub(crate) mistakes: Vec<String>,
+    validator: OnceLock<Result<Validator, String>>,
+}
+
+impl Contract {
+    pub(crate) fn input(schema: Schema) -> Self {
+        Self::new(schema, true)
+    }
+
+    pub(crate) fn output(schema: Schema) -> Self {
+        Self::new(schema, false)
+    }
+
+    fn new(Schema { mut json, source, .. }: Schema, is_input: bool) -> Self {
+        let is_hand_written = matches!(source, Source::Builders | Source::Raw);
+        if is_hand_written {
+            portable::normalize(&mut json);
+        }
+        let mut mistakes = Vec::new();
+        if is_input && !make_object_root(&mut json, source) {
+            mistakes.push(" is not an object; arguments are named".to_owned());
+        }
+        let (mut exact, mut fills_defaults) = (None, false);
+        if source != Source::Imported {
+            mistakes.extend(mistakes::find(&mut json, is_input, is_hand_written));
+            let (before, mut references) = (json.clone(), Vec::new());
+            walk::bottom_up(&mut json, &mut |schema| {
+                portable::take_rust_format(schema);
+                if source == Source::Raw && is_input {
+                    portable::drop_optional_nulls(schema);
+                }
+                fills_defaults |= is_hand_written && schema.contains_key("default");
+                references.extend(schema.get("$ref").and_then(Value::as_str).map(str::to_owned));
+            });
+            for reference in references.iter().filter(|r| walk::resolve(&json, r).is_none()) {
+                mistakes.push(format!(" refers to {}, which is not in it", text::quote(reference)));
+            }
+            exact = (before != json).then_some(before);
+        }
+        Self {
+            published: json,
+            exact,
+            source,
+            fills_defaults,
+            mistakes,
+            validator: OnceLock::new(),
+        }
+    }
+
+    pub(crate) fn published(&self) -> &Value {
+        &self.published
+    }
+
+    pub(crate) fn is_imported(&self) -> bool {
+        self.source == Source::Imported
+    }
+
+    /// Whether the pipeline supplies defaults. Serde does that for a Rust type, and an imported
+    /// tool's own server for its schema.
+    pub(crate) fn fills_defaults(&self) -> bool {
+        self.fills_defaults
+    }
+
+    pub(crate) fn shape(&self) -> Shape<'_> {
+        Shape::of(self.exact.as_ref().unwrap_or(&self.published))
+    }
+
+    /// The validator, compiled on first use, or why there can be none.
+    pub(crate) fn validator(&self) -> Result<&Validator, &str> {
+        self.validator.get_or_init(|| self.compile()).as_ref().map_err(String::as_str)
+    }
+
+    fn compile(&self) -> Result<Validator, String> {
+        let mut schema = self.exact.as_ref().unwrap_or(&self.published).clone();
+        if !self.is_imported() {
+            walk::bottom_up(&mut schema, &mut portable::enforce_rust_format);
+        }
+        // Offline in code: another crate in the build may turn the fetching features on.
+        jsonschema::options()
+            .offline()
+            .should_validate_formats(true)
+            .build(&schema)
+            .map_err(|error| text::shorten(&error.to_string(), 300))
+    }
+
+    /// A field that a form cannot show: anything but a scalar or a list of choices.
+    pub(crate) fn field_unfit_for_a_form(&self) -> Option<&str> {
+        let Some(fields) = self.published["properties"].as_object() else { return Some("") };
+        let shape = self.shape();
+        fields.iter().find_map(|(key, field)| {
+            let is_nested = shape.field(key).types().intersects(Types::OBJECT.or(Types::ARRAY));
+            (is_nested && field["items"].get("enum").is_none()).then_some(key.as_str())
+        })
+    }
+}
+
+/// Gives the root `type: object` and `properties`, which some clients need. False if it describes
+/// something else.
+fn make_object_root(schema: &mut Value, source: Source) -> bool {
+    let types = Shape::of(schema).types();
+    let is_object = if source == Source::Imported {
+        types.intersects(Types::OBJECT)
+    } else {
+        types == Types::OBJECT
+    };
+    if !is_object {
+        return false;
+    }
+    portable::spell_out_boolean(schema);
+    let Value::Object(root) = schema else { return false };
+    if root.get("type").is_none_or(|kind| kind != "object") {
+        root.shift_insert(0, "type".into(), "object".into());
+    }
+    root.entry("properties").or_insert_with(|| json!({}));
+    true
+}

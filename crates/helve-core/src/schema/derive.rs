@@ -1,0 +1,158 @@
+//! Schemas from Rust types: what schemars writes, brought to the portable form.
+
+use std::any::TypeId;
+
+use schemars::{JsonSchema, SchemaGenerator, generate::SchemaSettings};
+use serde_json::{Value, json};
+
+use super::{
+    Schema,
+    build::Source,
+    portable,
+    walk::{self, Object},
+};
+
+/// Generates the parts of one schema, which share their recursive definitions.
+pub(crate) struct Generator {
+    inner: SchemaGenerator,
+    is_input: bool,
+}
+
+impl Generator {
+    pub(crate) fn for_input() -> Self {
+        Self::new(SchemaSettings::draft2020_12().for_deserialize(), true)
+    }
+
+    fn new(mut settings: SchemaSettings, is_input: bool) -> Self {
+        settings.inline_subschemas = true;
+        Self { inner: settings.into_generator(), is_input }
+    }
+
+    pub(crate) fn part<T: JsonSchema>(&mut self) -> Value {
+        let mut json = self.inner.subschema_for::<T>().to_value();
+        portable::spell_out_boolean(&mut json);
+        json
+    }
+
+    pub(crate) fn finish(mut self, mut json: Value) -> Schema {
+        let definitions = self.inner.take_definitions(false);
+        if !definitions.is_empty() {
+            json["$defs"] = definitions.into();
+        }
+        portable::normalize(&mut json);
+        walk::bottom_up(&mut json, &mut |schema| {
+            fold_constants(schema);
+            // A result writes `None` as null, so its schema must go on allowing that.
+            if self.is_input {
+                portable::drop_optional_nulls(schema);
+            }
+        });
+        close(&mut json);
+        Schema::new(json, Source::RustType)
+    }
+}
+
+impl Schema {
+    /// The input schema of a handler that takes a `T`. `()` takes no arguments.
+    pub(crate) fn of_input<T: JsonSchema + 'static>() -> Self {
+        if TypeId::of::<T>() == TypeId::of::<()>() {
+            let json = json!({"type": "object", "properties": {}, "additionalProperties": false});
+            return Self::new(json, Source::RustType);
+        }
+        let mut schema = super::of::<T>();
+        if let Some(root) = schema.json.as_object_mut() {
+            // The tool's own description says it better than a struct's doc comment.
+            root.shift_remove("title");
+            root.shift_remove("description");
+        }
+        schema
+    }
+
+    /// The output schema of a handler that returns a `T`, unless `T` may be anything.
+    pub(crate) fn of_output<T: JsonSchema>() -> Option<Self> {
+        let mut generator = Generator::new(SchemaSettings::draft2020_12().for_serialize(), false);
+        let json = generator.part::<T>();
+        (json != json!({})).then(|| generator.finish(json))
+    }
+}
+
+/// Whether a schema names `null` as a choice, as that of an `Option` does.
+pub(crate) fn is_nullable(schema: &Value) -> bool {
+    walk::has_type(schema, "null")
+        || schema["enum"].as_array().is_some_and(|values| values.contains(&Value::Null))
+        || schema["anyOf"].as_array().is_some_and(|choices| choices.iter().any(is_nullable))
+}
+
+/// The keywords that bound the length of this schema's type, if it has a length.
+pub(crate) fn length_keywords(schema: &Value) -> Option<(&'static str, &'static str)> {
+    [
+        ("string", ("minLength", "maxLength")),
+        ("array", ("minItems", "maxItems")),
+        ("object", ("minProperties", "maxProperties")),
+    ]
+    .into_iter()
+    .find_map(|(kind, keywords)| walk::has_type(schema, kind).then_some(keywords))
+    .or_else(|| schema["anyOf"].as_array()?.iter().find_map(length_keywords))
+}
+
+/// An enum with documented variants comes as a union of constants. It becomes a plain `enum`, and
+/// the variants' docs join the description.
+fn fold_constants(schema: &mut Object) {
+    let Some(Value::Array(choices)) = schema.get("oneOf") else { return };
+    let (mut values, mut notes) = (Vec::new(), Vec::new());
+    for choice in choices {
+        match (choice.get("const"), choice["enum"].as_array()) {
+            (Some(value), _) => values.push(value.clone()),
+            (None, Some(more)) => values.extend_from_slice(more),
+            (None, None) => return,
+        }
+        if let (Some(value), Some(note)) = (choice.get("const"), choice["description"].as_str()) {
+            notes.push(format!("{value}: {note}"));
+        }
+    }
+    schema.shift_remove("oneOf");
+    if values.iter().all(Value::is_string) {
+        schema.insert("type".into(), "string".into());
+    }
+    schema.insert("enum".into(), values.into());
+    if !notes.is_empty() {
+        let own = schema.get("description").and_then(Value::as_str).map(str::to_owned);
+        let lines: Vec<_> = own.into_iter().chain(notes).collect();
+        schema.insert("description".into(), lines.join("\n").into());
+    }
+}
+
+/// Closes every struct, so that a misspelled key is refused at any depth.
+fn close(schema: &mut Value) {
+    let Value::Object(object) = schema else { return };
+    let is_stated =
+        ["additionalProperties", "unevaluatedProperties"].iter().any(|k| object.contains_key(*k));
+    let is_combined = ["allOf", "anyOf", "oneOf", "$ref"].iter().any(|k| object.contains_key(*k));
+    let is_object = object.get("type").is_some_and(|kind| {
+        kind == "object" || kind.as_array().is_some_and(|kinds| kinds.contains(&"object".into()))
+    });
+    if is_combined && (is_object || object.contains_key("properties")) {
+        // A flattened enum: its branches and their parent describe one object between them.
+        if !is_stated {
+            object.insert("unevaluatedProperties".into(), false.into());
+        }
+        return close_below(object);
+    }
+    if is_object && !is_stated && !object.contains_key("patternProperties") {
+        object.entry("properties").or_insert_with(|| json!({}));
+        object.insert("additionalProperties".into(), false.into());
+    }
+    walk::children(object, |_, child| close(child));
+}
+
+fn close_below(schema: &mut Object) {
+    walk::children(schema, |place, child| match child {
+        Value::Object(branch) if place.is_same_value() => {
+            if branch.get("additionalProperties") == Some(&Value::Bool(false)) {
+                branch.shift_remove("additionalProperties");
+            }
+            close_below(branch);
+        }
+        _ => close(child),
+    });
+}

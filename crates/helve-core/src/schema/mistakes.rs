@@ -1,0 +1,116 @@
+//! What is wrong with a schema of our own, found before any model meets it.
+
+use serde_json::Value;
+
+use super::walk::{self, Object};
+use crate::text;
+
+const KINDS: [&str; 7] = ["null", "boolean", "object", "array", "number", "integer", "string"];
+const BOUNDS: [(&str, &str); 4] = [
+    ("minimum", "maximum"),
+    ("minLength", "maxLength"),
+    ("minItems", "maxItems"),
+    ("minProperties", "maxProperties"),
+];
+
+/// Each mistake, as the end of a sentence about the schema.
+pub(crate) fn find(schema: &mut Value, is_input: bool, is_hand_written: bool) -> Vec<String> {
+    let mut search = Search { is_input, is_hand_written, found: Vec::new() };
+    search.visit(schema, "", false);
+    search.found
+}
+
+struct Search {
+    is_input: bool,
+    is_hand_written: bool,
+    found: Vec<String>,
+}
+
+impl Search {
+    /// `is_closed` says that a parent already closes the object that this schema describes.
+    fn visit(&mut self, schema: &mut Value, path: &str, is_closed: bool) {
+        let object = match schema {
+            Value::Object(object) => object,
+            Value::Bool(_) => return,
+            _ => return self.note(path, "has a value that is not a schema"),
+        };
+        let is_closed = is_closed
+            || ["additionalProperties", "unevaluatedProperties"]
+                .iter()
+                .any(|keyword| object.get(*keyword) == Some(&Value::Bool(false)));
+        self.check(object, path, is_closed);
+        walk::children(object, |place, child| {
+            let path = match (place.keyword, place.name) {
+                (_, Some(name)) if path.is_empty() => name.to_owned(),
+                (_, Some(name)) => format!("{path}.{name}"),
+                ("items" | "prefixItems", _) => format!("{path}[]"),
+                _ => path.to_owned(),
+            };
+            let is_condition = matches!(place.keyword, "if" | "not" | "contains");
+            self.visit(child, &path, is_condition || (is_closed && place.is_same_value()));
+        });
+    }
+
+    fn check(&mut self, schema: &Object, path: &str, is_closed: bool) {
+        let keys =
+            schema.get("properties").and_then(Value::as_object).into_iter().flat_map(Object::keys);
+        for key in
+            keys.clone().filter(|key| self.is_input && !is_portable_key(key)).collect::<Vec<_>>()
+        {
+            let key = text::quote(key);
+            self.note(path, &format!(
+                "has the key {key}, which model APIs refuse; use 1 to 64 letters, digits, _, - and ."
+            ));
+        }
+        for (min, max) in BOUNDS {
+            let bound = |keyword| schema.get(keyword).and_then(Value::as_f64);
+            if bound(min).zip(bound(max)).is_some_and(|(min, max)| min > max) {
+                self.note(path, &format!("has a {min} above its {max}"));
+            }
+        }
+        if !self.is_hand_written {
+            return;
+        }
+        let is_map = schema
+            .get("additionalProperties")
+            .and_then(Value::as_object)
+            .is_some_and(|s| !s.is_empty());
+        if self.is_input && keys.count() > 0 && !is_closed && !is_map {
+            self.note(path, "has an open object, which would let a misspelled key through; add \"additionalProperties\": false");
+        }
+        for keyword in ["anyOf", "oneOf"] {
+            let choices = schema.get(keyword).and_then(Value::as_array);
+            if choices
+                .is_some_and(|all| all.len() > 1 && all.iter().all(|c| c.get("const").is_some()))
+            {
+                self.note(path, "has a union of constants; use \"enum\"");
+            }
+        }
+        if schema.get("enum").is_some_and(|values| values.as_array().is_none_or(Vec::is_empty)) {
+            self.note(path, "has an enum with no values");
+        }
+        let kinds = schema
+            .get("type")
+            .map(|kind| kind.as_array().map_or(std::slice::from_ref(kind), |all| all));
+        for kind in
+            kinds.into_iter().flatten().filter(|kind| !KINDS.iter().any(|known| *kind == known))
+        {
+            self.note(path, &format!("has the unknown type {kind}"));
+        }
+    }
+
+    fn note(&mut self, path: &str, mistake: &str) {
+        let place = if path.is_empty() {
+            String::new()
+        } else {
+            format!(", at {},", text::shorten(path, 120))
+        };
+        self.found.push(format!("{place} {mistake}"));
+    }
+}
+
+/// Letters of any script pass: a host with a narrower grammar renames them.
+fn is_portable_key(key: &str) -> bool {
+    (1..=64).contains(&key.chars().count())
+        && key.chars().all(|c| !c.is_ascii() || c.is_ascii_alphanumeric() || "_-.".contains(c))
+}

@@ -1,0 +1,28 @@
+//! Schemas made at run time.
+//!
+//! ```
+//! use helve_core::schema::{array, enum_of, integer, object, optional, string};
+//!
+//! let stop = object([
+//!     ("stop", enum_of(["pickup", "delivery"])),
+//!     ("minutes", integer().min(0).max(1440)),
+//! ]);
+//! let route = object([("stops", array(stop).min(1)), ("note", optional(string()))]);
+//! assert_eq!(route.as_json()["required"], helve_core::json!(["stops"]));
+//! ```
+
+mod build;
+mod contract;
+mod derive;
+mod mistakes;
+mod portable;
+mod shape;
+mod walk;
+
+pub use build::{
+    Schema, array, boolean, enum_of, imported, integer, nullable, number, object, of, optional,
+    raw, string,
+};
+pub(crate) use contract::Contract;
+pub(crate) use derive::{Generator, is_nullable, length_keywords};
+pub(crate) use shape::{Shape, Types};

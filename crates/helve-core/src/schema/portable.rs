@@ -1,0 +1,233 @@
+//! The rewrites that make a schema of our own acceptable to every client.
+
+use serde_json::{Map, Value, json};
+
+use super::walk::{self, Object};
+
+/// How many references one schema may inline. Past it they stay, so that size stays bounded.
+const INLINE_BUDGET: usize = 2_000;
+
+/// Brings a schema to draft 2020-12 with no `$schema`, no boolean schemas, and references only
+/// where they are recursive. What it accepts does not change.
+pub(crate) fn normalize(schema: &mut Value) {
+    inline_references(schema);
+    spell_out_boolean(schema);
+    walk::bottom_up(schema, &mut |object| {
+        object.shift_remove("$schema");
+        upgrade_draft_7(object);
+        walk::children(object, |place, child| {
+            let closes = matches!(
+                place.keyword,
+                "additionalProperties" | "unevaluatedProperties" | "items" | "unevaluatedItems"
+            );
+            if !(closes && *child == false) {
+                spell_out_boolean(child);
+            }
+        });
+    });
+}
+
+pub(crate) fn spell_out_boolean(schema: &mut Value) {
+    if let Value::Bool(accepts) = schema {
+        *schema = if *accepts { json!({}) } else { json!({"not": {}}) };
+    }
+}
+
+fn upgrade_draft_7(schema: &mut Object) {
+    let rest = schema.shift_remove("additionalItems");
+    if schema.get("items").is_some_and(Value::is_array) {
+        let tuple = schema.shift_remove("items").unwrap_or_default();
+        schema.insert("prefixItems".into(), tuple);
+        schema.extend(rest.map(|rest| ("items".into(), rest)));
+    }
+    if let Some(Value::Object(dependencies)) = schema.shift_remove("dependencies") {
+        for (key, dependency) in dependencies {
+            let keyword =
+                if dependency.is_array() { "dependentRequired" } else { "dependentSchemas" };
+            if let Value::Object(map) = schema.entry(keyword).or_insert_with(|| json!({})) {
+                map.insert(key, dependency);
+            }
+        }
+    }
+}
+
+fn inline_references(schema: &mut Value) {
+    let mut has_reference = false;
+    walk::bottom_up(schema, &mut |object| has_reference |= object.contains_key("$ref"));
+    let root = if has_reference { schema.clone() } else { Value::Null };
+    drop_definitions(schema);
+    if !has_reference {
+        return;
+    }
+    let mut inliner = Inliner { root: &root, kept: Vec::new(), budget: INLINE_BUDGET };
+    inliner.expand(schema, &mut vec!["#".to_owned()], true);
+    let mut definitions = Map::new();
+    while let Some((reference, name)) = inliner.kept.get(definitions.len()).cloned() {
+        let mut body = inliner.target(&reference).unwrap_or_default();
+        inliner.expand(&mut body, &mut vec![reference], false);
+        definitions.insert(name, body);
+    }
+    if !definitions.is_empty() {
+        schema["$defs"] = definitions.into();
+    }
+}
+
+fn drop_definitions(schema: &mut Value) {
+    if let Some(object) = schema.as_object_mut() {
+        object.shift_remove("$defs");
+        object.shift_remove("definitions");
+    }
+}
+
+struct Inliner<'a> {
+    root: &'a Value,
+    /// References that stay, each with its name under `$defs`.
+    kept: Vec<(String, String)>,
+    budget: usize,
+}
+
+impl Inliner<'_> {
+    fn target(&self, reference: &str) -> Option<Value> {
+        let mut target = walk::resolve(self.root, reference)?.clone();
+        drop_definitions(&mut target);
+        spell_out_boolean(&mut target);
+        Some(target)
+    }
+
+    /// `open` holds the references being expanded; meeting one again is recursion.
+    fn expand(&mut self, schema: &mut Value, open: &mut Vec<String>, is_root: bool) {
+        let Value::Object(object) = schema else { return };
+        walk::children(object, |_, child| self.expand(child, open, false));
+        let Some(reference) = object.get("$ref").and_then(Value::as_str).map(str::to_owned) else {
+            return;
+        };
+        let Some(mut target) = self.target(&reference) else { return };
+        let is_kept = open.contains(&reference) || self.kept.iter().any(|(r, _)| *r == reference);
+        if (is_kept && !is_root) || self.budget == 0 {
+            object.insert("$ref".into(), format!("#/$defs/{}", self.keep(reference)).into());
+            return;
+        }
+        self.budget -= 1;
+        open.push(reference);
+        self.expand(&mut target, open, false);
+        open.pop();
+        object.shift_remove("$ref");
+        merge(object, target);
+    }
+
+    fn keep(&mut self, reference: String) -> String {
+        if let Some((_, name)) = self.kept.iter().find(|(kept, _)| *kept == reference) {
+            return name.clone();
+        }
+        let last = reference.rsplit('/').next().unwrap_or_default();
+        let mut name: String =
+            last.chars().filter(|c| c.is_ascii_alphanumeric() || *c == '_').collect();
+        if name.is_empty() {
+            name.push_str("Root");
+        }
+        while self.kept.iter().any(|(_, taken)| *taken == name) {
+            name.push('_');
+        }
+        self.kept.push((reference, name.clone()));
+        name
+    }
+}
+
+/// Makes `schema` demand `other` too. Annotations of `schema` win; clashing rules go under `allOf`.
+fn merge(schema: &mut Object, other: Value) {
+    let Value::Object(other) = other else { return };
+    let is_note = |key: &str| matches!(key, "description" | "title" | "default" | "examples");
+    let clashes = other
+        .iter()
+        .any(|(key, value)| !is_note(key) && schema.get(key).is_some_and(|v| v != value));
+    if !clashes {
+        for (key, value) in other {
+            schema.entry(key).or_insert(value);
+        }
+    } else if let Value::Array(all) = schema.entry("allOf").or_insert_with(|| json!([])) {
+        all.push(other.into());
+    }
+}
+
+/// Says "optional" by leaving a property out of `required`, and not by a union with null.
+pub(crate) fn drop_optional_nulls(schema: &mut Object) {
+    let Some(Value::Object(properties)) = schema.get("properties") else { return };
+    let optional: Vec<_> =
+        properties.keys().filter(|k| !walk::is_required(schema, k)).cloned().collect();
+    for key in optional {
+        if let Some(Value::Object(property)) = schema["properties"].get_mut(&key) {
+            drop_null(property);
+        }
+    }
+}
+
+fn drop_null(schema: &mut Object) {
+    if schema.get("default") == Some(&Value::Null) {
+        schema.shift_remove("default");
+    }
+    for (keyword, null) in
+        [("enum", Value::Null), ("type", json!("null")), ("anyOf", json!({"type": "null"}))]
+    {
+        let Some(Value::Array(choices)) = schema.get_mut(keyword) else { continue };
+        if choices.len() < 2 || !choices.contains(&null) {
+            continue;
+        }
+        choices.retain(|choice| *choice != null);
+        match (keyword, &mut choices[..]) {
+            ("type", [only]) => schema[keyword] = only.take(),
+            ("anyOf", [only]) => {
+                let mut only = only.take();
+                // The variants of an enum are told in its description, which must not be lost.
+                if let (Some(Value::String(own)), Some(inner)) =
+                    (schema.get_mut("description"), only["description"].as_str())
+                    && only.get("enum").is_some()
+                {
+                    *own = format!("{own}\n{inner}");
+                }
+                schema.shift_remove(keyword);
+                spell_out_boolean(&mut only);
+                merge(schema, only);
+            }
+            _ => {}
+        }
+    }
+}
+
+/// The bounds that a Rust number format stands for.
+fn rust_bounds(format: &str) -> Option<(Value, Value)> {
+    Some(match format {
+        "int8" => (i8::MIN.into(), i8::MAX.into()),
+        "int16" => (i16::MIN.into(), i16::MAX.into()),
+        "int32" => (i32::MIN.into(), i32::MAX.into()),
+        "int" => (isize::MIN.into(), isize::MAX.into()),
+        "int64" => (i64::MIN.into(), i64::MAX.into()),
+        // JSON values hold no wider integers.
+        "int128" => (i64::MIN.into(), u64::MAX.into()),
+        "uint8" => (0.into(), u8::MAX.into()),
+        "uint16" => (0.into(), u16::MAX.into()),
+        "uint32" => (0.into(), u32::MAX.into()),
+        "uint" => (0.into(), usize::MAX.into()),
+        "uint64" | "uint128" => (0.into(), u64::MAX.into()),
+        "float" => (f64::from(f32::MIN).into(), f64::from(f32::MAX).into()),
+        "double" => (f64::MIN.into(), f64::MAX.into()),
+        _ => return None,
+    })
+}
+
+/// Removes a Rust number format, and returns the bounds that it stood for.
+pub(crate) fn take_rust_format(schema: &mut Object) -> Option<(Value, Value)> {
+    let bounds = rust_bounds(schema.get("format")?.as_str()?)?;
+    schema.shift_remove("format");
+    Some(bounds)
+}
+
+/// Replaces a Rust number format by its bounds, where the schema's own are looser.
+pub(crate) fn enforce_rust_format(schema: &mut Object) {
+    let Some((min, max)) = take_rust_format(schema) else { return };
+    if schema.get("minimum").is_none_or(|own| own.as_f64() < min.as_f64()) {
+        schema.insert("minimum".into(), min);
+    }
+    if schema.get("maximum").is_none_or(|own| own.as_f64() > max.as_f64()) {
+        schema.insert("maximum".into(), max);
+    }
+}

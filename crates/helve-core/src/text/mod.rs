@@ -1,0 +1,16 @@
+//! Text on its way to a model or a terminal: capping, sanitising and suggesting.
+
+mod cap;
+mod sanitize;
+mod suggest;
+
+pub use cap::{Cap, Capped, Keep, cap};
+pub(crate) use sanitize::{escape_hidden, shorten};
+pub use sanitize::{quote, sanitize_line, sanitize_text};
+pub use suggest::nearest;
+pub(crate) use suggest::{is_near_miss, near};
+
+/// `1 problem`, `2 problems`.
+pub(crate) fn count(n: u64, noun: &str) -> String {
+    format!("{n} {noun}{}", if n == 1 { "" } else { "s" })
+}

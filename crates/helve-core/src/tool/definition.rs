@@ -1,0 +1,40 @@
+use serde_json::{Map, Value, json};
+
+use crate::{Effect, Tool};
+
+impl Tool {
+    /// The tool as MCP lists it. What MCP has no field for is in `_meta`: `helve/effect` always,
+    /// and `helve/namespace`, `helve/version`, `helve/snippet`, `helve/guidelines` and
+    /// `helve/confirm` where they are set.
+    pub fn definition(&self) -> Value {
+        let annotations = fields([
+            ("title", self.title().map(Value::from)),
+            ("readOnlyHint", Some((self.effect() == Effect::Read).into())),
+            ("destructiveHint", Some((self.effect() >= Effect::Destructive).into())),
+            ("idempotentHint", Some(self.is_idempotent().into())),
+            ("openWorldHint", Some(self.is_open_world().into())),
+        ]);
+        let mut meta = self.spec().meta.clone();
+        meta.extend(fields([
+            ("helve/effect", Some(json!(self.effect()))),
+            ("helve/namespace", self.namespace().map(Value::from)),
+            ("helve/version", self.version().map(Value::from)),
+            ("helve/snippet", self.snippet().map(Value::from)),
+            ("helve/guidelines", (!self.guidelines().is_empty()).then(|| self.guidelines().into())),
+            ("helve/confirm", self.needs_approval().then_some(true.into())),
+        ]));
+        Value::Object(fields([
+            ("name", Some(self.name().into())),
+            ("title", self.title().map(Value::from)),
+            ("description", Some(self.description().into())),
+            ("inputSchema", Some(self.input_schema().clone())),
+            ("outputSchema", self.output_schema().cloned()),
+            ("annotations", Some(annotations.into())),
+            ("_meta", Some(meta.into())),
+        ]))
+    }
+}
+
+fn fields<const N: usize>(pairs: [(&str, Option<Value>); N]) -> Map<String, Value> {
+    pairs.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))).collect()
+}

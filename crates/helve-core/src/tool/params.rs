@@ -1,0 +1,224 @@
+//! What `#[tool]` expands to: a function's parameters, as a schema and as the way to read them.
+
+#![expect(missing_docs, reason = "only the macros name these items")]
+
+use std::sync::Arc;
+
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+
+use super::{Input, Misfit, handler::decode};
+use crate::{
+    Schema,
+    schema::{Generator, is_nullable, length_keywords},
+    text,
+};
+
+/// What `#[arg(…)]` and a doc comment say about one parameter.
+#[derive(Debug, Default)]
+pub struct Rules {
+    keywords: Map<String, Value>,
+    length: (Option<u64>, Option<u64>),
+}
+
+impl Rules {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    pub fn description(self, text: impl Into<String>) -> Self {
+        self.keyword("description", text.into())
+    }
+
+    pub fn min_length(mut self, min: u64) -> Self {
+        self.length.0 = Some(min);
+        self
+    }
+
+    pub fn max_length(mut self, max: u64) -> Self {
+        self.length.1 = Some(max);
+        self
+    }
+
+    pub fn minimum(self, min: impl Into<Value>) -> Self {
+        self.keyword("minimum", min)
+    }
+
+    pub fn maximum(self, max: impl Into<Value>) -> Self {
+        self.keyword("maximum", max)
+    }
+
+    pub fn pattern(self, pattern: impl Into<String>) -> Self {
+        self.keyword("pattern", pattern.into())
+    }
+
+    pub fn format(self, format: impl Into<String>) -> Self {
+        self.keyword("format", format.into())
+    }
+
+    pub fn default_value(self, value: &impl Serialize) -> Self {
+        self.keyword("default", serde_json::to_value(value).unwrap_or_default())
+    }
+
+    fn keyword(mut self, keyword: &str, value: impl Into<Value>) -> Self {
+        self.keywords.insert(keyword.to_owned(), value.into());
+        self
+    }
+
+    /// Writes the rules into `schema`, and returns the name of one that its type cannot have.
+    fn apply(mut self, schema: &mut Value) -> Option<&'static str> {
+        let lengths = length_keywords(schema);
+        if self.length != (None, None) {
+            let Some((min, max)) = lengths else { return Some("length") };
+            let bounds = [(min, self.length.0), (max, self.length.1)];
+            self.keywords
+                .extend(bounds.into_iter().filter_map(|(k, n)| Some((k.into(), n?.into()))));
+        }
+        if lengths.is_some()
+            && ["minimum", "maximum"].iter().any(|k| self.keywords.contains_key(*k))
+        {
+            return Some("range");
+        }
+        if self.keywords.contains_key("pattern")
+            && lengths.is_none_or(|(min, _)| min != "minLength")
+        {
+            return Some("pattern");
+        }
+        for (keyword, value) in self.keywords {
+            // A rule may narrow what the type allows, and never widen it.
+            let (own, new) = (schema[&keyword].as_f64(), value.as_f64());
+            let widens = own.is_some()
+                && ((keyword.starts_with("min") && new < own)
+                    || (keyword.starts_with("max") && new > own));
+            if !widens {
+                schema[keyword] = value;
+            }
+        }
+        None
+    }
+}
+
+/// The parameters of one function.
+pub struct Params {
+    generator: Generator,
+    properties: Map<String, Value>,
+    required: Vec<Value>,
+    /// The branches of flattened enums.
+    unions: Vec<Value>,
+    mistakes: Vec<String>,
+}
+
+/// Reads one parameter from valid arguments.
+pub struct Param<T>(Arc<Read<T>>);
+
+type Read<T> = dyn Fn(&Value) -> Result<T, Misfit> + Send + Sync;
+
+impl Params {
+    pub fn new() -> Self {
+        Self {
+            generator: Generator::for_input(),
+            properties: Map::new(),
+            required: Vec::new(),
+            unions: Vec::new(),
+            mistakes: Vec::new(),
+        }
+    }
+
+    pub fn add<T: Input>(
+        &mut self,
+        key: &'static str,
+        rules: Rules,
+        default: Option<fn() -> T>,
+    ) -> Param<T> {
+        let mut schema = self.generator.part::<T>();
+        if let Some(rule) = rules.apply(&mut schema) {
+            self.mistakes
+                .push(format!("`{rule}` does not apply to the type of its argument {key}"));
+        }
+        if default.is_none() && !is_nullable(&schema) {
+            self.required.push(key.into());
+        }
+        self.insert(key.to_owned(), schema);
+        Param(Arc::new(move |arguments| match (arguments.get(key), default) {
+            (None, Some(default)) => Ok(default()),
+            (value, _) => decode(value.unwrap_or(&Value::Null), key),
+        }))
+    }
+
+    pub fn flatten<T: Input>(&mut self) -> Param<T> {
+        let mut schema = self.generator.part::<T>();
+        let unions: Vec<_> = ["oneOf", "anyOf", "allOf"]
+            .into_iter()
+            .filter_map(|keyword| Some(json!({keyword: schema.get(keyword)?})))
+            .collect();
+        let is_map =
+            schema["additionalProperties"].is_object() || schema["additionalProperties"] == true;
+        if (schema["type"] != "object" && unions.is_empty()) || is_map {
+            let name = std::any::type_name::<T>();
+            self.mistakes
+                .push(format!("only a struct or an enum can be flattened, and {name} is neither"));
+        }
+        let keys: Vec<_> =
+            crate::schema::Shape::of(&schema).keys().into_iter().map(str::to_owned).collect();
+        self.unions.extend(unions);
+        self.required.extend(schema["required"].as_array().into_iter().flatten().cloned());
+        if let Some(Value::Object(properties)) = schema.get_mut("properties").map(Value::take) {
+            properties.into_iter().for_each(|(key, property)| self.insert(key, property));
+        }
+        Param(Arc::new(move |arguments| {
+            let own =
+                keys.iter().filter_map(|key| Some((key.clone(), arguments.get(key)?.clone())));
+            decode(&Value::Object(own.collect()), "")
+        }))
+    }
+
+    fn insert(&mut self, key: String, schema: Value) {
+        if self.properties.contains_key(&key) {
+            self.mistakes.push(format!("two of its arguments are named {}", text::quote(&key)));
+        }
+        self.properties.insert(key, schema);
+    }
+
+    pub(super) fn finish(mut self) -> (Schema, Vec<String>) {
+        let mut json = json!({"type": "object", "properties": self.properties});
+        if !self.required.is_empty() {
+            json["required"] = self.required.into();
+        }
+        match (self.unions.pop(), json.as_object_mut()) {
+            (Some(Value::Object(only)), Some(root)) if self.unions.is_empty() => root.extend(only),
+            (Some(last), _) => json["allOf"] = self.unions.into_iter().chain([last]).collect(),
+            (None, _) => {}
+        }
+        (self.generator.finish(json), self.mistakes)
+    }
+}
+
+impl Default for Params {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<T> Param<T> {
+    pub fn take(&self, arguments: &Value) -> Result<T, Misfit> {
+        (self.0)(arguments)
+    }
+}
+
+impl<T> Clone for Param<T> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+impl std::fmt::Debug for Params {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Params").finish_non_exhaustive()
+    }
+}
+
+impl<T> std::fmt::Debug for Param<T> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Param").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,44 @@
+use std::{any::TypeId, sync::Arc};
+
+use crate::{
+    Caller, Tool,
+    pipeline::{Approver, Middleware, Observer},
+    secret::Provider,
+    state::StateCell,
+};
+
+pub(crate) type Gate = Arc<dyn Fn(&Tool, Option<&Caller>) -> bool + Send + Sync>;
+
+/// What one toolset's author puts around its tools. It stays with them through a merge, so that
+/// merging never sheds a guard.
+#[derive(Clone, Default)]
+pub(crate) struct Layer {
+    pub(crate) state: Vec<Arc<StateCell>>,
+    pub(crate) middleware: Vec<Middleware>,
+    pub(crate) observers: Vec<Observer>,
+    pub(crate) approvers: Vec<Approver>,
+    pub(crate) gates: Vec<Gate>,
+    pub(crate) secrets: Option<Provider>,
+}
+
+/// A tool in a toolset, with the layers around it, the outermost first.
+#[derive(Clone)]
+pub(crate) struct Entry {
+    pub(crate) tool: Tool,
+    pub(crate) layers: Vec<Arc<Layer>>,
+}
+
+impl Entry {
+    /// The innermost state of a type.
+    pub(crate) fn state(&self, id: TypeId) -> Option<&Arc<StateCell>> {
+        self.layers.iter().flat_map(|layer| &layer.state).rfind(|cell| cell.id == id)
+    }
+
+    pub(crate) fn is_allowed(&self, caller: Option<&Caller>) -> bool {
+        self.layers.iter().flat_map(|layer| &layer.gates).all(|gate| gate(&self.tool, caller))
+    }
+
+    pub(crate) fn observers(&self) -> impl Iterator<Item = &Observer> {
+        self.layers.iter().flat_map(|layer| &layer.observers)
+    }
+}

@@ -1,0 +1,105 @@
+use std::time::Duration;
+
+use crate::text;
+
+/// The bounds of a toolset and of the hosts that serve it.
+///
+/// An author sets them with [`ToolsetBuilder::limits`](crate::ToolsetBuilder::limits). An operator
+/// overrides each with the variable named here, which is read when the toolset is built.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Limits {
+    /// The size of one message on any transport: 16 MiB, `HELVE_MESSAGE_BYTE_LIMIT`.
+    pub message_bytes: usize,
+    /// How deep arguments may nest: 64, `HELVE_NESTING_LIMIT`. JSON text nests 127 deep at most.
+    pub depth: usize,
+    /// How many problems one error lists: 20, `HELVE_PROBLEM_LIMIT`.
+    pub problems: usize,
+    /// A ceiling on every result, in characters; `Some(0)` lifts all limits on results:
+    /// `HELVE_RESULT_CHAR_LIMIT`. With `None`, a tool's own limit applies, or else
+    /// [`DEFAULT_RESULT_CHARS`](Self::DEFAULT_RESULT_CHARS).
+    pub result_chars: Option<usize>,
+    /// The deadline of a tool that sets none; zero means none: 120 s, `HELVE_TIMEOUT_MS`.
+    pub timeout: Duration,
+    /// How long a cancelled handler that is not `read` has to stop: 5 s, `HELVE_GRACE_MS`.
+    pub grace: Duration,
+    /// How many calls run at once: 256, `HELVE_RUNNING_LIMIT`.
+    pub running: usize,
+    /// How many more wait for a slot: 1,024, `HELVE_WAITING_LIMIT`.
+    pub waiting: usize,
+    /// How many calls wait for the user: 128, `HELVE_PARKED_LIMIT`.
+    pub parked: usize,
+    /// How many questions one call may ask: 10, `HELVE_INPUT_ROUND_LIMIT`.
+    pub input_rounds: usize,
+    /// How long the user has to answer: 10 minutes, `HELVE_ANSWER_TIMEOUT_MS`.
+    pub answer_timeout: Duration,
+}
+
+impl Limits {
+    /// The limit on a result where nobody set one.
+    pub const DEFAULT_RESULT_CHARS: usize = 100_000;
+
+    /// Applies the variables, and returns a mistake for each that is no number.
+    pub(crate) fn read_environment(&mut self) -> Vec<String> {
+        type Set = fn(&mut Limits, usize);
+        fn ms(n: usize) -> Duration {
+            Duration::from_millis(n as u64)
+        }
+        const VARIABLES: [(&str, Set); 11] = [
+            ("HELVE_MESSAGE_BYTE_LIMIT", |limits, n| limits.message_bytes = n),
+            ("HELVE_NESTING_LIMIT", |limits, n| limits.depth = n),
+            ("HELVE_PROBLEM_LIMIT", |limits, n| limits.problems = n),
+            ("HELVE_RESULT_CHAR_LIMIT", |limits, n| limits.result_chars = Some(n)),
+            ("HELVE_TIMEOUT_MS", |limits, n| limits.timeout = ms(n)),
+            ("HELVE_GRACE_MS", |limits, n| limits.grace = ms(n)),
+            ("HELVE_RUNNING_LIMIT", |limits, n| limits.running = n),
+            ("HELVE_WAITING_LIMIT", |limits, n| limits.waiting = n),
+            ("HELVE_PARKED_LIMIT", |limits, n| limits.parked = n),
+            ("HELVE_INPUT_ROUND_LIMIT", |limits, n| limits.input_rounds = n),
+            ("HELVE_ANSWER_TIMEOUT_MS", |limits, n| limits.answer_timeout = ms(n)),
+        ];
+        let mut mistakes = Vec::new();
+        for (name, set) in VARIABLES {
+            let value = std::env::var_os(name).unwrap_or_default();
+            match value.to_string_lossy().trim() {
+                "" => {}
+                value => match value.parse() {
+                    Ok(n) => set(self, n),
+                    Err(_) => mistakes
+                        .push(format!("{name} must be a whole number, not {}", text::quote(value))),
+                },
+            }
+        }
+        mistakes
+    }
+
+    pub(crate) fn mistakes(&self) -> impl Iterator<Item = String> {
+        [
+            ("message_bytes", self.message_bytes),
+            ("depth", self.depth),
+            ("problems", self.problems),
+            ("running", self.running),
+        ]
+        .into_iter()
+        .filter(|(_, value)| *value == 0)
+        .map(|(name, _)| format!("the limit {name} must be at least 1"))
+    }
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            message_bytes: 16 << 20,
+            depth: 64,
+            problems: 20,
+            result_chars: None,
+            timeout: Duration::from_secs(120),
+            grace: Duration::from_secs(5),
+            running: 256,
+            waiting: 1024,
+            parked: 128,
+            input_rounds: 10,
+            answer_timeout: Duration::from_secs(600),
+        }
+    }
+}

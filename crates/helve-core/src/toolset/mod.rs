@@ -1,0 +1,214 @@
+mod builder;
+mod entry;
+mod handle;
+mod limits;
+mod policy;
+
+use std::{collections::HashMap, fmt, sync::Arc};
+
+pub use builder::{BuildError, ToolsetBuilder};
+pub(crate) use entry::{Entry, Layer};
+pub use handle::{Changes, ToolsetHandle};
+pub use limits::Limits;
+pub use policy::{GlobError, Policy};
+use serde_json::Value;
+
+use crate::{Call, Caller, Outcome, Tool, ToolResult, call::Origin, pipeline, pipeline::Slots};
+
+/// Tools, with the state and rules that their calls run under: an immutable snapshot that is cheap
+/// to clone.
+#[derive(Clone)]
+pub struct Toolset(pub(crate) Arc<Snapshot>);
+
+pub(crate) struct Snapshot {
+    pub(crate) settings: Settings,
+    pub(crate) layer: Arc<Layer>,
+    pub(crate) slots: Arc<Slots>,
+    pub(crate) table: Arc<Table>,
+}
+
+/// What holds for a toolset as a whole. A merge takes these from the outer one.
+#[derive(Clone, Default)]
+pub(crate) struct Settings {
+    name: String,
+    version: Option<String>,
+    description: Option<String>,
+    instructions: Vec<String>,
+    pub(crate) limits: Limits,
+    pub(crate) no_repair: bool,
+    pub(crate) ignored_keys: Vec<String>,
+    pub(crate) assume_yes: bool,
+}
+
+pub(crate) struct Table {
+    entries: Vec<Arc<Entry>>,
+    index: HashMap<String, usize>,
+}
+
+impl Table {
+    fn new(entries: Vec<Arc<Entry>>) -> Arc<Self> {
+        let names = entries.iter().map(|entry| entry.tool.name().to_owned());
+        Arc::new(Self { index: names.zip(0..).collect(), entries })
+    }
+}
+
+impl Toolset {
+    /// Starts a toolset. Its name is the program's and the MCP server's.
+    pub fn builder(name: impl Into<String>) -> ToolsetBuilder {
+        ToolsetBuilder::new(name.into())
+    }
+
+    /// A builder that holds all of this toolset, for adding to it.
+    pub fn to_builder(&self) -> ToolsetBuilder {
+        ToolsetBuilder::of(self)
+    }
+
+    /// Takes a call through the whole pipeline. Every failure is an outcome, so there is no `Err`.
+    ///
+    /// It must be awaited on a tokio runtime that has timers enabled.
+    pub async fn call(&self, call: Call) -> Outcome {
+        pipeline::call(self, call).await
+    }
+
+    /// Finds the tool, then repairs and validates the arguments, and runs nothing.
+    ///
+    /// # Errors
+    /// What [`call`](Self::call) would answer, word for word.
+    pub fn check(&self, call: Call) -> ToolResult<Value> {
+        pipeline::check(self, call)
+    }
+
+    /// The name.
+    pub fn name(&self) -> &str {
+        &self.0.settings.name
+    }
+
+    /// The version.
+    pub fn version(&self) -> Option<&str> {
+        self.0.settings.version.as_deref()
+    }
+
+    /// What the toolset is for, in a line for people.
+    pub fn description(&self) -> Option<&str> {
+        self.0.settings.description.as_deref()
+    }
+
+    /// The author's fixed advice to the model, with that of merged toolsets.
+    pub fn instructions(&self) -> Option<String> {
+        let sections = &self.0.settings.instructions;
+        (!sections.is_empty()).then(|| sections.join("\n\n"))
+    }
+
+    /// The limits in force.
+    pub fn limits(&self) -> &Limits {
+        &self.0.settings.limits
+    }
+
+    /// Every tool, in the order added.
+    pub fn tools(&self) -> impl ExactSizeIterator<Item = &Tool> + Clone {
+        self.0.table.entries.iter().map(|entry| &entry.tool)
+    }
+
+    /// The tools that `caller` may call.
+    pub fn allowed(&self, caller: Option<&Caller>) -> impl Iterator<Item = &Tool> + Clone {
+        self.0
+            .table
+            .entries
+            .iter()
+            .filter(move |entry| entry.is_allowed(caller))
+            .map(|entry| &entry.tool)
+    }
+
+    /// The tools that a host advertises to `caller`: the allowed ones that are not deferred.
+    pub fn listing(&self, caller: Option<&Caller>) -> impl Iterator<Item = &Tool> + Clone {
+        self.allowed(caller).filter(|tool| !tool.is_deferred())
+    }
+
+    /// The tool of this exact name.
+    pub fn get(&self, name: &str) -> Option<&Tool> {
+        self.entry(name).map(|entry| &entry.tool)
+    }
+
+    /// How many tools there are.
+    pub fn len(&self) -> usize {
+        self.0.table.entries.len()
+    }
+
+    /// Whether there is no tool.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// Only the tools that `keep` is true of.
+    #[must_use]
+    pub fn filter(&self, mut keep: impl FnMut(&Tool) -> bool) -> Self {
+        self.rework(self.0.settings.clone(), |tool| keep(tool).then(|| tool.clone()))
+    }
+
+    /// The same tools, each named `NAMESPACE_name`.
+    ///
+    /// # Errors
+    /// When that makes a name illegal.
+    pub fn namespaced(&self, namespace: &str) -> Result<Self, BuildError> {
+        let rename = |tool: &Tool| {
+            Some(tool.edit(|edit| {
+                edit.name(format!("{namespace}_{}", tool.name())).namespace(namespace)
+            }))
+        };
+        self.rework(self.0.settings.clone(), rename).to_builder().build()
+    }
+
+    pub(crate) fn entry(&self, name: &str) -> Option<&Arc<Entry>> {
+        self.0.table.entries.get(*self.0.table.index.get(name)?)
+    }
+
+    /// The limit on one call's result, if there is any.
+    pub(crate) fn result_limit(&self, tool: Option<&Tool>, origin: &Origin) -> Option<usize> {
+        let own = tool.and_then(|tool| tool.spec().result_limit);
+        let limit = match (origin.result_limit.or(self.limits().result_chars), own) {
+            (Some(asked), Some(own)) if own > 0 => asked.min(own),
+            (Some(asked), _) => asked,
+            (None, own) => own.unwrap_or(Limits::DEFAULT_RESULT_CHARS),
+        };
+        (limit > 0).then_some(limit)
+    }
+
+    /// Drops or changes tools. The result shares this toolset's slots and state.
+    fn rework(&self, settings: Settings, mut change: impl FnMut(&Tool) -> Option<Tool>) -> Self {
+        let entries = self.0.table.entries.iter().filter_map(|entry| {
+            Some(Arc::new(Entry { tool: change(&entry.tool)?, layers: entry.layers.clone() }))
+        });
+        let table = Table::new(entries.collect());
+        Self(Arc::new(Snapshot {
+            settings,
+            layer: self.0.layer.clone(),
+            slots: self.0.slots.clone(),
+            table,
+        }))
+    }
+
+    /// This toolset on the slots of the one that it replaces, so that the limit on running calls
+    /// spans the change.
+    fn succeeding(self, previous: &Self) -> Self {
+        if !previous.0.slots.fits(self.limits()) {
+            return self;
+        }
+        let Snapshot { settings, layer, table, .. } = &*self.0;
+        let slots = previous.0.slots.clone();
+        Self(Arc::new(Snapshot {
+            settings: settings.clone(),
+            layer: layer.clone(),
+            slots,
+            table: table.clone(),
+        }))
+    }
+}
+
+impl fmt::Debug for Toolset {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Toolset")
+            .field("name", &self.name())
+            .field("tools", &self.len())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,157 @@
+use std::{fmt, time::Duration};
+
+use globset::{Glob, GlobMatcher};
+
+use crate::{Effect, Tool, Toolset, text};
+
+/// What an operator allows, applied on top of an author's toolset.
+///
+/// Globs match whole tool names, with `*`, `?`, `[…]` and `{a,b}`.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Policy {
+    read_only: bool,
+    allow: Vec<GlobMatcher>,
+    deny: Vec<GlobMatcher>,
+    defer: Vec<GlobMatcher>,
+    ask: Option<Effect>,
+    assume_yes: bool,
+    timeout: Option<Duration>,
+    result_limit: Option<usize>,
+    no_repair: bool,
+    ignored_keys: Vec<String>,
+}
+
+impl Policy {
+    /// A policy that changes nothing.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Hides every tool whose effect is not `read`.
+    pub fn read_only(mut self, read_only: bool) -> Self {
+        self.read_only = read_only;
+        self
+    }
+
+    /// Hides every tool that matches no allowed glob.
+    ///
+    /// # Errors
+    /// When the glob is malformed.
+    pub fn allow(mut self, glob: &str) -> Result<Self, GlobError> {
+        self.allow.push(compile(glob)?);
+        Ok(self)
+    }
+
+    /// Hides the tools that match, even allowed ones.
+    ///
+    /// # Errors
+    /// When the glob is malformed.
+    pub fn deny(mut self, glob: &str) -> Result<Self, GlobError> {
+        self.deny.push(compile(glob)?);
+        Ok(self)
+    }
+
+    /// Keeps the tools that match out of the listing. They can still be called.
+    ///
+    /// # Errors
+    /// When the glob is malformed.
+    pub fn defer(mut self, glob: &str) -> Result<Self, GlobError> {
+        self.defer.push(compile(glob)?);
+        Ok(self)
+    }
+
+    /// Asks the user before any tool of this effect or above.
+    pub fn ask(mut self, effect: Effect) -> Self {
+        self.ask = Some(effect);
+        self
+    }
+
+    /// Gives every approval without asking. An approver's refusal still stands.
+    pub fn assume_yes(mut self, assume_yes: bool) -> Self {
+        self.assume_yes = assume_yes;
+        self
+    }
+
+    /// Replaces the default deadline. Zero means none.
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.timeout = Some(timeout);
+        self
+    }
+
+    /// Sets [`Limits::result_chars`](crate::Limits::result_chars).
+    pub fn result_limit(mut self, chars: usize) -> Self {
+        self.result_limit = Some(chars);
+        self
+    }
+
+    /// `false` turns off repair, and the refusal of near-miss keys on imported tools.
+    pub fn repair(mut self, repair: bool) -> Self {
+        self.no_repair = !repair;
+        self
+    }
+
+    /// Drops a top-level key that a host adds to every call, unless the tool declares it.
+    pub fn ignore_key(mut self, key: impl Into<String>) -> Self {
+        self.ignored_keys.push(key.into());
+        self
+    }
+
+    /// The toolset under this policy.
+    pub fn apply(&self, toolset: &Toolset) -> Toolset {
+        let mut settings = toolset.0.settings.clone();
+        settings.limits.timeout = self.timeout.unwrap_or(settings.limits.timeout);
+        settings.limits.result_chars = self.result_limit.or(settings.limits.result_chars);
+        settings.no_repair |= self.no_repair;
+        settings.assume_yes |= self.assume_yes;
+        settings.ignored_keys.extend_from_slice(&self.ignored_keys);
+        toolset.rework(settings, |tool| self.shows(tool).then(|| self.mark(tool)))
+    }
+
+    /// The globs that match no tool of `toolset`, which are likely slips.
+    pub fn unmatched(&self, toolset: &Toolset) -> Vec<String> {
+        let globs = self.allow.iter().chain(&self.deny).chain(&self.defer);
+        globs
+            .filter(|glob| !toolset.tools().any(|tool| glob.is_match(tool.name())))
+            .map(|glob| glob.glob().glob().to_owned())
+            .collect()
+    }
+
+    fn shows(&self, tool: &Tool) -> bool {
+        (!self.read_only || tool.effect() == Effect::Read)
+            && (self.allow.is_empty() || matches(&self.allow, tool))
+            && !matches(&self.deny, tool)
+    }
+
+    fn mark(&self, tool: &Tool) -> Tool {
+        let confirm = tool.needs_approval() || self.ask.is_some_and(|ask| tool.effect() >= ask);
+        let deferred = tool.is_deferred() || matches(&self.defer, tool);
+        if (confirm, deferred) == (tool.needs_approval(), tool.is_deferred()) {
+            return tool.clone();
+        }
+        tool.edit(|edit| edit.confirm(confirm).deferred(deferred))
+    }
+}
+
+fn matches(globs: &[GlobMatcher], tool: &Tool) -> bool {
+    globs.iter().any(|glob| glob.is_match(tool.name()))
+}
+
+fn compile(glob: &str) -> Result<GlobMatcher, GlobError> {
+    let compiled = Glob::new(glob).map(|glob| glob.compile_matcher());
+    compiled.map_err(|error| {
+        GlobError(format!("{} is not a glob: {}", text::quote(glob), error.kind()))
+    })
+}
+
+/// A glob of a [`Policy`] is malformed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct GlobError(String);
+
+impl fmt::Display for GlobError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for GlobError {}
