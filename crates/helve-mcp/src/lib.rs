@@ -1,1 +1,30 @@
 //! The Model Context Protocol for Helve toolsets.
+//!
+//! A [`Server`] offers a toolset to MCP clients, on revision 2026-07-28 and every earlier one. It speaks over
+//! [`Stdio`]: the process's standard input and output, claimed so that nothing else can write into the protocol.
+//!
+//! ```no_run
+//! use helve_core::{Context, Effect, Tool, Toolset};
+//! use helve_mcp::{Server, Stdio};
+//!
+//! #[tokio::main]
+//! async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//!     let stdio = Stdio::claim()?;
+//!     println!("This goes to standard error now.");
+//!
+//!     let greet = Tool::builder("greet", Effect::Read)
+//!         .description("Say hello.")
+//!         .handler(|(): (), _: Context| async { "Hello." });
+//!     let toolset = Toolset::builder("greeter").tool(greet).build()?;
+//!     Ok(Server::new(toolset).serve(stdio).await?)
+//! }
+//! ```
+
+mod server;
+mod stdio;
+
+pub use server::Server;
+pub use stdio::Stdio;
+// For Helve's other hosts that speak in lines.
+#[doc(hidden)]
+pub use stdio::{Line, LineReader, LineWriter};

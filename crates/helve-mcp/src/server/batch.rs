@@ -1,0 +1,100 @@
+//! JSON-RPC batches, which the two oldest revisions allow.
+
+use std::fmt;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use rmcp::ErrorData;
+use serde::de::{Deserializer, Error, SeqAccess, Visitor};
+use serde_json::value::RawValue;
+
+use super::outbox::{self, Outbox, SharedOutbox};
+use super::revision::Revision;
+use super::session::{Pending, Session};
+
+/// A batch's answers are all held until its last, so their number has a limit.
+const MESSAGES: usize = 100;
+
+pub(super) fn start(
+    session: &Session,
+    json: &str,
+    outbox: &SharedOutbox,
+) -> Result<Option<Pending>, ErrorData> {
+    let invalid = |why: &str| ErrorData::invalid_request(format!("Invalid request: {why}."), None);
+    if !session.legacy().revision.is_some_and(Revision::has_batches) {
+        return Err(invalid(
+            "a batch needs a session of revision 2025-03-26 or older; send its messages one by one",
+        ));
+    }
+    let messages = serde_json::Deserializer::from_str(json).deserialize_seq(Messages).ok();
+    let messages = messages
+        .ok_or_else(|| invalid(&format!("a batch must hold from 1 to {MESSAGES} messages")))?;
+
+    let gathered: SharedOutbox =
+        Arc::new(Gathered { answers: Mutex::default(), outbox: Arc::clone(outbox) });
+    let mut pending = Vec::new();
+    for message in messages {
+        if message.get().starts_with('[') {
+            gathered.respond(outbox::failure(None, &invalid("a batch cannot hold a batch")));
+        } else {
+            pending.extend(session.receive(message.get().as_bytes(), &gathered));
+        }
+    }
+    Ok((!pending.is_empty()).then(|| -> Pending {
+        Box::pin(async {
+            tokio::task::JoinSet::from_iter(pending).join_all().await;
+        })
+    }))
+}
+
+struct Messages;
+
+impl<'de> Visitor<'de> for Messages {
+    type Value = Vec<&'de RawValue>;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "from 1 to {MESSAGES} messages")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut elements: A) -> Result<Self::Value, A::Error> {
+        let elements = std::iter::from_fn(|| elements.next_element().transpose());
+        let messages: Self::Value = elements.take(MESSAGES + 1).collect::<Result<_, _>>()?;
+        match messages.len() {
+            1..=MESSAGES => Ok(messages),
+            length => Err(A::Error::invalid_length(length, &self)),
+        }
+    }
+}
+
+/// Sends its answers as one array when the last request lets go of it.
+struct Gathered {
+    answers: Mutex<Vec<u8>>,
+    outbox: SharedOutbox,
+}
+
+impl Outbox for Gathered {
+    fn respond(&self, message: Vec<u8>) {
+        let mut answers = self.answers.lock().unwrap_or_else(PoisonError::into_inner);
+        let separator = if answers.is_empty() { b'[' } else { b',' };
+        answers.push(separator);
+        answers.extend(message);
+    }
+
+    fn notify(&self, message: Vec<u8>) {
+        self.outbox.notify(message);
+    }
+
+    fn is_congested(&self) -> bool {
+        self.outbox.is_congested()
+    }
+}
+
+impl Drop for Gathered {
+    fn drop(&mut self) {
+        let mut answers =
+            std::mem::take(self.answers.get_mut().unwrap_or_else(PoisonError::into_inner));
+        if !answers.is_empty() {
+            answers.push(b']');
+            self.outbox.respond(answers);
+        }
+    }
+}

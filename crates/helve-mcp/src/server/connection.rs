@@ -1,0 +1,124 @@
+//! Serves one session over stdio.
+//!
+//! The reader's thread parses and routes, and runs no tool's code. So a cancellation, a listing or the end of input
+//! is seen however busy the runtime is.
+
+use std::io;
+use std::sync::Arc;
+
+use rmcp::ErrorData;
+use tokio::runtime::Handle;
+use tokio::sync::{Semaphore, oneshot};
+
+use super::outbox::{self, Outbox, SharedOutbox};
+use super::salvage::Salvage;
+use super::session::Session;
+use super::{Server, changes};
+use crate::{Line, LineReader, LineWriter, Stdio};
+
+/// How many requests the reader may be ahead of the runtime. Until a call starts, the pipeline's limits can't see it.
+const LEAD: u32 = 256;
+/// A request counts as one more for each this many bytes.
+const LEAD_BYTES: usize = 64 * 1024;
+
+pub(super) async fn serve(server: Server, stdio: Stdio) -> io::Result<()> {
+    let limit = server.toolset.current().limits().message_bytes;
+    let (lines, writer) = stdio.into_lines(limit)?;
+    let session = Arc::new(Session::new(server));
+    let outbox: SharedOutbox = Arc::new(writer.clone());
+    let announcing = changes::announce(&session, &outbox);
+
+    let reader = Reader {
+        session: Arc::clone(&session),
+        outbox: Arc::clone(&outbox),
+        runtime: Handle::current(),
+        limit,
+    };
+    let (report_end, end_of_input) = oneshot::channel();
+    // Never joined: after a shutdown it may be blocked in a read for good.
+    std::thread::Builder::new()
+        .name("helve-stdin".into())
+        .spawn(move || report_end.send(reader.read(lines)))?;
+    // If this future is dropped, nothing goes on being served behind its caller's back.
+    let _stop_reading = session.ending.drop_guard_ref();
+
+    let interrupted = || async {
+        tokio::select! {
+            () = session.server.shutdown.cancelled() => {}
+            () = writer.stopped() => {}
+        }
+    };
+    let read = tokio::select! {
+        read = end_of_input => read.unwrap_or_else(|_| Err(io::Error::other("the thread that reads requests panicked"))),
+        () = interrupted() => Ok(()),
+        () = announcing => Ok(()),
+    };
+    session
+        .close(async {
+            tokio::time::timeout(session.server.drain_timeout, interrupted()).await.unwrap_or(())
+        })
+        .await;
+    let written = writer.close().await;
+    read.and(written)
+}
+
+struct Reader {
+    session: Arc<Session>,
+    outbox: SharedOutbox,
+    runtime: Handle,
+    limit: usize,
+}
+
+impl Reader {
+    fn read(&self, mut lines: LineReader) -> io::Result<()> {
+        let lead = Arc::new(Semaphore::new(LEAD as usize));
+        loop {
+            let mut salvage = Salvage::default();
+            let line = lines.next_line(|piece| salvage.feed(piece))?;
+            match line.filter(|_| !self.session.ending.is_cancelled()) {
+                None => return Ok(()),
+                Some(Line::Whole([])) => {}
+                Some(Line::Whole(message)) => self.take(message, &lead)?,
+                Some(Line::TooLong(bytes)) => {
+                    let limit = self.limit;
+                    let why = format!(
+                        "Invalid request: it has {bytes} bytes, and the limit for one message is {limit}."
+                    );
+                    self.outbox.respond(outbox::failure(
+                        salvage.id().as_ref(),
+                        &ErrorData::invalid_request(why, None),
+                    ));
+                }
+            }
+        }
+    }
+
+    fn take(&self, message: &[u8], lead: &Arc<Semaphore>) -> io::Result<()> {
+        let Some(pending) = self.session.receive(message, &self.outbox) else { return Ok(()) };
+        let weight =
+            u32::try_from(1 + message.len() / LEAD_BYTES).map_or(LEAD, |weight| weight.min(LEAD));
+        let place = Arc::clone(lead)
+            .try_acquire_many_owned(weight)
+            .or_else(|_| self.runtime.block_on(Arc::clone(lead).acquire_many_owned(weight)))
+            .map_err(io::Error::other)?;
+        self.runtime.spawn(async {
+            drop(place);
+            pending.await;
+        });
+        Ok(())
+    }
+}
+
+impl Outbox for LineWriter {
+    fn respond(&self, message: Vec<u8>) {
+        self.send(&message);
+    }
+
+    fn notify(&self, message: Vec<u8>) {
+        self.send(&message);
+    }
+
+    fn is_congested(&self) -> bool {
+        LineWriter::is_congested(self)
+    }
+}

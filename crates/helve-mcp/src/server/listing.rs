@@ -1,0 +1,63 @@
+//! `tools/list`.
+
+use helve_core::text::quote;
+use helve_core::{Tool, Toolset};
+use rmcp::ErrorData;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::handshake::ServerInfo;
+use super::message::{Params, invalid_params};
+use super::revision::Revision;
+
+/// A cursor is this, its format's version, and then the name of the page's first tool. So it needs no state, and a
+/// tool that is added or removed between two pages makes no other repeat or go missing.
+const CURSOR: &str = "1:";
+
+pub(super) fn page(
+    toolset: &Toolset,
+    params: Params,
+    size: usize,
+    revision: Revision,
+) -> Result<Value, ErrorData> {
+    #[derive(Deserialize)]
+    struct List {
+        cursor: Option<String>,
+    }
+    let mut tools = toolset.listing(None).peekable();
+    // We never issue an empty cursor, but some clients start with one.
+    if let Some(cursor) = params.read::<List>("params")?.cursor.filter(|cursor| !cursor.is_empty())
+    {
+        while tools.next_if(|tool| Some(tool.name()) != cursor.strip_prefix(CURSOR)).is_some() {}
+        if tools.peek().is_none() {
+            let cursor = quote(&cursor);
+            return Err(invalid_params(format_args!(
+                "the cursor {cursor} is unknown or stale; list from the start"
+            )));
+        }
+    }
+    let mut page = json!({});
+    page["tools"] = tools.by_ref().take(size).map(|tool| definition(tool, revision)).collect();
+    if let Some(next) = tools.next() {
+        page["nextCursor"] = format!("{CURSOR}{}", next.name()).into();
+    }
+    if revision.is_modern() {
+        page["resultType"] = "complete".into();
+        // The toolset may be replaced at any moment, and may differ by caller.
+        page["ttlMs"] = 0.into();
+        page["cacheScope"] = "private".into();
+        page["_meta"] = json!({ "io.modelcontextprotocol/serverInfo": ServerInfo::of(toolset) });
+    }
+    Ok(page)
+}
+
+fn definition(tool: &Tool, revision: Revision) -> Value {
+    let mut definition = tool.definition();
+    // A client refuses a whole listing for one schema that its revision does not allow.
+    if tool.output_schema().is_some_and(|schema| !revision.carries_output(schema))
+        && let Some(members) = definition.as_object_mut()
+    {
+        members.shift_remove("outputSchema");
+    }
+    definition
+}

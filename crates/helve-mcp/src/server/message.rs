@@ -1,0 +1,167 @@
+//! Reads the JSON-RPC envelope, leaving the parameters as text for whoever needs them.
+//!
+//! Skipping over text takes no recursion and no memory, so arguments that are too deep, or hold a lone surrogate,
+//! get as far as the pipeline, which says what is wrong with them.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use helve_core::text::{quote, sanitize_line};
+use rmcp::ErrorData;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::value::RawValue;
+
+use super::salvage::Salvage;
+
+/// A request id or a progress token: a string or a number, held as JSON text so that it goes back as it came.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(super) struct Id(Arc<str>);
+
+impl Id {
+    pub(super) fn new(raw: &RawValue) -> Option<Self> {
+        let json = raw.get();
+        match json.as_bytes().first()? {
+            // One spelling for each string, so that a cancellation finds its request.
+            b'"' if json.contains('\\') => {
+                Some(Self(serde_json::to_string(&string(raw)?).ok()?.into()))
+            }
+            b'"' | b'-' | b'0'..=b'9' => Some(Self(json.into())),
+            _ => None,
+        }
+    }
+
+    pub(super) fn as_json(&self) -> &str {
+        &self.0
+    }
+}
+
+impl Serialize for Id {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serde_json::from_str::<&RawValue>(&self.0)
+            .map_err(serde::ser::Error::custom)?
+            .serialize(serializer)
+    }
+}
+
+#[derive(Debug)]
+pub(super) enum Message<'a> {
+    Request(Request<'a>),
+    Notification { method: Cow<'a, str>, params: Params<'a> },
+    Response,
+    Batch(&'a str),
+}
+
+#[derive(Debug)]
+pub(super) struct Request<'a> {
+    pub(super) id: Id,
+    pub(super) method: Cow<'a, str>,
+    pub(super) params: Params<'a>,
+}
+
+/// The answer to a message that is no message.
+#[derive(Debug)]
+pub(super) struct Refusal {
+    pub(super) id: Option<Id>,
+    pub(super) error: ErrorData,
+}
+
+#[derive(Deserialize)]
+struct Envelope<'a> {
+    #[serde(borrow)]
+    jsonrpc: Option<&'a RawValue>,
+    #[serde(borrow, default, deserialize_with = "even_if_null")]
+    id: Option<&'a RawValue>,
+    #[serde(borrow)]
+    method: Option<&'a RawValue>,
+    #[serde(borrow)]
+    params: Option<&'a RawValue>,
+    #[serde(borrow, default, deserialize_with = "even_if_null")]
+    result: Option<&'a RawValue>,
+    #[serde(borrow)]
+    error: Option<&'a RawValue>,
+}
+
+impl<'a> Message<'a> {
+    pub(super) fn parse(bytes: &'a [u8]) -> Result<Self, Refusal> {
+        let refuse = |error| Refusal { id: Salvage::id_in(bytes), error };
+        let invalid = |why: &str| {
+            refuse(ErrorData::invalid_request(format!("Invalid request: {why}."), None))
+        };
+        let unparsed =
+            |why: String| refuse(ErrorData::parse_error(format!("Parse error: {why}."), None));
+        let not_json =
+            |error: serde_json::Error| unparsed(format!("the message is not JSON: {error}"));
+
+        let text = std::str::from_utf8(bytes).map_err(|error| {
+            unparsed(format!("the message is not UTF-8 at byte {}", error.valid_up_to()))
+        })?;
+        if !text.trim_ascii_start().starts_with('{') {
+            let json = serde_json::from_str::<&RawValue>(text).map_err(not_json)?.get();
+            return if json.starts_with('[') {
+                Ok(Self::Batch(json))
+            } else {
+                Err(invalid("it must be an object"))
+            };
+        }
+        let envelope: Envelope = serde_json::from_str(text).map_err(|error| {
+            if error.is_data() { invalid(&error.to_string()) } else { not_json(error) }
+        })?;
+
+        // Never answered, however malformed: two peers would trade errors for ever.
+        if envelope.method.is_none() && (envelope.result.is_some() || envelope.error.is_some()) {
+            return Ok(Self::Response);
+        }
+        if envelope.jsonrpc.and_then(string).as_deref() != Some("2.0") {
+            return Err(invalid(r#""jsonrpc" must be "2.0""#));
+        }
+        let method = envelope
+            .method
+            .and_then(string)
+            .ok_or_else(|| invalid(r#""method" must be a string"#))?;
+        let params = Params(envelope.params);
+        let Some(id) = envelope.id else { return Ok(Self::Notification { method, params }) };
+        let id = Id::new(id).ok_or_else(|| invalid(r#""id" must be a string or a number"#))?;
+        Ok(Self::Request(Request { id, method, params }))
+    }
+}
+
+/// A message's `params`, or another optional object, not yet read.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Params<'a>(pub(super) Option<&'a RawValue>);
+
+impl<'a> Params<'a> {
+    /// Reads the object, which an error calls `name`. An absent one is empty.
+    pub(super) fn read<T: Deserialize<'a>>(self, name: &str) -> Result<T, ErrorData> {
+        let json = self.0.map_or("{}", RawValue::get);
+        // Serde would take an array as a struct's fields in order.
+        if !json.starts_with('{') {
+            return Err(invalid_params(format_args!("{} must be an object", quote(name))));
+        }
+        serde_json::from_str(json).map_err(|error| {
+            // The reason may repeat a value of any length.
+            let reason: String = error.to_string().chars().take(200).collect();
+            invalid_params(format_args!("in {}, {}", quote(name), sanitize_line(&reason)))
+        })
+    }
+}
+
+pub(super) fn invalid_params(why: impl std::fmt::Display) -> ErrorData {
+    ErrorData::invalid_params(format!("Invalid params: {why}."), None)
+}
+
+/// The value as a string, if it is one; borrowed unless it has escapes.
+pub(super) fn string(raw: &RawValue) -> Option<Cow<'_, str>> {
+    let inner = raw.get().strip_prefix('"')?.strip_suffix('"')?;
+    if inner.contains('\\') {
+        serde_json::from_str(raw.get()).ok().map(Cow::Owned)
+    } else {
+        Some(inner.into())
+    }
+}
+
+/// Tells a member that is `null` from one that is absent.
+fn even_if_null<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Option<&'de RawValue>, D::Error> {
+    Deserialize::deserialize(deserializer).map(Some)
+}

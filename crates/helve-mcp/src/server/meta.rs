@@ -1,0 +1,74 @@
+//! What a request says about itself in `_meta`.
+
+use helve_core::Level;
+use helve_core::text::quote;
+use rmcp::ErrorData;
+use rmcp::model::ErrorCode;
+use serde::Deserialize;
+use serde_json::json;
+use serde_json::value::RawValue;
+
+use super::message::{Id, Params, invalid_params, string};
+use super::revision::Revision;
+
+#[derive(Debug, Default, Deserialize)]
+pub(super) struct Meta<'a> {
+    #[serde(borrow, rename = "io.modelcontextprotocol/protocolVersion")]
+    version: Option<&'a RawValue>,
+    #[serde(borrow, rename = "io.modelcontextprotocol/clientCapabilities")]
+    capabilities: Option<&'a RawValue>,
+    #[serde(rename = "io.modelcontextprotocol/logLevel")]
+    pub(super) log_level: Option<Level>,
+    #[serde(borrow, rename = "progressToken")]
+    progress_token: Option<&'a RawValue>,
+    #[serde(rename = "helve/sessionId")]
+    pub(super) session_id: Option<String>,
+}
+
+impl<'a> Meta<'a> {
+    pub(super) fn new(raw: Option<&'a RawValue>) -> Result<Self, ErrorData> {
+        if raw.is_none() { Ok(Self::default()) } else { Params(raw).read("_meta") }
+    }
+
+    /// The `_meta` among a request's parameters.
+    pub(super) fn of(params: Params<'a>) -> Result<Self, ErrorData> {
+        #[derive(Deserialize)]
+        struct WithMeta<'a> {
+            #[serde(borrow, rename = "_meta")]
+            meta: Option<&'a RawValue>,
+        }
+        Self::new(params.read::<WithMeta>("params")?.meta)
+    }
+
+    pub(super) fn progress_token(&self) -> Option<Id> {
+        self.progress_token.and_then(Id::new)
+    }
+
+    /// The revision that the request is in: the one it names, or else the one `negotiated` by `initialize`.
+    pub(super) fn revision(&self, negotiated: Option<Revision>) -> Result<Revision, ErrorData> {
+        let Some(name) = self.version.and_then(string) else {
+            return negotiated.ok_or_else(|| {
+                invalid_params(
+                    "\"_meta\" must hold io.modelcontextprotocol/protocolVersion and \
+                     io.modelcontextprotocol/clientCapabilities. Before revision 2026-07-28, send initialize first",
+                )
+            });
+        };
+        let revision = Revision::named(&name).ok_or_else(|| {
+            ErrorData::new(
+                ErrorCode::UNSUPPORTED_PROTOCOL_VERSION,
+                format!("Unsupported protocol version {}.", quote(&name)),
+                Some(
+                    json!({ "requested": name, "supported": Revision::ALL.map(Revision::version) }),
+                ),
+            )
+        })?;
+        let stands_alone = revision.is_modern() || negotiated.is_none();
+        if stands_alone && !self.capabilities.is_some_and(|raw| raw.get().starts_with('{')) {
+            return Err(invalid_params(
+                "\"_meta\" must hold io.modelcontextprotocol/clientCapabilities, an object",
+            ));
+        }
+        Ok(revision)
+    }
+}

@@ -1,0 +1,95 @@
+//! The MCP server.
+//!
+//! A transport hands each message to a [`session::Session`], with an [`outbox::Outbox`] for whatever comes of it, and
+//! runs the future that it gets back, if any. Only `connection` knows about stdio.
+//!
+//! rmcp supplies the protocol's types. Its service loop is not used: that one leaves a message it cannot parse
+//! unanswered, refuses arguments that the pipeline would repair, and lets progress overtake a result.
+
+mod batch;
+mod call;
+mod changes;
+mod connection;
+mod events;
+mod handshake;
+mod in_flight;
+mod listing;
+mod message;
+mod meta;
+mod outbox;
+mod result;
+mod revision;
+mod salvage;
+mod session;
+
+use std::io;
+use std::time::Duration;
+
+use helve_core::{CancellationToken, ToolsetHandle};
+
+use crate::Stdio;
+
+/// Offers a toolset to MCP clients. Cheap to clone.
+///
+/// Given a [`ToolsetHandle`], it tells clients whenever the toolset is replaced.
+#[derive(Debug, Clone)]
+pub struct Server {
+    toolset: ToolsetHandle,
+    page_size: usize,
+    drain_timeout: Duration,
+    shutdown: CancellationToken,
+}
+
+impl Server {
+    /// A server for a toolset, or for a handle to one.
+    pub fn new(toolset: impl Into<ToolsetHandle>) -> Self {
+        Self {
+            toolset: toolset.into(),
+            page_size: 1000,
+            drain_timeout: Duration::from_secs(2),
+            shutdown: CancellationToken::new(),
+        }
+    }
+
+    /// How many tools one page of the listing holds, at least one. The default, 1,000, spares most clients from paging.
+    #[must_use]
+    pub fn page_size(mut self, tools: usize) -> Self {
+        self.page_size = tools.max(1);
+        self
+    }
+
+    /// How long calls may go on after the end of input before they are cancelled. The default is 2 seconds.
+    #[must_use]
+    pub fn drain_timeout(mut self, timeout: Duration) -> Self {
+        self.drain_timeout = timeout;
+        self
+    }
+
+    /// Stops serving when `token` is cancelled. Running calls are cancelled at once, and answered.
+    #[must_use]
+    pub fn shutdown(mut self, token: CancellationToken) -> Self {
+        self.shutdown = token;
+        self
+    }
+
+    /// Claims standard input and output, and [serves](Self::serve) on them.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`Stdio::claim`] and of [`Server::serve`].
+    pub async fn serve_stdio(self) -> io::Result<()> {
+        self.serve(Stdio::claim()?).await
+    }
+
+    /// Serves one client, until its input ends, it closes our output, or the [shutdown](Self::shutdown) token fires.
+    ///
+    /// All its calls share one `Run`, which is closed before this returns. Use Tokio's multi-thread runtime, with
+    /// time enabled.
+    ///
+    /// # Errors
+    ///
+    /// If reading or writing fails. Neither a bad message nor a client that goes away is an error.
+    pub async fn serve(self, stdio: Stdio) -> io::Result<()> {
+        connection::serve(self, stdio).await
+    }
+}

@@ -1,0 +1,42 @@
+//! Where outgoing messages go, and how they are framed.
+
+use std::sync::Arc;
+
+use rmcp::ErrorData;
+use serde::Serialize;
+
+use super::message::Id;
+
+/// A transport's way back to the client. Each message is compact JSON; order is kept, and nothing blocks.
+pub(super) trait Outbox: Send + Sync {
+    fn respond(&self, message: Vec<u8>);
+
+    fn notify(&self, message: Vec<u8>);
+
+    /// Whether the client is so far behind that progress and logs should be held back.
+    fn is_congested(&self) -> bool;
+}
+
+pub(super) type SharedOutbox = Arc<dyn Outbox>;
+
+pub(super) fn success(id: &Id, result: &impl Serialize) -> Vec<u8> {
+    frame(&[r#"{"jsonrpc":"2.0","id":"#, id.as_json(), r#","result":"#], result)
+}
+
+pub(super) fn failure(id: Option<&Id>, error: &ErrorData) -> Vec<u8> {
+    frame(&[r#"{"jsonrpc":"2.0","id":"#, id.map_or("null", Id::as_json), r#","error":"#], error)
+}
+
+/// `method` is one of our own names, which need no escaping.
+pub(super) fn notification(method: &'static str, params: &impl Serialize) -> Vec<u8> {
+    frame(&[r#"{"jsonrpc":"2.0","method":""#, method, r#"","params":"#], params)
+}
+
+fn frame(opening: &[&str], body: &impl Serialize) -> Vec<u8> {
+    let mut message = Vec::with_capacity(256);
+    opening.iter().for_each(|part| message.extend_from_slice(part.as_bytes()));
+    serde_json::to_writer(&mut message, body)
+        .expect("JSON values, and structs of them, always serialise");
+    message.push(b'}');
+    message
+}

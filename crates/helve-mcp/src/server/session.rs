@@ -1,0 +1,181 @@
+//! One client's state, and the routing of its messages.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+use helve_core::text::quote;
+use helve_core::{CancellationToken, Level, Run};
+use rmcp::ErrorData;
+use rmcp::model::ErrorCode;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+use tokio::sync::Semaphore;
+use tokio::time::timeout;
+
+use super::in_flight::InFlight;
+use super::message::{Id, Message, Params, Request};
+use super::meta::Meta;
+use super::outbox::{self, SharedOutbox};
+use super::revision::Revision;
+use super::{Server, batch, call, changes, handshake, listing};
+
+/// Unanswered requests may together be as large as this many of the largest message.
+const MESSAGES_HELD: usize = 8;
+/// Beyond a handler's grace period, the time allowed for its answer to be made.
+const WIND_DOWN: Duration = Duration::from_secs(1);
+
+/// The rest of the handling of a message, for the transport to run.
+pub(super) type Pending = BoxFuture<'static, ()>;
+
+pub(super) struct Session {
+    pub(super) server: Server,
+    pub(super) run: Run,
+    pub(super) in_flight: Arc<InFlight>,
+    pub(super) subscriptions: Arc<Semaphore>,
+    /// Fires when the client has no more to say.
+    pub(super) ending: CancellationToken,
+    legacy: Mutex<Legacy>,
+}
+
+/// What a legacy client settles once, and a modern one says in each request.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Legacy {
+    /// `None` before `initialize`.
+    pub(super) revision: Option<Revision>,
+    pub(super) log_level: Level,
+}
+
+impl Session {
+    pub(super) fn new(server: Server) -> Self {
+        let message_bytes = server.toolset.current().limits().message_bytes;
+        Self {
+            server,
+            run: Run::new(),
+            in_flight: InFlight::new(message_bytes.saturating_mul(MESSAGES_HELD)),
+            subscriptions: Arc::new(Semaphore::new(changes::SUBSCRIPTIONS)),
+            ending: CancellationToken::new(),
+            legacy: Mutex::new(Legacy { revision: None, log_level: Level::Info }),
+        }
+    }
+
+    /// Takes one message. Whatever bears on later ones (a handshake, a cancellation, an id being in use) has happened
+    /// when this returns; no tool's code has run yet.
+    pub(super) fn receive(&self, bytes: &[u8], outbox: &SharedOutbox) -> Option<Pending> {
+        let (id, error) = match Message::parse(bytes) {
+            Ok(Message::Request(request)) => match self.route(&request, bytes.len(), outbox) {
+                Ok(pending) => return pending,
+                Err(error) => (Some(request.id), error),
+            },
+            Ok(Message::Batch(json)) => match batch::start(self, json, outbox) {
+                Ok(pending) => return pending,
+                Err(error) => (None, error),
+            },
+            Ok(Message::Notification { method, params }) => {
+                if method == "notifications/cancelled" {
+                    self.cancel(params);
+                }
+                return None;
+            }
+            // This server sends no requests, so nothing awaits a response.
+            Ok(Message::Response) => return None,
+            Err(refusal) => (refusal.id, refusal.error),
+        };
+        outbox.respond(outbox::failure(id.as_ref(), &error));
+        None
+    }
+
+    fn route(
+        &self,
+        request: &Request,
+        bytes: usize,
+        outbox: &SharedOutbox,
+    ) -> Result<Option<Pending>, ErrorData> {
+        let result = match &*request.method {
+            "tools/call" => return call::start(self, request, bytes, outbox).map(Some),
+            "subscriptions/listen" => {
+                return changes::listen(self, request, bytes, outbox).map(Some);
+            }
+            _ => self.in_flight.check_unused(&request.id).and_then(|()| self.answer(request))?,
+        };
+        outbox.respond(outbox::success(&request.id, &result));
+        Ok(None)
+    }
+
+    /// The result of a request that needs no waiting.
+    fn answer(&self, request: &Request) -> Result<Value, ErrorData> {
+        let toolset = self.server.toolset.current();
+        let negotiated = self.legacy().revision;
+        let revision = |fallback| Meta::of(request.params)?.revision(fallback);
+        match &*request.method {
+            "initialize" => {
+                let (revision, result) = handshake::initialize(&toolset, request.params)?;
+                self.legacy().revision = Some(revision);
+                Ok(result)
+            }
+            "server/discover" => revision(None).map(|_| handshake::discover(&toolset)),
+            "tools/list" => listing::page(
+                &toolset,
+                request.params,
+                self.server.page_size,
+                revision(negotiated)?,
+            ),
+            // A legacy client may ping before it initializes.
+            "ping" if !revision(Some(Revision::NEWEST_LEGACY))?.is_modern() => Ok(json!({})),
+            "logging/setLevel" if !revision(negotiated)?.is_modern() => {
+                #[derive(Deserialize)]
+                struct SetLevel {
+                    level: Level,
+                }
+                let SetLevel { level } = request.params.read("params")?;
+                self.legacy().log_level = level;
+                Ok(json!({}))
+            }
+            method => Err(method_not_found(method)),
+        }
+    }
+
+    fn cancel(&self, params: Params) {
+        #[derive(Deserialize)]
+        struct Cancelled<'a> {
+            #[serde(borrow, rename = "requestId")]
+            id: &'a RawValue,
+        }
+        if let Some(id) =
+            params.read::<Cancelled>("params").ok().and_then(|cancelled| Id::new(cancelled.id))
+        {
+            self.in_flight.cancel(&id);
+        }
+    }
+
+    pub(super) fn legacy(&self) -> MutexGuard<'_, Legacy> {
+        self.legacy.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Ends subscriptions, lets calls go on until `patience` resolves, cancels the rest, and closes the run.
+    /// Each wait has a limit, so no tool can keep the session open.
+    pub(super) async fn close(&self, patience: impl Future<Output = ()>) {
+        self.ending.cancel();
+        tokio::select! {
+            () = self.in_flight.idle() => {}
+            () = patience => {}
+        }
+        self.run.cancel();
+        let grace = self.server.toolset.current().limits().grace.saturating_add(WIND_DOWN);
+        if timeout(grace, self.in_flight.idle()).await.is_err() {
+            tracing::warn!("some calls did not stop when cancelled");
+        }
+        if timeout(grace, self.run.close()).await.is_err() {
+            tracing::warn!("the run's clean-up did not finish in time");
+        }
+    }
+}
+
+pub(super) fn method_not_found(method: &str) -> ErrorData {
+    ErrorData::new(
+        ErrorCode::METHOD_NOT_FOUND,
+        format!("Method not found: {}.", quote(method)),
+        None,
+    )
+}

@@ -1,0 +1,50 @@
+//! Standard input and output as a private channel of lines. Nothing here knows what a line means.
+
+mod platform;
+mod reader;
+mod writer;
+
+use std::fs::File;
+use std::io;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+pub use reader::{Line, LineReader};
+pub use writer::LineWriter;
+
+/// The process's standard input and output, taken for a protocol's use alone.
+///
+/// On Unix, from the claim on, whatever else the process or its children print goes to standard error, and whatever
+/// else reads standard input finds it empty. Claim before any set-up that might print.
+#[derive(Debug)]
+pub struct Stdio {
+    input: File,
+    output: File,
+}
+
+impl Stdio {
+    /// Takes standard input and output for the rest of the process's life.
+    ///
+    /// # Errors
+    ///
+    /// If they have been claimed before, or cannot be duplicated.
+    pub fn claim() -> io::Result<Self> {
+        static CLAIMED: AtomicBool = AtomicBool::new(false);
+        if CLAIMED.swap(true, Ordering::Relaxed) {
+            return Err(io::Error::new(
+                io::ErrorKind::ResourceBusy,
+                "standard input and output have already been claimed; a process can serve on them once",
+            ));
+        }
+        let (input, output) = platform::claim()?;
+        Ok(Self { input, output })
+    }
+
+    /// Starts the writer's thread, and returns both ends. A line may hold `line_limit` bytes.
+    ///
+    /// The reader blocks, so give it a thread of its own.
+    #[doc(hidden)]
+    pub fn into_lines(self, line_limit: usize) -> io::Result<(LineReader, LineWriter)> {
+        let writer = LineWriter::start(self.output)?;
+        Ok((LineReader::new(self.input, line_limit, writer.clone()), writer))
+    }
+}

@@ -1,0 +1,79 @@
+//! What differs between operating systems.
+
+#[cfg(unix)]
+pub(super) use unix::*;
+#[cfg(windows)]
+pub(super) use windows::*;
+
+#[cfg(unix)]
+mod unix {
+    use std::fs::File;
+    use std::io;
+
+    use rustix::event::{PollFd, PollFlags, Timespec, poll};
+    use rustix::io::{fcntl_dupfd_cloexec, retry_on_intr};
+    use rustix::stdio;
+
+    /// Moves input and output to descriptors that no child inherits, then points 0 at null and 1 at standard error.
+    ///
+    /// What `print!` has buffered so far is left unflushed on purpose: it will come out on standard error.
+    pub(crate) fn claim() -> io::Result<(File, File)> {
+        let input = fcntl_dupfd_cloexec(stdio::stdin(), 3)?;
+        let output = fcntl_dupfd_cloexec(stdio::stdout(), 3)?;
+        stdio::dup2_stdin(File::open("/dev/null")?)?;
+        stdio::dup2_stdout(stdio::stderr())?;
+        Ok((input.into(), output.into()))
+    }
+
+    // A descriptor may arrive non-blocking. That flag is shared with the parent, so it is not ours to change.
+    pub(crate) fn wait_until_readable(file: &File) -> io::Result<()> {
+        wait(file, PollFlags::IN)
+    }
+
+    pub(crate) fn wait_until_writable(file: &File) -> io::Result<()> {
+        wait(file, PollFlags::OUT)
+    }
+
+    fn wait(file: &File, event: PollFlags) -> io::Result<()> {
+        retry_on_intr(|| poll(&mut [PollFd::new(file, event)], None))?;
+        Ok(())
+    }
+
+    /// Whether the other side has closed its end, even though some of what it wrote is still unread.
+    pub(crate) fn has_hung_up(input: &File) -> bool {
+        // A socket that is shut down for writing only, which is how Node ends a child's input, reports RDHUP.
+        #[cfg(target_os = "linux")]
+        let ended = PollFlags::HUP | PollFlags::RDHUP;
+        #[cfg(not(target_os = "linux"))]
+        let ended = PollFlags::HUP;
+        let mut watched = [PollFd::new(input, ended)];
+        poll(&mut watched, Some(&Timespec::default())).is_ok()
+            && watched[0].revents().intersects(ended)
+    }
+}
+
+/// The handles are duplicated but not redirected, so a stray print does reach the protocol here.
+#[cfg(windows)]
+mod windows {
+    use std::fs::File;
+    use std::io;
+    use std::os::windows::io::AsHandle;
+
+    pub(crate) fn claim() -> io::Result<(File, File)> {
+        let input = io::stdin().as_handle().try_clone_to_owned()?;
+        let output = io::stdout().as_handle().try_clone_to_owned()?;
+        Ok((input.into(), output.into()))
+    }
+
+    pub(crate) fn wait_until_readable(_: &File) -> io::Result<()> {
+        Err(io::ErrorKind::WouldBlock.into())
+    }
+
+    pub(crate) fn wait_until_writable(_: &File) -> io::Result<()> {
+        Err(io::ErrorKind::WouldBlock.into())
+    }
+
+    pub(crate) fn has_hung_up(_: &File) -> bool {
+        false
+    }
+}
