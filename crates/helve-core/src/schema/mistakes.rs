@@ -5,6 +5,10 @@ use serde_json::Value;
 use super::walk::{self, Object};
 use crate::text;
 
+/// Marks a field with an `#[arg]` rule that its type cannot have. Schemars gives a transform no way
+/// to fail, so the mistake travels in the schema until it is found here.
+pub(crate) const MISPLACED_RULE: &str = "x-helve-misplaced-rule";
+
 const KINDS: [&str; 7] = ["null", "boolean", "object", "array", "number", "integer", "string"];
 const BOUNDS: [(&str, &str); 4] = [
     ("minimum", "maximum"),
@@ -61,6 +65,9 @@ impl Search {
             self.note(path, &format!(
                 "has the key {key}, which model APIs refuse; use 1 to 64 letters, digits, _, - and ."
             ));
+        }
+        if let Some(rule) = schema.get(MISPLACED_RULE).and_then(Value::as_str) {
+            self.note(path, &format!("has a `{rule}` rule, which does not apply to its type"));
         }
         for (min, max) in BOUNDS {
             let bound = |keyword| schema.get(keyword).and_then(Value::as_f64);

@@ -25,4 +25,5 @@ pub use build::{
 };
 pub(crate) use contract::Contract;
 pub(crate) use derive::{Generator, is_nullable, length_keywords};
+pub(crate) use mistakes::MISPLACED_RULE;
 pub(crate) use shape::{Shape, Types};

@@ -98,6 +98,19 @@ impl Rules {
     }
 }
 
+/// How `#[data]` applies the rules of a field.
+impl schemars::transform::Transform for Rules {
+    fn transform(&mut self, schema: &mut schemars::Schema) {
+        let mut json = Value::Object(std::mem::take(schema.ensure_object()));
+        if let Some(rule) = std::mem::take(self).apply(&mut json) {
+            json[crate::schema::MISPLACED_RULE] = rule.into();
+        }
+        if let Value::Object(ruled) = json {
+            *schema.ensure_object() = ruled;
+        }
+    }
+}
+
 /// The parameters of one function.
 pub struct Params {
     generator: Generator,
