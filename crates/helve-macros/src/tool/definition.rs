@@ -113,7 +113,7 @@ fn calls(entry: &Entry, helve: &Path, mistakes: &mut Mistakes) -> Result<TokenSt
     let json = quote!(#helve::__private::serde_json::json!);
     let argument = match entry.key.as_str() {
         "crate" | "effect" | "name" => return Ok(TokenStream::new()),
-        "cost" => return costs(entry, helve, mistakes),
+        "cost" => return cost(entry, helve, mistakes),
         "meta" => return meta(entry, &json, mistakes),
         "idempotent" | "open_world" | "confirm" | "deferred" | "cli_skip" => entry.flag()?,
         "accepts" | "rejects" => entry.json_object().map(|object| quote!(#json(#object)))?,
@@ -134,14 +134,16 @@ fn calls(entry: &Entry, helve: &Path, mistakes: &mut Mistakes) -> Result<TokenSt
     Ok(quote!(.#method(#argument)))
 }
 
-fn costs(group: &Entry, helve: &Path, mistakes: &mut Mistakes) -> Result<TokenStream> {
-    let mut calls = TokenStream::new();
-    for entry in COSTS.read(group.nested("bytes = 4096")?, mistakes) {
-        let unit = if entry.key == "bytes" { quote!(Bytes) } else { quote!(ComputeMs) };
-        let amount = mistakes.keep(entry.value("4096").and_then(|amount| arg::count(&amount)));
-        calls.extend(amount.map(|amount| quote!(.cost(#helve::Cost::#unit(#amount)))));
+fn cost(group: &Entry, helve: &Path, mistakes: &mut Mistakes) -> Result<TokenStream> {
+    match COSTS.read(group.nested("bytes = 4096")?, mistakes).as_slice() {
+        [] => Ok(TokenStream::new()),
+        [entry] => {
+            let unit = if entry.key == "bytes" { quote!(Bytes) } else { quote!(ComputeMs) };
+            let amount = arg::count(&entry.value("4096")?)?;
+            Ok(quote!(.cost(#helve::Cost::#unit(#amount))))
+        }
+        [_, second, ..] => Err(Error::new_spanned(&second.token, "a cost has only one unit")),
     }
-    Ok(calls)
 }
 
 fn meta(group: &Entry, json: &TokenStream, mistakes: &mut Mistakes) -> Result<TokenStream> {
