@@ -1,0 +1,14 @@
+//! The error codes that the workspace tools add to those of [`helve_core::code`].
+
+/// The path does not exist.
+pub const NOT_FOUND: &str = "not_found";
+/// The path is a directory where a file is needed, the reverse, or a special file.
+pub const NOT_A_FILE: &str = "not_a_file";
+/// The file has a NUL within its first or last 8,000 bytes.
+pub const IS_BINARY: &str = "is_binary";
+/// The file is too large to be held in memory.
+pub const TOO_LARGE: &str = "too_large";
+/// The path resolves to somewhere outside the workspace.
+pub const PATH_ESCAPE: &str = "path_escape";
+/// The operating system refused or failed.
+pub const IO_ERROR: &str = "io_error";

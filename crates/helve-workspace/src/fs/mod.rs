@@ -1,0 +1,20 @@
+//! The file system, as seen through the root's handle.
+//!
+//! [`Root::resolve`] is the only way from a caller's path to a file, and [`Walk`] the only way
+//! through a tree. Both open one name at a time, relative to a directory that is already open, and
+//! never let the kernel follow a symlink. So no rename or link made meanwhile can lead them out.
+
+mod hash;
+mod ignore;
+mod pattern;
+mod platform;
+mod resolved;
+mod root;
+mod walk;
+
+pub(crate) use hash::Hashing;
+pub(crate) use pattern::PathPattern;
+pub(crate) use platform::Kind;
+pub(crate) use resolved::Resolved;
+pub(crate) use root::Root;
+pub(crate) use walk::{Entry, Skipped, Visitor, Walk};

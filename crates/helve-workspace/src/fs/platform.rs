@@ -1,0 +1,128 @@
+//! The system calls that take one name in an open directory. None follows a symlink.
+
+pub(super) use imp::{enter, open_dir, open_file, read_dir};
+
+/// What a directory entry itself is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Kind {
+    Directory,
+    File,
+    Symlink,
+    /// A FIFO, a socket or a device.
+    Special,
+}
+
+impl Kind {
+    pub(crate) fn of(file_type: cap_std::fs::FileType) -> Self {
+        match file_type {
+            t if t.is_symlink() => Self::Symlink,
+            t if t.is_dir() => Self::Directory,
+            t if t.is_file() => Self::File,
+            _ => Self::Special,
+        }
+    }
+}
+
+#[cfg(unix)]
+mod imp {
+    use std::{
+        ffi::{CStr, OsStr},
+        fs::File,
+        io,
+        os::unix::ffi::OsStrExt,
+    };
+
+    use cap_std::fs::Dir;
+    use rustix::fs::{FileType, Mode, OFlags};
+
+    use super::Kind;
+
+    fn open(dir: &Dir, name: &OsStr, flags: OFlags) -> io::Result<File> {
+        let flags = flags | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+        Ok(rustix::io::retry_on_intr(|| rustix::fs::openat(dir, name, flags, Mode::empty()))?.into())
+    }
+
+    /// Opens a directory to pass through it, which on Linux takes no permission to list it.
+    pub(crate) fn enter(dir: &Dir, name: &OsStr) -> io::Result<Dir> {
+        #[cfg(target_os = "linux")]
+        let access = OFlags::PATH;
+        #[cfg(not(target_os = "linux"))]
+        let access = OFlags::RDONLY;
+        open(dir, name, access | OFlags::DIRECTORY).map(Dir::from_std_file)
+    }
+
+    /// Opens a directory for one [`read_dir`].
+    pub(crate) fn open_dir(dir: &Dir, name: &OsStr) -> io::Result<Dir> {
+        open(dir, name, OFlags::RDONLY | OFlags::DIRECTORY).map(Dir::from_std_file)
+    }
+
+    /// Opens a file for reading. It does not wait, even if a FIFO has just taken the file's place.
+    pub(crate) fn open_file(dir: &Dir, name: &OsStr) -> io::Result<File> {
+        open(dir, name, OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOCTTY)
+    }
+
+    /// Visits the entries of a directory fresh from [`open_dir`], until `visit` returns false.
+    pub(crate) fn read_dir(dir: &Dir, mut visit: impl FnMut(&OsStr, Kind) -> bool) -> io::Result<()> {
+        #[cfg(target_os = "linux")]
+        let mut buffer = [std::mem::MaybeUninit::uninit(); 32 * 1024];
+        #[cfg(target_os = "linux")]
+        let mut entries = rustix::fs::RawDir::new(dir, &mut buffer);
+        #[cfg(not(target_os = "linux"))]
+        let mut entries = rustix::fs::Dir::read_from(dir)?;
+        while let Some(entry) = entries.next() {
+            let entry = entry?;
+            if let Some((name, kind)) = classify(dir, entry.file_name(), entry.file_type())
+                && !visit(name, kind)
+            {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn classify<'a>(dir: &Dir, name: &'a CStr, file_type: FileType) -> Option<(&'a OsStr, Kind)> {
+        let name = OsStr::from_bytes(name.to_bytes());
+        let kind = match file_type {
+            _ if name == "." || name == ".." => return None,
+            FileType::Directory => Kind::Directory,
+            FileType::RegularFile => Kind::File,
+            FileType::Symlink => Kind::Symlink,
+            // Some file systems do not say. If asking fails too, opening it will report why.
+            FileType::Unknown => {
+                dir.symlink_metadata(name).map_or(Kind::File, |meta| Kind::of(meta.file_type()))
+            }
+            _ => Kind::Special,
+        };
+        Some((name, kind))
+    }
+}
+
+/// Here cap-std would follow a link that appeared just now, though never out of `dir`.
+#[cfg(not(unix))]
+mod imp {
+    use std::{ffi::OsStr, fs::File, io};
+
+    use cap_std::fs::Dir;
+
+    use super::Kind;
+
+    pub(crate) use open_dir as enter;
+
+    pub(crate) fn open_dir(dir: &Dir, name: &OsStr) -> io::Result<Dir> {
+        dir.open_dir(name)
+    }
+
+    pub(crate) fn open_file(dir: &Dir, name: &OsStr) -> io::Result<File> {
+        dir.open(name).map(cap_std::fs::File::into_std)
+    }
+
+    pub(crate) fn read_dir(dir: &Dir, mut visit: impl FnMut(&OsStr, Kind) -> bool) -> io::Result<()> {
+        for entry in dir.entries()? {
+            let entry = entry?;
+            if !visit(&entry.file_name(), Kind::of(entry.file_type()?)) {
+                break;
+            }
+        }
+        Ok(())
+    }
+}

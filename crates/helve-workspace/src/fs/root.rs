@@ -1,0 +1,172 @@
+//! The root's handle, and the way from a caller's path to a place beneath it.
+
+use std::{
+    ffi::OsString,
+    io,
+    path::{Component, Path, PathBuf},
+    sync::Arc,
+};
+
+use cap_std::fs::Dir;
+use helve_core::{ToolResult, code::INVALID_INPUT, text::quote};
+
+use super::{Resolved, platform};
+use crate::{code, error};
+
+/// Linux's own limits.
+const MAX_LINKS: usize = 40;
+const MAX_PATH_BYTES: usize = 4096;
+
+#[derive(Debug)]
+pub(crate) struct Root {
+    /// What relative paths start from.
+    path: PathBuf,
+    /// What no path may leave: `path`, or the top of the file system if confinement is lifted.
+    boundary: PathBuf,
+    /// The boundary, open.
+    handle: Arc<Dir>,
+}
+
+impl Root {
+    pub(crate) fn open(path: &Path, allow_outside: bool) -> io::Result<Self> {
+        let path = path.canonicalize()?;
+        if !path.is_dir() {
+            return Err(io::ErrorKind::NotADirectory.into());
+        }
+        let top = path.ancestors().last().filter(|_| allow_outside);
+        let boundary = top.unwrap_or(&path).to_owned();
+        let handle = Arc::new(Dir::open_ambient_dir(&boundary, cap_std::ambient_authority())?);
+        Ok(Self { path, boundary, handle })
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// An absolute path as results give it: relative to the root, if it lies within.
+    pub(crate) fn show(&self, absolute: &Path) -> String {
+        match absolute.strip_prefix(&self.path) {
+            Ok(relative) if relative.as_os_str().is_empty() => ".".to_owned(),
+            Ok(relative) => relative.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"),
+            Err(_) => absolute.to_string_lossy().into_owned(),
+        }
+    }
+
+    /// Resolves a caller's path, following every symlink, the last included. Neither the file nor
+    /// its parents need exist.
+    pub(crate) fn resolve(&self, path: &str) -> ToolResult<Resolved> {
+        if path.contains('\0') || path.len() > MAX_PATH_BYTES {
+            let rule = format!("A path has no NUL and at most {MAX_PATH_BYTES} bytes.");
+            let start: String = path.chars().take(200).collect();
+            return Err(error::about(INVALID_INPUT, &start, &format!("is not a path. {rule}")));
+        }
+        self.resolve_as(Path::new(path), path)
+    }
+
+    /// Resolves a path that a walk or a listing found, whose name need not be UTF-8.
+    pub(crate) fn resolve_found(&self, absolute: &Path) -> ToolResult<Resolved> {
+        self.resolve_as(absolute, &self.show(absolute))
+    }
+
+    fn resolve_as(&self, path: &Path, given: &str) -> ToolResult<Resolved> {
+        let mut pending = Vec::new();
+        push_steps(&mut pending, &self.path.join(path));
+        // Where we are, free of symlinks. Outside the boundary it is only a string: nothing is
+        // opened there, and links are read just to see whether they lead back in.
+        let mut at = PathBuf::new();
+        // Within the boundary: the names beneath it, and a handle for it and each that exists.
+        let mut names: Vec<OsString> = Vec::new();
+        let mut dirs: Vec<Arc<Dir>> = Vec::new();
+        let mut metadata = None;
+        let mut links = 0;
+        while let Some(step) = pending.pop() {
+            metadata = None;
+            let mut link = None;
+            match step {
+                Step::Top(top) => {
+                    at.push(top);
+                    names.clear();
+                    dirs.clear();
+                }
+                Step::Up => {
+                    at.pop();
+                    let inside = names.pop().is_some();
+                    dirs.truncate(if inside { names.len() + 1 } else { 0 });
+                }
+                Step::Down(name) => {
+                    at.push(&name);
+                    if dirs.is_empty() {
+                        if !self.boundary.starts_with(&at) {
+                            link = at.read_link().ok();
+                        }
+                    } else if let Some(dir) = dirs.get(names.len()).cloned() {
+                        let failed = |error| error::io(given, &error);
+                        match dir.symlink_metadata(&name) {
+                            Ok(found) if found.is_symlink() => {
+                                link = Some(dir.read_link_contents(&name).map_err(failed)?);
+                            }
+                            Ok(found) if pending.is_empty() => metadata = Some(found),
+                            Ok(found) if found.is_dir() => {
+                                dirs.push(Arc::new(platform::enter(&dir, &name).map_err(failed)?));
+                            }
+                            Ok(_) => return Err(self.through_file(given, &at)),
+                            Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+                            Err(error) => return Err(failed(error)),
+                        }
+                        names.extend(link.is_none().then_some(name));
+                    } else {
+                        names.push(name);
+                    }
+                }
+            }
+            if let Some(target) = link {
+                links += 1;
+                if links > MAX_LINKS {
+                    return Err(error::about(code::IO_ERROR, given, "is a loop of symlinks."));
+                }
+                at.pop();
+                push_steps(&mut pending, &target);
+            } else if dirs.is_empty() && at == self.boundary {
+                dirs.push(self.handle.clone());
+            }
+        }
+        if dirs.is_empty() {
+            let advice = "leads outside the workspace. Use a path within it, relative to its root.";
+            return Err(error::about(code::PATH_ESCAPE, given, advice));
+        }
+        // After `..`, or at the boundary, the place is a directory that is already open.
+        if let Some(dir) = dirs.get(names.len()) {
+            metadata = Some(dir.dir_metadata().map_err(|error| error::io(given, &error))?);
+        }
+        if given.ends_with('/') && metadata.as_ref().is_some_and(|found| !found.is_dir()) {
+            return Err(self.through_file(given, &at));
+        }
+        if names.is_empty() {
+            names.push(".".into());
+        }
+        dirs.truncate(names.len());
+        let (given, shown) = (given.to_owned(), self.show(&at));
+        Ok(Resolved { dirs, names, metadata, absolute: at, given, shown })
+    }
+
+    fn through_file(&self, given: &str, file: &Path) -> helve_core::ToolError {
+        let predicate = format!("treats {} as a directory, but it is a file.", quote(&self.show(file)));
+        error::about(code::NOT_A_FILE, given, &predicate)
+    }
+}
+
+enum Step {
+    Top(OsString),
+    Up,
+    Down(OsString),
+}
+
+/// Puts the steps of `path` on a stack, the first on top.
+fn push_steps(pending: &mut Vec<Step>, path: &Path) {
+    pending.extend(path.components().rev().filter_map(|component| match component {
+        Component::Prefix(_) | Component::RootDir => Some(Step::Top(component.as_os_str().into())),
+        Component::CurDir => None,
+        Component::ParentDir => Some(Step::Up),
+        Component::Normal(name) => Some(Step::Down(name.into())),
+    }));
+}

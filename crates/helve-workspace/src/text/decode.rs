@@ -1,0 +1,149 @@
+//! Decoding, a chunk at a time, to UTF-8 with LF line endings.
+
+use encoding_rs::{UTF_16BE, UTF_16LE, WINDOWS_1252};
+
+use super::Encoding;
+
+/// Drops the BOM, decodes UTF-16, turns CRLF into LF, and reads any byte that is not valid UTF-8
+/// as Windows-1252, which gives every byte a character of its own.
+pub(crate) struct Decoder {
+    utf16: Option<encoding_rs::Decoder>,
+    bom_left: usize,
+    keep_cr: bool,
+    /// The start of a UTF-8 character whose end is in the next chunk.
+    partial: Vec<u8>,
+    /// The last chunk ended in a CR, which is held back in case LF follows.
+    held_cr: bool,
+    lossy: bool,
+}
+
+impl Decoder {
+    pub(crate) fn new(encoding: Encoding) -> Self {
+        let utf16 = match encoding {
+            Encoding::Utf16Le => Some(UTF_16LE.new_decoder_without_bom_handling()),
+            Encoding::Utf16Be => Some(UTF_16BE.new_decoder_without_bom_handling()),
+            Encoding::Utf8 | Encoding::Utf8Bom => None,
+        };
+        let bom_left = encoding.bom().len();
+        Self { utf16, bom_left, keep_cr: false, partial: Vec::new(), held_cr: false, lossy: false }
+    }
+
+    /// Leaves CRLF as it is.
+    pub(crate) fn keep_cr(mut self, yes: bool) -> Self {
+        self.keep_cr = yes;
+        self
+    }
+
+    /// Whether anything so far was not valid in the encoding.
+    pub(crate) fn is_lossy(&self) -> bool {
+        self.lossy
+    }
+
+    /// Decodes the next chunk. The text is a part of `chunk` itself when nothing has to change,
+    /// and is otherwise built in `scratch`.
+    pub(crate) fn decode<'a>(&mut self, chunk: &'a [u8], last: bool, scratch: &'a mut Vec<u8>) -> &'a [u8] {
+        let bom = self.bom_left.min(chunk.len());
+        self.bom_left -= bom;
+        let chunk = &chunk[bom..];
+        scratch.clear();
+        let plain = self.utf16.is_none()
+            && self.partial.is_empty()
+            && encoding_rs::Encoding::utf8_valid_up_to(chunk) == chunk.len();
+        if plain && !self.held_cr && (self.keep_cr || memchr::memchr(b'\r', chunk).is_none()) {
+            return chunk;
+        }
+        if std::mem::take(&mut self.held_cr) {
+            scratch.push(b'\r');
+        }
+        if let Some(utf16) = &mut self.utf16 {
+            let start = scratch.len();
+            // A unit of two bytes takes at most three, and a few may be left from the last chunk.
+            scratch.resize(start + chunk.len() * 2 + 16, 0);
+            let (_, _, written, replaced) = utf16.decode_to_utf8(chunk, &mut scratch[start..], last);
+            scratch.truncate(start + written);
+            self.lossy |= replaced;
+        } else if plain {
+            scratch.extend_from_slice(chunk);
+        } else if self.partial.is_empty() {
+            self.push_mixed(chunk, last, scratch);
+        } else {
+            let joined = [&std::mem::take(&mut self.partial), chunk].concat();
+            self.push_mixed(&joined, last, scratch);
+        }
+        if !self.keep_cr {
+            self.held_cr = !last && scratch.pop_if(|byte| *byte == b'\r').is_some();
+            drop_cr_before_lf(scratch);
+        }
+        scratch
+    }
+
+    fn push_mixed(&mut self, bytes: &[u8], last: bool, text: &mut Vec<u8>) {
+        let (valid, rest) = bytes.split_at(encoding_rs::Encoding::utf8_valid_up_to(bytes));
+        text.extend_from_slice(valid);
+        let mut runs = rest.utf8_chunks().peekable();
+        while let Some(run) = runs.next() {
+            text.extend_from_slice(run.valid().as_bytes());
+            let invalid = run.invalid();
+            if !last && runs.peek().is_none() {
+                self.partial = invalid.to_owned();
+            } else if !invalid.is_empty() {
+                self.lossy = true;
+                text.extend_from_slice(WINDOWS_1252.decode_without_bom_handling(invalid).0.as_bytes());
+            }
+        }
+    }
+}
+
+fn drop_cr_before_lf(text: &mut Vec<u8>) {
+    let crlf = memchr::memmem::Finder::new(b"\r\n");
+    let (mut read, mut written) = (0, 0);
+    while read < text.len() {
+        let end = crlf.find(&text[read..]).map_or(text.len(), |at| read + at);
+        text.copy_within(read..end, written);
+        written += end - read;
+        read = end + 1;
+    }
+    text.truncate(written);
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::{prelude::*, sample::select, test_runner::RngSeed};
+
+    use super::*;
+
+    fn decode(encoding: Encoding, bytes: &[u8], size: usize) -> (String, bool) {
+        let (mut decoder, mut scratch, mut text) = (Decoder::new(encoding), Vec::new(), Vec::new());
+        for chunk in [encoding.bom(), bytes].concat().chunks(size) {
+            text.extend_from_slice(decoder.decode(chunk, false, &mut scratch));
+        }
+        text.extend_from_slice(decoder.decode(&[], true, &mut scratch));
+        (String::from_utf8(text).unwrap(), decoder.is_lossy())
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn valid_text_loses_only_its_bom_and_the_cr_of_crlf(text in "[a\r\né€😀]{0,30}", size in 1..9usize) {
+            let units = || text.encode_utf16();
+            for (encoding, bytes) in [
+                (Encoding::Utf8, text.clone().into_bytes()),
+                (Encoding::Utf8Bom, text.clone().into_bytes()),
+                (Encoding::Utf16Le, units().flat_map(u16::to_le_bytes).collect()),
+                (Encoding::Utf16Be, units().flat_map(u16::to_be_bytes).collect()),
+            ] {
+                prop_assert_eq!(decode(encoding, &bytes, size), (text.replace("\r\n", "\n"), false));
+            }
+        }
+
+        #[test]
+        fn chunk_size_never_changes_the_text(
+            bytes in prop::collection::vec(select(&b"a\r\n\xC3\xA9\xE2\x82\xF0\x9F\xD8\xDC"[..]), 0..30),
+            encoding in select(&[Encoding::Utf8, Encoding::Utf16Le][..]),
+            size in 1..9usize,
+        ) {
+            prop_assert_eq!(decode(encoding, &bytes, size), decode(encoding, &bytes, 100));
+        }
+    }
+}

@@ -1,0 +1,190 @@
+//! `grep`: files by content.
+//!
+//! A parallel walk searches every file, so that the total is exact and the order fixed. It keeps
+//! only the files that the page could show, and their lines only while those are few. When they
+//! are many, the page comes from a small part of the files, which are searched again.
+
+mod filter;
+mod lines;
+mod query;
+mod rows;
+mod search;
+mod tally;
+
+use std::{io, sync::Arc};
+
+use helve_core::{Context, Effect, Outcome, Tool, ToolResult, json};
+use helve_macros::data;
+
+use self::{
+    filter::Filter,
+    lines::Lines,
+    query::Query,
+    search::Search,
+    tally::{Hit, Tally},
+};
+use crate::{
+    config::Config,
+    error,
+    fs::{Resolved, Skipped, Walk},
+    page::{Listing, printable},
+};
+
+#[data(crate = helve_core)]
+struct Args {
+    /// Regular expression, in Rust syntax (no look-around).
+    #[arg(length(max = 65536))]
+    pattern: String,
+    /// File or directory. Default: the workspace root.
+    path: Option<String>,
+    /// Only files that match, such as `*.rs` (any depth) or `src/**`. A leading `!` excludes.
+    #[arg(length(max = 4096))]
+    glob: Option<String>,
+    /// Rows of `path`, `path:line:text` or `path:count`.
+    #[arg(default)]
+    output_mode: Mode,
+    /// Ignore case.
+    #[arg(default)]
+    ignore_case: bool,
+    /// Take the pattern as plain text.
+    #[arg(default)]
+    literal: bool,
+    /// Let matches, and `.`, span lines.
+    #[arg(default)]
+    multiline: bool,
+    /// Lines around each match, in content mode.
+    #[arg(default = 0)]
+    context: usize,
+    /// Lines before; overrides context.
+    before_context: Option<usize>,
+    /// Lines after; overrides context.
+    after_context: Option<usize>,
+    /// Most files, or matching lines in content mode.
+    #[arg(range(min = 1))]
+    head_limit: Option<usize>,
+    /// Results to skip.
+    #[arg(default = 0)]
+    offset: usize,
+}
+
+#[data(crate = helve_core)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[serde(rename_all = "snake_case")]
+enum Mode {
+    #[default]
+    FilesWithMatches,
+    Content,
+    Count,
+}
+
+pub(super) fn tool(config: Arc<Config>) -> Tool {
+    Tool::builder("grep", Effect::Read)
+        .title("Search file contents")
+        .description(
+            "Search file contents; results are sorted by path. Lists matching files unless \
+             output_mode says otherwise. Includes dotfiles; skips .git, git-ignored and binary \
+             files.",
+        )
+        .idempotent(true)
+        .positional("pattern")
+        .positional("path")
+        .blocking(move |args: Args, ctx: Context| grep(&config, &args, &ctx))
+}
+
+fn grep(config: &Config, args: &Args, ctx: &Context) -> ToolResult<Outcome> {
+    let query = Query::new(config, args, ctx.cancellation())?;
+    let start = config.root.resolve(args.path.as_deref().unwrap_or("."))?;
+    let filter = Filter::new(args.glob.as_deref(), &start)?;
+    let mut listing = Listing::new(config, ctx, args.offset, args.head_limit);
+    let (tally, skipped) = search_all(config, &query, &filter, &start, listing.reach())?;
+    listing.note_skipped(skipped);
+    listing.set("binary_files", tally.binary_files);
+
+    let (files, matches) = (tally.hits.total(), tally.matches);
+    let hits = tally.hits.into_sorted();
+    if args.output_mode == Mode::Content {
+        add_lines(config, &query, &start, hits, args.offset, &mut listing)?;
+        return Ok(listing.finish("matches", matches, "(no matches)"));
+    }
+    for hit in hits.iter().skip(args.offset) {
+        let path = config.root.show(&hit.path(&start));
+        let (row, item) = match args.output_mode {
+            Mode::Count => {
+                (format!("{}:{}", printable(&path), hit.count), json!({"path": path, "count": hit.count}))
+            }
+            _ => (printable(&path), path.into()),
+        };
+        if !listing.push(row, item) {
+            break;
+        }
+    }
+    let key = if args.output_mode == Mode::Count { "counts" } else { "files" };
+    Ok(listing.finish(key, files, "(no matches)"))
+}
+
+fn search_all<'a>(
+    config: &Config,
+    query: &'a Query<'a>,
+    filter: &Filter,
+    start: &Resolved,
+    keep: usize,
+) -> ToolResult<(Tally<'a>, Skipped)> {
+    let new_tally = || Tally::new(query, filter.clone(), keep);
+    let mut tally = new_tally();
+    if start.metadata().is_some_and(|found| found.is_dir()) {
+        let walk = Walk { config, start, respect_gitignore: true, cancel: query.cancel };
+        let (shares, skipped) = walk.run(new_tally)?;
+        shares.into_iter().for_each(|share| tally.merge(share));
+        return Ok((tally, skipped));
+    }
+    // A file that is named is searched even if git ignores it, and is never passed over in silence.
+    let (file, _) = start.open_file()?;
+    let mut skipped = Skipped::new();
+    if filter.passes(start.absolute().file_name().unwrap_or_default().as_ref()) {
+        match tally.add(&file, "".as_ref()) {
+            Err(error) => skipped.add(start.shown().to_owned(), &error),
+            Ok(()) if tally.binary_files == 0 => {}
+            Ok(()) => skipped.add(start.shown().to_owned(), &io::Error::other("binary file")),
+        }
+    }
+    error::check_cancelled(query.cancel)?;
+    Ok((tally, skipped))
+}
+
+/// Fills the page with the matching lines from the one at `skip` on.
+fn add_lines(
+    config: &Config,
+    query: &Query<'_>,
+    start: &Resolved,
+    hits: Vec<Hit>,
+    mut skip: usize,
+    listing: &mut Listing,
+) -> ToolResult<()> {
+    let mut search = Search::new(query);
+    let mut rows = rows::Rows::new(query);
+    for hit in hits {
+        if skip >= hit.count {
+            skip -= hit.count;
+            continue;
+        }
+        let skip = std::mem::take(&mut skip);
+        let path = hit.path(start);
+        let shown = config.root.show(&path);
+        let lines = match hit.lines {
+            Some(lines) if skip == 0 => *lines,
+            _ => {
+                let mut lines = Lines::new(skip, listing.capacity());
+                // A file that fails now has either been reported by the walk, or changed since.
+                if let Ok((file, _)) = config.root.resolve_found(&path).and_then(|r| r.open_file()) {
+                    let _ = search.collect(&file, &mut lines, false);
+                }
+                error::check_cancelled(query.cancel)?;
+                lines
+            }
+        };
+        if !rows.add(listing, &shown, &lines) {
+            break;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,18 @@
+//! The tools, a file each.
+
+mod glob;
+mod grep;
+mod list_dir;
+mod read_file;
+
+use std::sync::Arc;
+
+use helve_core::Tool;
+
+use crate::config::Config;
+
+/// Each tool holds its own config, so the tools of several workspaces can share a toolset.
+pub(crate) fn all(config: &Arc<Config>) -> Vec<Tool> {
+    let tools = [read_file::tool, list_dir::tool, glob::tool, grep::tool];
+    tools.iter().map(|tool| tool(config.clone())).collect()
+}

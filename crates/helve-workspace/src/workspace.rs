@@ -1,0 +1,80 @@
+//! A directory, its settings and its tools.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
+
+use helve_core::{BuildError, Effect, Toolset};
+
+use crate::{WorkspaceBuilder, config::Config, tools};
+
+/// A directory and the tools that work in it. It is immutable and cheap to clone, and shares
+/// nothing with other workspaces in the process.
+#[derive(Debug, Clone)]
+pub struct Workspace {
+    config: Arc<Config>,
+    toolset: Toolset,
+}
+
+impl Workspace {
+    /// Starts a workspace at `root`. To take the root from arguments or variables instead, start
+    /// from [`WorkspaceBuilder::default`].
+    pub fn builder(root: impl Into<PathBuf>) -> WorkspaceBuilder {
+        WorkspaceBuilder::default().root(root)
+    }
+
+    pub(crate) fn new(config: Config) -> Result<Self, BuildError> {
+        let config = Arc::new(config);
+        let tools = tools::all(&config)
+            .into_iter()
+            .filter(|tool| !config.read_only || tool.effect() == Effect::Read);
+        let toolset = Toolset::builder("workspace")
+            .version(env!("CARGO_PKG_VERSION"))
+            .description("Coding tools, confined to a directory.")
+            .tools(tools)
+            .build()?;
+        Ok(Self { config, toolset })
+    }
+
+    /// The tools: all of them, or those that change nothing if the workspace is read-only.
+    pub fn toolset(&self) -> Toolset {
+        self.toolset.clone()
+    }
+
+    /// The root: absolute, with symlinks resolved.
+    pub fn root(&self) -> &Path {
+        self.config.root.path()
+    }
+
+    /// See [`WorkspaceBuilder::read_only`].
+    pub fn is_read_only(&self) -> bool {
+        self.config.read_only
+    }
+
+    /// See [`WorkspaceBuilder::allow_outside_workspace`].
+    pub fn allows_outside_workspace(&self) -> bool {
+        self.config.allow_outside_workspace
+    }
+
+    /// See [`WorkspaceBuilder::max_output_bytes`].
+    pub fn max_output_bytes(&self) -> usize {
+        self.config.max_output_bytes
+    }
+
+    /// See [`WorkspaceBuilder::max_file_bytes`].
+    pub fn max_file_bytes(&self) -> u64 {
+        self.config.max_file_bytes
+    }
+
+    /// See [`WorkspaceBuilder::bash_timeout`].
+    pub fn bash_timeout(&self) -> Duration {
+        self.config.bash_timeout
+    }
+
+    /// See [`WorkspaceBuilder::bash_timeout_max`].
+    pub fn bash_timeout_max(&self) -> Duration {
+        self.config.bash_timeout_max
+    }
+}
