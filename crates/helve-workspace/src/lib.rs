@@ -31,3 +31,7 @@ mod workspace;
 
 pub use config::{ConfigError, WorkspaceBuilder};
 pub use workspace::Workspace;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/workspace.md")]
+struct Manual;

@@ -68,7 +68,9 @@ fn compile<'a>(globs: impl IntoIterator<Item = &'a str>) -> Result<GlobSet, glob
     let mut set = GlobSetBuilder::new();
     for glob in globs {
         let mut glob = GlobBuilder::new(glob);
-        set.add(glob.literal_separator(true).backslash_escape(true).empty_alternates(true).build()?);
+        set.add(
+            glob.literal_separator(true).backslash_escape(true).empty_alternates(true).build()?,
+        );
     }
     set.build()
 }

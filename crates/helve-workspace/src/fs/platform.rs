@@ -39,7 +39,8 @@ mod imp {
 
     fn open(dir: &Dir, name: &OsStr, flags: OFlags) -> io::Result<File> {
         let flags = flags | OFlags::NOFOLLOW | OFlags::CLOEXEC;
-        Ok(rustix::io::retry_on_intr(|| rustix::fs::openat(dir, name, flags, Mode::empty()))?.into())
+        Ok(rustix::io::retry_on_intr(|| rustix::fs::openat(dir, name, flags, Mode::empty()))?
+            .into())
     }
 
     /// Opens a directory to pass through it, which on Linux takes no permission to list it.
@@ -62,7 +63,10 @@ mod imp {
     }
 
     /// Visits the entries of a directory fresh from [`open_dir`], until `visit` returns false.
-    pub(crate) fn read_dir(dir: &Dir, mut visit: impl FnMut(&OsStr, Kind) -> bool) -> io::Result<()> {
+    pub(crate) fn read_dir(
+        dir: &Dir,
+        mut visit: impl FnMut(&OsStr, Kind) -> bool,
+    ) -> io::Result<()> {
         #[cfg(target_os = "linux")]
         let mut buffer = [std::mem::MaybeUninit::uninit(); 32 * 1024];
         #[cfg(target_os = "linux")]
@@ -116,7 +120,10 @@ mod imp {
         dir.open(name).map(cap_std::fs::File::into_std)
     }
 
-    pub(crate) fn read_dir(dir: &Dir, mut visit: impl FnMut(&OsStr, Kind) -> bool) -> io::Result<()> {
+    pub(crate) fn read_dir(
+        dir: &Dir,
+        mut visit: impl FnMut(&OsStr, Kind) -> bool,
+    ) -> io::Result<()> {
         for entry in dir.entries()? {
             let entry = entry?;
             if !visit(&entry.file_name(), Kind::of(entry.file_type()?)) {

@@ -67,7 +67,9 @@ impl Resolved {
         let special = "is a pipe, a socket or a device, not a regular file.";
         match Kind::of(metadata.file_type()) {
             Kind::File => {}
-            Kind::Directory => return refusal("is a directory. Use list_dir to see what it holds."),
+            Kind::Directory => {
+                return refusal("is a directory. Use list_dir to see what it holds.");
+            }
             _ => return refusal(special),
         }
         let failed = |error| error::io(&self.given, &error);
@@ -113,7 +115,9 @@ impl Resolved {
         siblings.sort_unstable();
         let missing = names[0].to_string_lossy();
         let advice = match text::nearest(&missing, siblings.iter().map(String::as_str)) {
-            Some(near) => format!("Did you mean {} for {}?", text::quote(near), text::quote(&missing)),
+            Some(near) => {
+                format!("Did you mean {} for {}?", text::quote(near), text::quote(&missing))
+            }
             None => "Paths start at the workspace root; find the right one with glob.".to_owned(),
         };
         error::about(code::NOT_FOUND, &self.given, &format!("does not exist. {advice}"))

@@ -150,7 +150,8 @@ impl Root {
     }
 
     fn through_file(&self, given: &str, file: &Path) -> helve_core::ToolError {
-        let predicate = format!("treats {} as a directory, but it is a file.", quote(&self.show(file)));
+        let predicate =
+            format!("treats {} as a directory, but it is a file.", quote(&self.show(file)));
         error::about(code::NOT_A_FILE, given, &predicate)
     }
 }

@@ -134,7 +134,8 @@ impl Walk<'_> {
             let others: Vec<_> = (1..threads).filter_map(spawn).collect();
             let mut visitors = vec![work()];
             for other in others {
-                visitors.push(other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+                visitors
+                    .push(other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
             }
             visitors
         });
@@ -163,7 +164,8 @@ impl<V: Visitor> Worker<'_, V> {
             }
             Job::Directory(parent, name) => {
                 self.point_at(&parent, &name);
-                if !self.visitor.enters(&self.relative) || parent.rules.ignore(&self.absolute, true) {
+                if !self.visitor.enters(&self.relative) || parent.rules.ignore(&self.absolute, true)
+                {
                     return;
                 }
                 platform::open_dir(&parent.dir, &name).and_then(|dir| {
@@ -201,7 +203,8 @@ impl<V: Visitor> Worker<'_, V> {
             }
         }
         let opened = Arc::new(opened);
-        let mut jobs: Vec<_> = dirs.into_iter().map(|n| Job::Directory(opened.clone(), n)).collect();
+        let mut jobs: Vec<_> =
+            dirs.into_iter().map(|n| Job::Directory(opened.clone(), n)).collect();
         while files.len() > BATCH {
             jobs.push(Job::Files(opened.clone(), files.split_off(files.len() - BATCH)));
         }

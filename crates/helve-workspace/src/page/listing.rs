@@ -20,7 +20,12 @@ pub(crate) struct Listing {
 }
 
 impl Listing {
-    pub(crate) fn new(config: &Config, ctx: &Context, offset: usize, head_limit: Option<usize>) -> Self {
+    pub(crate) fn new(
+        config: &Config,
+        ctx: &Context,
+        offset: usize,
+        head_limit: Option<usize>,
+    ) -> Self {
         let page = Page::new(config, ctx);
         // No row is shorter than a character and a line ending.
         let head_limit = head_limit.unwrap_or(usize::MAX).min(page.capacity() / 2 + 1);

@@ -41,7 +41,12 @@ impl Decoder {
 
     /// Decodes the next chunk. The text is a part of `chunk` itself when nothing has to change,
     /// and is otherwise built in `scratch`.
-    pub(crate) fn decode<'a>(&mut self, chunk: &'a [u8], last: bool, scratch: &'a mut Vec<u8>) -> &'a [u8] {
+    pub(crate) fn decode<'a>(
+        &mut self,
+        chunk: &'a [u8],
+        last: bool,
+        scratch: &'a mut Vec<u8>,
+    ) -> &'a [u8] {
         let bom = self.bom_left.min(chunk.len());
         self.bom_left -= bom;
         let chunk = &chunk[bom..];
@@ -59,7 +64,8 @@ impl Decoder {
             let start = scratch.len();
             // A unit of two bytes takes at most three, and a few may be left from the last chunk.
             scratch.resize(start + chunk.len() * 2 + 16, 0);
-            let (_, _, written, replaced) = utf16.decode_to_utf8(chunk, &mut scratch[start..], last);
+            let (_, _, written, replaced) =
+                utf16.decode_to_utf8(chunk, &mut scratch[start..], last);
             scratch.truncate(start + written);
             self.lossy |= replaced;
         } else if plain {
@@ -88,7 +94,9 @@ impl Decoder {
                 self.partial = invalid.to_owned();
             } else if !invalid.is_empty() {
                 self.lossy = true;
-                text.extend_from_slice(WINDOWS_1252.decode_without_bom_handling(invalid).0.as_bytes());
+                text.extend_from_slice(
+                    WINDOWS_1252.decode_without_bom_handling(invalid).0.as_bytes(),
+                );
             }
         }
     }

@@ -76,7 +76,8 @@ impl<R: Read> BufRead for TextReader<'_, R> {
                 count => count?,
             };
             self.ended = count == 0;
-            let length = self.decoder.decode(&self.raw[..count], self.ended, &mut self.decoded).len();
+            let length =
+                self.decoder.decode(&self.raw[..count], self.ended, &mut self.decoded).len();
             self.unread = if self.decoded.is_empty() { count - length..count } else { 0..length };
         }
         let text = if self.decoded.is_empty() { &self.raw } else { &self.decoded };

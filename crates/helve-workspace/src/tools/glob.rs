@@ -49,10 +49,11 @@ fn glob(config: &Config, args: &Args, ctx: &Context) -> ToolResult<Outcome> {
     let pattern = PathPattern::new(pattern, &args.pattern)?;
     let mut listing = Listing::new(config, ctx, args.offset, args.head_limit);
     let (respect_gitignore, cancel) = (args.respect_gitignore, ctx.cancellation());
-    let (finders, skipped) = Walk { config, start: &start, respect_gitignore, cancel }.run(|| {
-        let found = Smallest::new(listing.reach());
-        Finder { config, start: start.absolute(), pattern: pattern.clone(), found }
-    })?;
+    let (finders, skipped) =
+        Walk { config, start: &start, respect_gitignore, cancel }.run(|| {
+            let found = Smallest::new(listing.reach());
+            Finder { config, start: start.absolute(), pattern: pattern.clone(), found }
+        })?;
     let mut found = Smallest::new(listing.reach());
     finders.into_iter().for_each(|finder| found.merge(finder.found));
 
@@ -90,10 +91,13 @@ fn starting_point<'a>(config: &Config, args: &'a Args) -> ToolResult<(Resolved, 
         let predicate = "has `..` after a wildcard or in braces. Give the directory as `path`.";
         return Err(error::bad_pattern(pattern, predicate));
     }
-    let resolve = |prefix: &str| config.root.resolve(&Path::new(path).join(prefix).to_string_lossy());
+    let resolve =
+        |prefix: &str| config.root.resolve(&Path::new(path).join(prefix).to_string_lossy());
     let start = resolve(prefix)?;
     match pattern.rsplit_once('/') {
-        Some((parent, name)) if rest.is_empty() && !start.metadata().is_some_and(|m| m.is_dir()) => {
+        Some((parent, name))
+            if rest.is_empty() && !start.metadata().is_some_and(|m| m.is_dir()) =>
+        {
             Ok((resolve(&format!("{parent}/"))?, name))
         }
         _ => Ok((start, rest)),

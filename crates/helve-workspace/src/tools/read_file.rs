@@ -160,7 +160,12 @@ impl Reading<'_> {
     fn image(&self, mime_type: &str) -> ToolResult<Outcome> {
         let limit = self.config.max_file_bytes.min(MAX_IMAGE_BYTES);
         if self.size > limit {
-            return Err(error::too_large(&self.args.path, self.size, limit, "Scale the image down."));
+            return Err(error::too_large(
+                &self.args.path,
+                self.size,
+                limit,
+                "Scale the image down.",
+            ));
         }
         let mut image = Vec::new();
         let hash = self.bytes().map(Hashing::new).and_then(|mut hashing| {
@@ -170,7 +175,8 @@ impl Reading<'_> {
         let hash = hash.map_err(|error| self.failure(&error))?;
         let mut caption = format!("{} ({mime_type}, {} bytes)", printable(self.shown), image.len());
         caption.extend(self.hash_note(Some(&hash)).map(|note| format!("\n{note}")));
-        let data = json!({"path": self.shown, "size": image.len(), "mime_type": mime_type, "hash": hash});
+        let data =
+            json!({"path": self.shown, "size": image.len(), "mime_type": mime_type, "hash": hash});
         let content = vec![Content::text(caption), Content::image(image, mime_type)];
         Ok(Outcome::from_content(content).with_data(data))
     }

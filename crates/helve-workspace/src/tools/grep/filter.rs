@@ -41,7 +41,8 @@ impl Filter {
 
     fn holds(&self, path: &Path, test: impl Fn(&PathPattern, &Path) -> bool) -> bool {
         self.pattern.as_ref().is_none_or(|pattern| {
-            test(pattern, path) || self.from_root.as_ref().is_some_and(|dir| test(pattern, &dir.join(path)))
+            test(pattern, path)
+                || self.from_root.as_ref().is_some_and(|dir| test(pattern, &dir.join(path)))
         })
     }
 }

@@ -94,11 +94,13 @@ fn window(line: &[u8], focus: impl FnOnce() -> Range<usize>) -> String {
     }
     let focus = focus();
     let (before, after) = line.split_at(line.floor_char_boundary(focus.start));
-    let matched = after[..after.floor_char_boundary(focus.len())].chars().take(WINDOW_CHARS).count();
+    let matched =
+        after[..after.floor_char_boundary(focus.len())].chars().take(WINDOW_CHARS).count();
     let following = after.chars().take(WINDOW_CHARS).count();
     let lead = ((WINDOW_CHARS - matched) / 2).min(LEAD_CHARS).max(WINDOW_CHARS - following);
     let start = before.char_indices().rev().take(lead).last().map_or(before.len(), |(at, _)| at);
-    let end = line[start..].char_indices().nth(WINDOW_CHARS).map_or(line.len(), |(at, _)| start + at);
+    let end =
+        line[start..].char_indices().nth(WINDOW_CHARS).map_or(line.len(), |(at, _)| start + at);
     let mark = |cut| if cut { ELLIPSIS } else { "" };
     format!("{}{}{}", mark(start > 0), &line[start..end], mark(end < line.len()))
 }

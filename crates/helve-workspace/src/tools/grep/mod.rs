@@ -109,9 +109,10 @@ fn grep(config: &Config, args: &Args, ctx: &Context) -> ToolResult<Outcome> {
     for hit in hits.iter().skip(args.offset) {
         let path = config.root.show(&hit.path(&start));
         let (row, item) = match args.output_mode {
-            Mode::Count => {
-                (format!("{}:{}", printable(&path), hit.count), json!({"path": path, "count": hit.count}))
-            }
+            Mode::Count => (
+                format!("{}:{}", printable(&path), hit.count),
+                json!({"path": path, "count": hit.count}),
+            ),
             _ => (printable(&path), path.into()),
         };
         if !listing.push(row, item) {
@@ -175,7 +176,8 @@ fn add_lines(
             _ => {
                 let mut lines = Lines::new(skip, listing.capacity());
                 // A file that fails now has either been reported by the walk, or changed since.
-                if let Ok((file, _)) = config.root.resolve_found(&path).and_then(|r| r.open_file()) {
+                if let Ok((file, _)) = config.root.resolve_found(&path).and_then(|r| r.open_file())
+                {
                     let _ = search.collect(&file, &mut lines, false);
                 }
                 error::check_cancelled(query.cancel)?;

@@ -29,7 +29,11 @@ pub(super) struct Query<'a> {
 }
 
 impl<'a> Query<'a> {
-    pub(super) fn new(config: &Config, args: &Args, cancel: &'a CancellationToken) -> ToolResult<Self> {
+    pub(super) fn new(
+        config: &Config,
+        args: &Args,
+        cancel: &'a CancellationToken,
+    ) -> ToolResult<Self> {
         let matcher = RegexMatcherBuilder::new()
             .case_insensitive(args.ignore_case)
             .fixed_strings(args.literal)
@@ -64,7 +68,8 @@ fn refusal(pattern: &str, error: &grep_regex::Error) -> ToolError {
     let message = error.to_string();
     let cause = message.lines().last().unwrap_or_default().trim_start_matches("error: ");
     let advice = "Escape special characters with a backslash, or set literal=true.";
-    let predicate = format!("is not a valid regular expression: {}. {advice}", sanitize_line(cause));
+    let predicate =
+        format!("is not a valid regular expression: {}. {advice}", sanitize_line(cause));
     error::bad_pattern(pattern, &predicate)
 }
 

@@ -31,7 +31,9 @@ impl Rows {
         let mut shown = 0;
         for (index, line) in kept.iter().enumerate().filter(|(_, line)| line.is_match) {
             let near = |reach: usize| {
-                move |other: &&Line| !other.is_match && other.number.abs_diff(line.number) <= reach as u64
+                move |other: &&Line| {
+                    !other.is_match && other.number.abs_diff(line.number) <= reach as u64
+                }
             };
             let mut before = kept[shown..index].iter().rev().take_while(near(self.before)).count();
             let mut after = kept[index + 1..].iter().take_while(near(self.after)).count();

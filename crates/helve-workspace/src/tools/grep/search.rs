@@ -21,7 +21,9 @@ const FIRST_READ_BYTES: usize = 64 * 1024;
 
 pub(super) enum Searched {
     /// With its encoding, if some of it was not valid in that.
-    Text { lossy: Option<Encoding> },
+    Text {
+        lossy: Option<Encoding>,
+    },
     Binary,
 }
 
@@ -51,7 +53,12 @@ impl<'a> Search<'a> {
     }
 
     /// Fills `lines`. With `count_all`, it then goes on counting to the end of the file.
-    pub(super) fn collect(&mut self, file: &File, lines: &mut Lines, count_all: bool) -> io::Result<Searched> {
+    pub(super) fn collect(
+        &mut self,
+        file: &File,
+        lines: &mut Lines,
+        count_all: bool,
+    ) -> io::Result<Searched> {
         let sink = Collector { lines, matcher: &self.matcher, count_all };
         let searched = self.source.search(&mut self.collecting, &self.matcher, file, sink)?;
         if let Searched::Text { lossy } = searched {

@@ -80,7 +80,8 @@ impl<'a> Tally<'a> {
     pub(super) fn add(&mut self, file: &File, relative: &Path) -> io::Result<()> {
         let query = self.query;
         let mut lines = Lines::new(0, FILE_KEPT_BYTES);
-        let collect = query.mode == Mode::Content && query.kept_bytes.load(Relaxed) < TOTAL_KEPT_BYTES;
+        let collect =
+            query.mode == Mode::Content && query.kept_bytes.load(Relaxed) < TOTAL_KEPT_BYTES;
         let searched = if collect {
             self.search.collect(file, &mut lines, true)
         } else {

@@ -1,0 +1,76 @@
+//! A scratch workspace, in a directory that also has room for files outside it.
+
+use std::{fs, path::PathBuf};
+
+use helve_core::{Call, Outcome, Toolset, Value};
+use helve_workspace::{Workspace, WorkspaceBuilder};
+
+pub(crate) struct Fixture {
+    _dir: tempfile::TempDir,
+    pub(crate) root: PathBuf,
+    pub(crate) tools: Toolset,
+}
+
+impl Fixture {
+    pub(crate) fn new() -> Self {
+        Self::with(|builder| builder)
+    }
+
+    pub(crate) fn with(configure: impl FnOnce(WorkspaceBuilder) -> WorkspaceBuilder) -> Self {
+        let dir = tempfile::tempdir().unwrap();
+        let root = dir.path().canonicalize().unwrap().join("root");
+        fs::create_dir(&root).unwrap();
+        let builder =
+            Workspace::builder(&root).global_ignore_file(dir.path().join("global-ignore"));
+        Self { tools: configure(builder).build().unwrap().toolset(), root, _dir: dir }
+    }
+
+    /// Writes a file and its parents. All files are equally old, so `glob` sorts them by path.
+    pub(crate) fn write(&self, path: &str, bytes: impl AsRef<[u8]>) -> &Self {
+        let path = self.root.join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, bytes).unwrap();
+        let file = fs::File::options().write(true).open(path).unwrap();
+        file.set_modified(std::time::UNIX_EPOCH).unwrap();
+        self
+    }
+
+    #[cfg(unix)]
+    pub(crate) fn link(&self, path: &str, target: impl AsRef<std::path::Path>) -> &Self {
+        std::os::unix::fs::symlink(target, self.root.join(path)).unwrap();
+        self
+    }
+
+    pub(crate) fn run(&self, call: Call) -> Outcome {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        runtime.block_on(self.tools.call(call))
+    }
+
+    pub(crate) fn call(&self, tool: &str, args: Value) -> Outcome {
+        self.run(Call::new(tool, args))
+    }
+
+    /// The text of a call that must succeed.
+    #[track_caller]
+    pub(crate) fn text(&self, tool: &str, args: Value) -> String {
+        let outcome = self.call(tool, args);
+        assert!(!outcome.is_error(), "{}", outcome.text());
+        outcome.text().to_owned()
+    }
+
+    /// The `error` object of a call that must fail with `code`.
+    #[track_caller]
+    pub(crate) fn error(&self, tool: &str, args: Value, code: &str) -> Value {
+        let outcome = serde_json::to_value(self.call(tool, args.clone())).unwrap();
+        assert_eq!(outcome["error"]["code"], code, "{tool} {args}: {}", outcome["text"]);
+        outcome["error"].clone()
+    }
+}
+
+pub(crate) fn utf16le(text: &str) -> Vec<u8> {
+    format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect()
+}
+
+pub(crate) fn utf16be(text: &str) -> Vec<u8> {
+    format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_be_bytes).collect()
+}
