@@ -1,1 +1,63 @@
-//! Write an agent tool once; serve it over MCP, a command line and more.
+//! Write an agent tool once; every host gets it, and the same mistake gets the same answer on all.
+//!
+//! A [`Tool`] is a function with a name, a schema and an [`Effect`]; [`#[tool]`](tool) makes one.
+//! Tools meet in a [`Toolset`], where every [`Call`] crosses one pipeline (repair, validation,
+//! limits, the handler) and comes back as an [`Outcome`]. A host only translates.
+//!
+//! ```
+//! use helve::prelude::*;
+//!
+//! /// Repeat a word.
+//! #[tool(effect = read)]
+//! fn repeat(word: String, #[arg(range(min = 1, max = 10))] times: usize) -> String {
+//!     vec![word; times].join(" ")
+//! }
+//!
+//! # #[tokio::main]
+//! # async fn main() -> Result<(), helve::BuildError> {
+//! let tools = Toolset::builder("words").tool(repeat_tool()).build()?;
+//!
+//! let outcome = tools.call(Call::new("repeat", json!({"word": "ho", "times": 3}))).await;
+//! assert_eq!(outcome.text(), "ho ho ho");
+//!
+//! let outcome = tools.call(Call::new("repeat", json!({"word": "ho", "tiems": 3}))).await;
+//! assert!(outcome.text().contains(r#"Did you mean "times"?"#));
+//! # Ok(())
+//! # }
+//! ```
+//!
+//! Hand the toolset to `helve::main` instead, and the program is a command line and an MCP server.
+//!
+//! | Feature | Default | Gives |
+//! |---|---|---|
+//! | `cli` | yes | `helve::main` and `helve::cli`, the command line; `helve::clap`, for its options |
+//! | `mcp` | with `cli` | `helve::mcp`, the MCP server |
+//! | `workspace` | no | `helve::workspace`, coding tools confined to a directory |
+
+#[cfg(feature = "cli")]
+pub mod cli;
+
+#[cfg(feature = "cli")]
+#[doc(no_inline)]
+pub use clap;
+#[cfg(feature = "cli")]
+pub use cli::{Program, main};
+pub use helve_core::*;
+pub use helve_macros::{data, tool};
+#[cfg(feature = "mcp")]
+pub use helve_mcp as mcp;
+#[cfg(feature = "workspace")]
+pub use helve_workspace as workspace;
+
+/// What most files that define tools need: `use helve::prelude::*;`.
+pub mod prelude {
+    pub use helve_core::{
+        Call, Content, Context, Effect, Json, Outcome, State, Tool, ToolError, ToolResult, Toolset,
+        json,
+    };
+    pub use helve_macros::{data, tool};
+}
+
+#[cfg(all(doctest, feature = "cli"))]
+#[doc = include_str!("../../../docs/command-line.md")]
+struct CommandLineManual;

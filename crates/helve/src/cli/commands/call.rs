@@ -1,0 +1,33 @@
+//! `call NAME [JSON | -]`.
+
+use std::process::ExitCode;
+
+use helve_core::{Call, Outcome, ToolResult, Toolset};
+
+use super::Command;
+use super::request::Request;
+use crate::cli::progress::Progress;
+use crate::cli::{Invocation, output};
+
+pub(super) fn command() -> Command {
+    Command::new("call", "Call a tool by its exact name, with JSON arguments", run)
+}
+
+async fn run(request: Request, invocation: Invocation) -> ToolResult<ExitCode> {
+    let (toolset, call) = request.resolve(&invocation).await?;
+    output::report(&invocation, &perform(&invocation, &toolset, call).await).await
+}
+
+/// Sends a call through the pipeline, and shows its progress and logs meanwhile.
+pub(super) async fn perform(invocation: &Invocation, toolset: &Toolset, mut call: Call) -> Outcome {
+    // The default cap spares a model's context. A pipe or a person gets all, unless they ask.
+    if toolset.limits().result_chars.is_none() {
+        call = call.result_limit(0);
+    }
+    let progress = Progress::default();
+    let shown = progress.clone();
+    let outcome =
+        toolset.call(invocation.adopt(call).on_event(move |event| shown.show(event))).await;
+    progress.clear();
+    outcome
+}

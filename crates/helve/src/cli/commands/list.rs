@@ -1,0 +1,67 @@
+//! `list [QUERY]`.
+
+use std::fmt::Write;
+use std::process::ExitCode;
+
+use helve_core::text::{quote, sanitize_line};
+use helve_core::{Tool, ToolResult, Toolset, Value};
+
+use super::Command;
+use crate::cli::help::summary;
+use crate::cli::{Invocation, Need, output};
+
+#[derive(clap::Args)]
+struct List {
+    /// Keep the tools that have all these words in their name, title or description
+    query: Vec<String>,
+    /// Print an array of MCP tool definitions
+    #[arg(long)]
+    json: bool,
+}
+
+pub(super) fn command() -> Command {
+    Command::new("list", "List the tools", run)
+}
+
+async fn run(list: List, invocation: Invocation) -> ToolResult<ExitCode> {
+    invocation.stdout().reserve();
+    let toolset = invocation.toolset(Need::All).await?.current();
+    let query = list.query.join(" ");
+    let tools = search(&toolset, &query);
+    if invocation.is_json() {
+        let definitions: Value = tools.into_iter().map(Tool::definition).collect();
+        invocation.print(definitions.to_string()).await?;
+    } else if !tools.is_empty() {
+        invocation.print(table(&tools)).await?;
+    } else if query.is_empty() {
+        output::warn("there are no tools.");
+    } else {
+        output::warn(&format!("no tool matches {}.", quote(&query)));
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn search<'a>(toolset: &'a Toolset, query: &str) -> Vec<&'a Tool> {
+    let query = query.to_lowercase();
+    let matches = |tool: &&Tool| {
+        let (name, title) = (tool.name(), tool.title().unwrap_or_default());
+        let text = format!("{name} {} {title} {}", name.replace('_', "-"), tool.description());
+        let text = text.to_lowercase();
+        query.split_whitespace().all(|word| text.contains(word))
+    };
+    toolset.listing(None).filter(matches).collect()
+}
+
+fn table(tools: &[&Tool]) -> String {
+    let mut rows = vec![["NAME", "EFFECT", "DESCRIPTION"].map(str::to_owned)];
+    rows.extend(tools.iter().map(|tool| {
+        [sanitize_line(tool.name()), tool.effect().to_string(), summary(tool.description())]
+    }));
+    let width =
+        |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+    let (names, effects) = (width(0), width(1));
+    rows.iter().fold(String::new(), |mut text, [name, effect, description]| {
+        let _ = writeln!(text, "{name:names$}  {effect:effects$}  {description}");
+        text
+    })
+}

@@ -1,0 +1,233 @@
+//! One start of a program: what was asked for, and what must end with it.
+
+use std::fmt;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use clap::ArgMatches;
+use helve_core::text::quote;
+use helve_core::{
+    Call, CancellationToken, Policy, Ran, Run, ToolError, ToolResult, ToolsetHandle, code,
+};
+
+use super::options::Shared;
+use super::output::{self, Stdout};
+use super::program::{Factory, Task};
+use super::root::Root;
+
+/// How long work that does not watch the cancellation may go on after it.
+const PATIENCE: Duration = Duration::from_secs(1);
+
+/// Which tools a command is about to use, so that a factory can leave out the cost of the rest.
+///
+/// A factory may always return more than is needed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Need {
+    /// All of them, as for `list`, `serve` and `--help`.
+    All,
+    /// The tool of exactly this name, as for `call` and `check`.
+    Name(String),
+    /// The tool behind this subcommand. [`subcommands`](super::subcommands) gives the rule.
+    Subcommand(String),
+}
+
+/// One start of a [`Program`](super::Program), as its factory and its commands see it.
+///
+/// Cheap to clone.
+#[derive(Clone)]
+pub struct Invocation {
+    inner: Arc<Inner>,
+    need: Need,
+    json: bool,
+}
+
+struct Inner {
+    root: Root,
+    matches: ArgMatches,
+    shared: Shared,
+    policy: Policy,
+    run: Run,
+    cancellation: CancellationToken,
+    stdout: Stdout,
+    factory: Mutex<Option<Factory>>,
+    clean_up: Mutex<Vec<Task<()>>>,
+}
+
+impl Invocation {
+    pub(super) fn new(root: Root, matches: ArgMatches, factory: Factory) -> ToolResult<Self> {
+        let shared: Shared = from_matches(&matches)?;
+        let json_after = matches
+            .subcommand()
+            .is_some_and(|(_, own)| matches!(own.try_get_one("json"), Ok(Some(&true))));
+        Ok(Self {
+            need: Need::All,
+            json: shared.json || json_after,
+            inner: Arc::new(Inner {
+                policy: shared.policy()?,
+                root,
+                matches,
+                shared,
+                run: Run::new(),
+                cancellation: CancellationToken::new(),
+                stdout: Stdout::default(),
+                factory: Mutex::new(Some(factory)),
+                clean_up: Mutex::default(),
+            }),
+        })
+    }
+
+    /// The command or the tool's subcommand, as typed. `None` for the program's own help.
+    pub fn command(&self) -> Option<&str> {
+        self.inner.matches.subcommand_name()
+    }
+
+    /// In a factory, the tools that the command asked for. Elsewhere [`Need::All`].
+    pub fn need(&self) -> &Need {
+        &self.need
+    }
+
+    /// The program's own options, of the type that its factory takes.
+    pub fn options<O: clap::FromArgMatches>(&self) -> ToolResult<O> {
+        from_matches(&self.inner.matches)
+    }
+
+    /// The policy that the shared options describe. [`toolset`](Self::toolset) applies it.
+    pub fn policy(&self) -> &Policy {
+        &self.inner.policy
+    }
+
+    /// Whether `--read-only` was given.
+    pub fn is_read_only(&self) -> bool {
+        self.inner.shared.read_only
+    }
+
+    /// Whether `--json` was given: before the command, or after one that has a `json` switch.
+    pub fn is_json(&self) -> bool {
+        self.json
+    }
+
+    /// Fires on the first Ctrl-C or SIGTERM.
+    pub fn cancellation(&self) -> &CancellationToken {
+        &self.inner.cancellation
+    }
+
+    /// The run that this invocation's calls belong to. It is closed before the program exits.
+    pub fn run(&self) -> &Run {
+        &self.inner.run
+    }
+
+    /// Runs `clean_up` before the program exits, however the command ends.
+    ///
+    /// Clean-ups run after the run is closed, the last one registered first. Only a second Ctrl-C
+    /// or SIGTERM cuts them short.
+    pub fn on_exit(&self, clean_up: impl Future<Output = ()> + Send + 'static) {
+        lock(&self.inner.clean_up).push(Box::pin(clean_up));
+    }
+
+    /// Runs the factory and puts its tools under the shared options' policy.
+    ///
+    /// The factory runs once, so keep the handle: asking again is an error.
+    pub async fn toolset(&self, need: Need) -> ToolResult<ToolsetHandle> {
+        let factory = lock(&self.inner.factory).take().ok_or_else(|| {
+            ToolError::new(
+                code::INTERNAL,
+                "the toolset was asked for twice; keep the first handle.",
+            )
+        })?;
+        let made = self.unless_cancelled(factory(Self { need, ..self.clone() })).await;
+        let handle = made?.map_err(|error| error.with_ran(Ran::No))?;
+        let policy = self.policy().clone();
+        for glob in policy.unmatched(&handle.current()) {
+            output::warn(&format!("the pattern {} matches no tool.", quote(&glob)));
+        }
+        Ok(handle.map(move |toolset| policy.apply(&toolset)))
+    }
+
+    /// Writes `text` to standard output and ends its last line. A closed pipe is no error.
+    pub async fn print(&self, text: impl Into<String>) -> ToolResult<()> {
+        let (inner, text) = (Arc::clone(&self.inner), text.into());
+        let writing = tokio::task::spawn_blocking(move || inner.stdout.write(text));
+        self.unless_overdue(writing).await??.map_err(|error| {
+            ToolError::new(code::FAILED, format!("could not write to standard output: {error}"))
+        })
+    }
+
+    pub(super) fn root(&self) -> &Root {
+        &self.inner.root
+    }
+
+    pub(super) fn matches(&self) -> &ArgMatches {
+        &self.inner.matches
+    }
+
+    pub(super) fn stdout(&self) -> &Stdout {
+        &self.inner.stdout
+    }
+
+    pub(super) fn with_json(self, json: bool) -> Self {
+        Self { json: self.json || json, ..self }
+    }
+
+    /// Makes `call` part of this invocation's run, to be cancelled with it.
+    pub(super) fn adopt(&self, call: Call) -> Call {
+        call.run(self.run()).cancel(self.cancellation().clone())
+    }
+
+    /// Drops `work`, which leads up to a call, as soon as the invocation is cancelled.
+    pub(super) async fn unless_cancelled<T>(&self, work: impl Future<Output = T>) -> ToolResult<T> {
+        self.cancellation()
+            .run_until_cancelled(work)
+            .await
+            .ok_or_else(|| interrupted().with_ran(Ran::No))
+    }
+
+    /// Drops `work` if it goes on for long after the invocation is cancelled.
+    pub(super) async fn unless_overdue<T>(&self, work: impl Future<Output = T>) -> ToolResult<T> {
+        let overdue = async {
+            self.cancellation().cancelled().await;
+            tokio::time::sleep(PATIENCE).await;
+        };
+        tokio::select! {
+            biased;
+            done = work => Ok(done),
+            () = overdue => Err(interrupted()),
+        }
+    }
+
+    pub(super) async fn close(&self) {
+        self.run().close().await;
+        // A clean-up may register another, so the lock is not held while one runs.
+        while let Some(clean_up) = self.next_clean_up() {
+            // A task of its own, so that a panic in one does not cost the others.
+            let _ = tokio::spawn(clean_up).await;
+        }
+    }
+
+    fn next_clean_up(&self) -> Option<Task<()>> {
+        lock(&self.inner.clean_up).pop()
+    }
+}
+
+impl fmt::Debug for Invocation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Invocation")
+            .field("command", &self.command())
+            .field("need", &self.need)
+            .finish_non_exhaustive()
+    }
+}
+
+pub(super) fn from_matches<T: clap::FromArgMatches>(matches: &ArgMatches) -> ToolResult<T> {
+    T::from_arg_matches(matches).map_err(|error| {
+        output::usage_error(error.to_string().trim_start_matches("error: ").trim_end())
+    })
+}
+
+fn interrupted() -> ToolError {
+    ToolError::new(code::ABORTED, "interrupted.")
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,74 @@
+//! From the process's arguments to its exit status.
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use helve_core::ToolResult;
+
+use super::commands::{self, Command};
+use super::root::{Parsed, Root};
+use super::{Invocation, Program, help, output, platform};
+
+/// Runs a program's command line, and returns the status to exit with.
+///
+/// Takes a [`ToolsetBuilder`](crate::ToolsetBuilder), a [`Toolset`](crate::Toolset), a
+/// [`ToolsetHandle`](crate::ToolsetHandle) or a [`Program`]. The status is 0 on success; 2 for bad
+/// usage, an unknown tool or invalid arguments; and 1 for any other failure.
+///
+/// This is meant to be the whole of `fn main`. It starts its own Tokio runtime, takes over Ctrl-C
+/// and SIGTERM, and, except under an author's own command, sends whatever else the process prints
+/// to standard error for good, so that standard output holds nothing but the result.
+pub fn main(program: impl Into<Program>) -> ExitCode {
+    let program = program.into();
+    if tokio::runtime::Handle::try_current().is_err() {
+        return launch(program);
+    }
+    // Under `#[tokio::main]`: Tokio refuses to start a runtime on a thread that is inside one.
+    std::thread::spawn(|| launch(program)).join().unwrap_or(ExitCode::FAILURE)
+}
+
+fn launch(program: Program) -> ExitCode {
+    try_launch(program).unwrap_or_else(|error| output::fail(&error))
+}
+
+fn try_launch(program: Program) -> ToolResult<ExitCode> {
+    let args: Vec<OsString> = std::env::args_os().collect();
+    let built_in = commands::built_in();
+    let root = Root::new(&program, &built_in)?;
+    let matches = match root.parse(&args)? {
+        Parsed::Matches(matches) => matches,
+        Parsed::Answered(status) => return Ok(status),
+    };
+    let invocation = Invocation::new(root, matches, program.factory)?;
+    let commands = built_in.into_iter().chain(program.commands).collect();
+
+    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
+    platform::watch_signals(invocation.cancellation().clone())?;
+    let ended = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
+        runtime.block_on(async {
+            match dispatch(commands, invocation.clone()).await {
+                Ok(status) => status,
+                Err(error) => output::report_failure(&invocation, error).await,
+            }
+        })
+    }));
+    runtime.block_on(invocation.close());
+    // Dropping the runtime would wait for a sync handler that is stuck.
+    runtime.shutdown_background();
+    // The panic hook has already shown a panic of the author's factory or command.
+    Ok(ended.unwrap_or(ExitCode::FAILURE))
+}
+
+async fn dispatch(commands: Vec<Command>, invocation: Invocation) -> ToolResult<ExitCode> {
+    let matches = invocation.matches().clone();
+    let Some((word, own)) = matches.subcommand().filter(|_| !Root::wants_help(&matches)) else {
+        return help::program(&invocation, Root::wants_help(&matches)).await;
+    };
+    match commands.into_iter().find(|command| command.name() == word) {
+        Some(command) => command.run(own, invocation).await,
+        None => {
+            let args = own.get_many::<String>("").into_iter().flatten().cloned().collect();
+            commands::tool::run(word, args, invocation).await
+        }
+    }
+}

@@ -1,0 +1,231 @@
+//! The flags of a tool, from its input schema.
+
+use std::collections::{HashMap, HashSet};
+
+use heck::ToKebabCase;
+use helve_core::{Tool, ToolResult, Value};
+
+use super::is_plain;
+use super::shape::{Part, Shape, parts};
+
+/// A tool's flags, one for each key of its input, and the reading of a command line by them.
+///
+/// ```
+/// use helve::{cli::Flags, json, prelude::*};
+///
+/// /// Look up a lot.
+/// #[tool(effect = read)]
+/// fn find(#[arg(positional)] lot: String, max_age: Option<u32>) -> String {
+///     format!("{lot} {max_age:?}")
+/// }
+///
+/// let flags = Flags::of(&find_tool());
+/// assert_eq!(flags.iter().map(|flag| flag.long()).collect::<Vec<_>>(), ["lot", "max-age"]);
+/// assert_eq!(flags.arguments(["0042", "--max-age", "7"])?, json!({"lot": "0042", "max_age": 7}));
+/// # Ok::<(), ToolError>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Flags {
+    pub(super) tool: Tool,
+    pub(super) flags: Vec<Flag>,
+    /// What the schema says of the keys that it does not name.
+    pub(super) others: Shape,
+}
+
+/// One key of a tool's input, as the command line takes it.
+///
+/// The description, the choices and the default are the schema's own. Sanitise them for a terminal.
+#[derive(Clone, Debug)]
+pub struct Flag {
+    key: String,
+    long: String,
+    negation: Option<String>,
+    description: String,
+    default: Option<Value>,
+    required: bool,
+    position: Option<usize>,
+    pub(super) shape: Shape,
+    pub(super) items: Shape,
+}
+
+impl Flags {
+    /// The flags of `tool`, in the order of its schema. Any schema has them.
+    pub fn of(tool: &Tool) -> Self {
+        let root = tool.input_schema();
+        let objects = parts(root, [root]);
+        let required: HashSet<&str> = (objects.iter().filter(|part| part.binding))
+            .flat_map(|part| part.schema["required"].as_array().into_iter().flatten())
+            .filter_map(Value::as_str)
+            .collect();
+        let mut keys = Vec::new();
+        let mut schemas = HashMap::<&str, Vec<&Value>>::new();
+        for (key, schema) in
+            objects.iter().filter_map(|part| part.schema["properties"].as_object()).flatten()
+        {
+            schemas
+                .entry(key)
+                .or_insert_with(|| {
+                    keys.push(key.as_str());
+                    Vec::new()
+                })
+                .push(schema);
+        }
+        let longs = long_names(&keys);
+        let taken: HashSet<&str> =
+            longs.iter().map(String::as_str).chain(keys.iter().copied()).collect();
+        let flags = keys.iter().zip(&longs).map(|(&key, long)| {
+            let parts = parts(root, schemas[key].iter().copied());
+            let first = |keyword| parts.iter().find_map(|part| part.schema.get(keyword));
+            let mut flag = Flag {
+                key: key.to_owned(),
+                long: long.clone(),
+                negation: None,
+                description: first("description")
+                    .and_then(Value::as_str)
+                    .unwrap_or_default()
+                    .to_owned(),
+                default: first("default").filter(|default| !default.is_null()).cloned(),
+                required: required.contains(key),
+                position: tool.cli().positionals().iter().position(|positional| positional == key),
+                shape: Shape::of(&parts),
+                items: shape_under("items", root, &parts),
+            };
+            flag.negation = Some(format!("no-{long}"))
+                .filter(|no| flag.is_switch() && !taken.contains(no.as_str()));
+            flag
+        });
+        Self {
+            flags: flags.collect(),
+            others: shape_under("additionalProperties", root, &objects),
+            tool: tool.clone(),
+        }
+    }
+
+    /// Every flag, the positional ones too: each of those can also be given by name.
+    pub fn iter(&self) -> impl Iterator<Item = &Flag> {
+        self.flags.iter()
+    }
+
+    /// The flags that can be given without their names, in the order that they are then read.
+    pub fn positionals(&self) -> impl Iterator<Item = &Flag> {
+        let mut positionals: Vec<_> = self.iter().filter(|flag| flag.is_positional()).collect();
+        positionals.sort_by_key(|flag| flag.position);
+        positionals.into_iter()
+    }
+
+    /// The arguments that `args`, the words after the subcommand, stand for.
+    ///
+    /// Nothing is validated: a missing, unknown or ill-typed flag is for the pipeline to report.
+    /// `--help`, `-h` and `--json` (unless the tool has its own) are passed over.
+    ///
+    /// # Errors
+    ///
+    /// `invalid_input` for a line that stands for no arguments at all: a flag that lacks its value
+    /// or is given twice, a word too many, or a value that the tool's own parser refuses.
+    pub fn arguments(
+        &self,
+        args: impl IntoIterator<Item = impl Into<String>>,
+    ) -> ToolResult<Value> {
+        self.read(&args.into_iter().map(Into::into).collect::<Vec<_>>()).arguments
+    }
+
+    pub(in crate::cli) fn has_own_json(&self) -> bool {
+        self.iter().any(|flag| flag.long == "json" || flag.key == "json")
+    }
+}
+
+impl Flag {
+    /// The key in the tool's arguments.
+    pub fn key(&self) -> &str {
+        &self.key
+    }
+
+    /// The name, without dashes in front: the key in kebab-case. Where that would clash it is the
+    /// key itself, and where that cannot be a flag either (`help`, `$`) it starts with `arg`.
+    pub fn long(&self) -> &str {
+        &self.long
+    }
+
+    /// The name that turns a switch off, unless another key has it. `--NAME=false` always does.
+    pub fn negation(&self) -> Option<&str> {
+        self.negation.as_deref()
+    }
+
+    /// The schema's description, or nothing.
+    pub fn description(&self) -> &str {
+        &self.description
+    }
+
+    /// The values that the schema lists, for an array those of its items.
+    pub fn choices(&self) -> &[Value] {
+        &self.each().choices
+    }
+
+    /// The schema's default. It is for help only, and never filled in.
+    pub fn default(&self) -> Option<&Value> {
+        self.default.as_ref()
+    }
+
+    /// Whether the schema requires the key.
+    pub fn is_required(&self) -> bool {
+        self.required
+    }
+
+    /// Whether the value can be given without the name.
+    pub fn is_positional(&self) -> bool {
+        self.position.is_some()
+    }
+
+    /// Whether this is a boolean, which takes no value.
+    pub fn is_switch(&self) -> bool {
+        self.shape.is_boolean()
+    }
+
+    /// Whether this is an array, given an item at a time.
+    pub fn repeats(&self) -> bool {
+        self.shape.names_array()
+    }
+
+    /// A word for the value in help, such as `TEXT`, `INTEGER` or `JSON`.
+    pub fn value_name(&self) -> &str {
+        self.each().value_name()
+    }
+
+    /// The shape of what one use of the flag gives.
+    fn each(&self) -> &Shape {
+        if self.shape.is_only_array() { &self.items } else { &self.shape }
+    }
+}
+
+fn shape_under(keyword: &str, root: &Value, of: &[Part<'_>]) -> Shape {
+    Shape::of(&parts(root, of.iter().filter_map(|part| part.schema.get(keyword))))
+}
+
+/// A distinct, plain name for each key. No name is another flag's key, as keys are accepted too.
+fn long_names(keys: &[&str]) -> Vec<String> {
+    let kebabs: Vec<String> = keys.iter().map(|key| key.to_kebab_case()).collect();
+    let mut claims = HashMap::<&str, usize>::new();
+    for (key, kebab) in keys.iter().zip(&kebabs) {
+        *claims.entry(kebab).or_default() += 1;
+        *claims.entry(key).or_default() += usize::from(key != kebab);
+    }
+    // `--help` must never run a tool, whatever its keys are.
+    let usable = |name: &str| is_plain(name) && name != "help";
+    let mut spare = 1..;
+    let mut invented = HashSet::new();
+    let name = |(key, kebab): (&&str, &String)| {
+        if usable(kebab) && claims[kebab.as_str()] == 1 {
+            return kebab.clone();
+        }
+        if usable(key) {
+            return (*key).to_owned();
+        }
+        let stem = if is_plain(kebab) { format!("arg-{kebab}") } else { "arg".to_owned() };
+        let numbered = spare.by_ref().map(|number: u64| format!("{stem}-{number}"));
+        let mut names = std::iter::once(stem.clone()).chain(numbered);
+        names
+            .find(|name| !claims.contains_key(name.as_str()) && invented.insert(name.clone()))
+            .unwrap_or_default()
+    };
+    keys.iter().zip(&kebabs).map(name).collect()
+}

@@ -1,0 +1,66 @@
+//! The options that every program takes before its command.
+
+use std::time::Duration;
+
+use helve_core::{Policy, ToolResult};
+
+use super::output::usage_error;
+
+#[derive(clap::Args, Debug)]
+#[group(skip)]
+#[command(next_help_heading = "Shared options (before the command)")]
+pub(super) struct Shared {
+    /// Print the outcome as JSON on standard output, failures too
+    #[arg(long)]
+    pub(super) json: bool,
+    /// Offer only the tools whose effect is `read`
+    #[arg(long)]
+    pub(super) read_only: bool,
+    /// Offer only the tools whose names match (repeatable)
+    #[arg(long, value_name = "GLOB")]
+    allow: Vec<String>,
+    /// Hide the tools whose names match (repeatable)
+    #[arg(long, value_name = "GLOB")]
+    deny: Vec<String>,
+    /// The deadline of a call, unless its tool has its own; 0 for none
+    #[arg(long, value_name = "SECONDS", value_parser = seconds, allow_negative_numbers = true)]
+    timeout: Option<Duration>,
+    /// Cut a result's text to this many characters; 0 for no limit
+    #[arg(long, value_name = "CHARS", allow_negative_numbers = true)]
+    result_limit: Option<usize>,
+    /// Refuse arguments that could be repaired, such as "30" for an integer
+    #[arg(long)]
+    no_repair: bool,
+    /// Drop this key from the arguments instead of refusing it (repeatable)
+    #[arg(long, value_name = "KEY")]
+    ignore_key: Vec<String>,
+}
+
+impl Shared {
+    /// An option that was not given leaves the author's own setting as it is.
+    pub(super) fn policy(&self) -> ToolResult<Policy> {
+        let mut policy = Policy::new().read_only(self.read_only);
+        for glob in &self.allow {
+            policy =
+                policy.allow(glob).map_err(|error| usage_error(format!("--allow: {error}")))?;
+        }
+        for glob in &self.deny {
+            policy = policy.deny(glob).map_err(|error| usage_error(format!("--deny: {error}")))?;
+        }
+        if let Some(timeout) = self.timeout {
+            policy = policy.timeout(timeout);
+        }
+        if let Some(limit) = self.result_limit {
+            policy = policy.result_limit(limit);
+        }
+        if self.no_repair {
+            policy = policy.repair(false);
+        }
+        Ok(self.ignore_key.iter().fold(policy, |policy, key| policy.ignore_key(key)))
+    }
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    duration.ok_or("expected a number of seconds, or 0 for no deadline")
+}

@@ -1,0 +1,113 @@
+//! Results to standard output, all else to standard error, and the exit status.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::process::ExitCode;
+use std::sync::OnceLock;
+
+use anstream::{AutoStream, ColorChoice};
+use clap::builder::StyledStr;
+use clap::builder::styling::{AnsiColor, Style};
+use helve_core::text::sanitize_text;
+use helve_core::{Outcome, Ran, ToolError, ToolResult, code};
+
+use super::{Invocation, platform};
+
+pub(super) const BAD_USAGE: u8 = 2;
+
+/// The standard output that the process was started with.
+#[derive(Default)]
+pub(super) struct Stdout {
+    reserved: OnceLock<File>,
+}
+
+impl Stdout {
+    /// Keeps standard output for the result: what anything else prints goes to standard error.
+    pub(super) fn reserve(&self) {
+        if self.reserved.get().is_none()
+            && let Ok(file) = platform::divert_stdout()
+        {
+            let _ = self.reserved.set(file);
+        }
+    }
+
+    pub(super) fn write(&self, mut text: String) -> io::Result<()> {
+        if !text.is_empty() && !text.ends_with('\n') {
+            text.push('\n');
+        }
+        let written = match self.reserved.get() {
+            Some(mut file) => file.write_all(text.as_bytes()),
+            None => io::stdout().write_all(text.as_bytes()),
+        };
+        match written {
+            // The reader has what it wanted, as with `| head`.
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+            other => other,
+        }
+    }
+
+    /// The text with its colours, if this is a terminal and `NO_COLOR` is not set.
+    pub(super) fn style(&self, text: &StyledStr) -> String {
+        let choice = self
+            .reserved
+            .get()
+            .map_or_else(|| AutoStream::choice(&io::stdout()), AutoStream::choice);
+        if choice == ColorChoice::Never { text.to_string() } else { text.ansi().to_string() }
+    }
+}
+
+/// A mistake in the command line itself, as against one in a tool's arguments.
+pub(super) fn usage_error(message: impl Into<String>) -> ToolError {
+    ToolError::new(code::INVALID_INPUT, message).with_ran(Ran::No)
+}
+
+/// Prints what the pipeline answered, exactly as it worded it.
+pub(super) async fn report(invocation: &Invocation, outcome: &Outcome) -> ToolResult<ExitCode> {
+    if invocation.is_json() {
+        invocation.print(serde_json::to_string(outcome)?).await?;
+    } else if outcome.is_error() {
+        let _ = writeln!(io::stderr(), "{}", outcome.text());
+    } else {
+        invocation.print(outcome.text()).await?;
+    }
+    Ok(outcome.error().map_or(ExitCode::SUCCESS, status))
+}
+
+/// Prints a failure that came before or after the pipeline: bad usage, or a factory's error.
+pub(super) async fn report_failure(invocation: &Invocation, error: ToolError) -> ExitCode {
+    // Under `serve`, standard output belongs to the protocol.
+    if invocation.is_json()
+        && invocation.command() != Some("serve")
+        && let Ok(status) = report(invocation, &Outcome::from(error.clone())).await
+    {
+        return status;
+    }
+    fail(&error)
+}
+
+pub(super) fn fail(error: &ToolError) -> ExitCode {
+    labelled("error", AnsiColor::Red.on_default().bold(), error.message());
+    status(error)
+}
+
+pub(super) fn warn(message: &str) {
+    labelled("warning", AnsiColor::Yellow.on_default().bold(), message);
+}
+
+/// Writes `label: message` to standard error. The message may come from outside.
+pub(super) fn labelled(label: &str, style: Style, message: &str) {
+    let line = format!("{style}{label}:{style:#} {}\n", sanitize_text(message).trim_end());
+    complain(&line.into());
+}
+
+pub(super) fn complain(text: &StyledStr) {
+    // There is nowhere left to report a failure to write here.
+    let _ = anstream::stderr().write_all(text.ansi().to_string().as_bytes());
+}
+
+fn status(error: &ToolError) -> ExitCode {
+    match error.code() {
+        code::UNKNOWN_TOOL | code::INVALID_INPUT => ExitCode::from(BAD_USAGE),
+        _ => ExitCode::FAILURE,
+    }
+}

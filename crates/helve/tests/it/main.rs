@@ -1,0 +1,9 @@
+//! The integration tests of `helve`, a module a topic.
+#![cfg(feature = "cli")]
+#![allow(clippy::unwrap_used, reason = "a test's own functions fail it by panicking")]
+
+mod cli;
+mod cli_help;
+mod cli_mapping;
+mod cli_program;
+mod program;
