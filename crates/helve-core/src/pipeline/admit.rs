@@ -13,6 +13,9 @@ use crate::{
     secret::{self, Secrets},
 };
 
+/// Nested calls take no slot, so this is what stops a tool that calls itself without end.
+const MAX_NESTED: usize = 16;
+
 /// What a call holds while it runs. Dropping it gives all of it back.
 pub(super) struct Admission {
     pub(super) slot: Arc<Slot>,
@@ -24,6 +27,10 @@ pub(super) struct Admission {
 pub(super) async fn admit(context: &Context) -> ToolResult<Admission> {
     if context.is_cancelled() {
         return Err(cancelled(context));
+    }
+    if context.lineage().nth(MAX_NESTED).is_some() {
+        let reason = format!("calls may nest at most {MAX_NESTED} deep.");
+        return Err(ToolError::refusal(code::FAILED, context.tool().name(), reason));
     }
     let ledger = context.0.origin.run.as_ref().map(|run| &run.0.ledger);
     let ceiling = Usage::ceiling(context.tool().cost());

@@ -38,14 +38,13 @@ impl Contract {
         let (mut exact, mut fills_defaults) = (None, false);
         if source != Source::Imported {
             mistakes.extend(mistakes::find(&mut json, is_input, is_hand_written));
-            let (before, mut references) = (json.clone(), Vec::new());
+            let (before, references) = (json.clone(), walk::references(&mut json));
             walk::bottom_up(&mut json, &mut |schema| {
                 portable::take_rust_format(schema);
                 if source == Source::Raw && is_input {
                     portable::drop_optional_nulls(schema);
                 }
                 fills_defaults |= is_hand_written && schema.contains_key("default");
-                references.extend(schema.get("$ref").and_then(Value::as_str).map(str::to_owned));
             });
             for reference in references.iter().filter(|r| walk::resolve(&json, r).is_none()) {
                 mistakes.push(format!(" refers to {}, which is not in it", text::quote(reference)));

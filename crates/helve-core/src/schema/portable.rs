@@ -52,19 +52,18 @@ fn upgrade_draft_7(schema: &mut Object) {
 }
 
 fn inline_references(schema: &mut Value) {
-    let mut has_reference = false;
-    walk::bottom_up(schema, &mut |object| has_reference |= object.contains_key("$ref"));
+    let has_reference = !walk::references(schema).is_empty();
     let root = if has_reference { schema.clone() } else { Value::Null };
     drop_definitions(schema);
     if !has_reference {
         return;
     }
     let mut inliner = Inliner { root: &root, kept: Vec::new(), budget: INLINE_BUDGET };
-    inliner.expand(schema, &mut vec!["#".to_owned()], true);
+    inliner.expand(schema, true);
     let mut definitions = Map::new();
     while let Some((reference, name)) = inliner.kept.get(definitions.len()).cloned() {
         let mut body = inliner.target(&reference).unwrap_or_default();
-        inliner.expand(&mut body, &mut vec![reference], false);
+        inliner.expand(&mut body, false);
         definitions.insert(name, body);
     }
     if !definitions.is_empty() {
@@ -94,23 +93,38 @@ impl Inliner<'_> {
         Some(target)
     }
 
-    /// `open` holds the references being expanded; meeting one again is recursion.
-    fn expand(&mut self, schema: &mut Value, open: &mut Vec<String>, is_root: bool) {
+    /// Whether following references from this one leads back to it.
+    fn is_recursive(&self, reference: &str) -> bool {
+        let mut reached = vec![reference.to_owned()];
+        let mut next = 0;
+        while let Some(mut body) = reached.get(next).map(|r| self.target(r).unwrap_or_default()) {
+            for found in walk::references(&mut body) {
+                if found == reference {
+                    return true;
+                }
+                if !reached.contains(&found) {
+                    reached.push(found);
+                }
+            }
+            next += 1;
+        }
+        false
+    }
+
+    /// A root that is a recursive reference is spelled out once, as clients look for its properties.
+    fn expand(&mut self, schema: &mut Value, is_root: bool) {
         let Value::Object(object) = schema else { return };
-        walk::children(object, |_, child| self.expand(child, open, false));
+        walk::children(object, |_, child| self.expand(child, false));
         let Some(reference) = object.get("$ref").and_then(Value::as_str).map(str::to_owned) else {
             return;
         };
         let Some(mut target) = self.target(&reference) else { return };
-        let is_kept = open.contains(&reference) || self.kept.iter().any(|(r, _)| *r == reference);
-        if (is_kept && !is_root) || self.budget == 0 {
+        if self.budget == 0 || (!is_root && self.is_recursive(&reference)) {
             object.insert("$ref".into(), format!("#/$defs/{}", self.keep(reference)).into());
             return;
         }
         self.budget -= 1;
-        open.push(reference);
-        self.expand(&mut target, open, false);
-        open.pop();
+        self.expand(&mut target, false);
         object.shift_remove("$ref");
         merge(object, target);
     }

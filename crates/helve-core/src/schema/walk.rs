@@ -68,6 +68,15 @@ pub(crate) fn bottom_up(schema: &mut Value, visit: &mut impl FnMut(&mut Object))
     }
 }
 
+/// The target of every `$ref`.
+pub(crate) fn references(schema: &mut Value) -> Vec<String> {
+    let mut found = Vec::new();
+    bottom_up(schema, &mut |object| {
+        found.extend(object.get("$ref").and_then(Value::as_str).map(str::to_owned));
+    });
+    found
+}
+
 /// What a local `$ref` points at.
 pub(crate) fn resolve<'a>(root: &'a Value, reference: &str) -> Option<&'a Value> {
     let pointer = percent_encoding::percent_decode_str(reference.strip_prefix('#')?);

@@ -1,0 +1,99 @@
+use helve_core::{Caller, Effect, Policy, Tool, Toolset, ToolsetHandle};
+
+use crate::fixtures::{call, code, define};
+
+fn shed(tools: &[(&str, Effect)]) -> Toolset {
+    let tools =
+        tools.iter().map(|(name, effect)| define(name, *effect).handler(|(): (), _| async {}));
+    Toolset::builder("shed").tools(tools).build().unwrap()
+}
+
+fn full() -> Toolset {
+    shed(&[
+        ("read_file", Effect::Read),
+        ("read_dir", Effect::Read),
+        ("write_file", Effect::Write),
+        ("bash", Effect::Exec),
+    ])
+}
+
+fn names(toolset: &Toolset) -> Vec<&str> {
+    toolset.tools().map(Tool::name).collect()
+}
+
+#[tokio::test]
+async fn an_unknown_tool_gets_near_names_and_a_hidden_one_is_simply_unknown() {
+    assert_eq!(
+        full().call(call("write-file")).await.text(),
+        "unknown_tool: there is no tool named \"write-file\". Did you mean \"write_file\"?"
+    );
+    assert_eq!(
+        Policy::new().read_only(true).apply(&full()).call(call("write_file")).await.text(),
+        "unknown_tool: there is no tool named \"write_file\". Available tools: read_file, read_dir."
+    );
+}
+
+#[test]
+fn deny_beats_allow_and_a_glob_that_matches_nothing_is_found() {
+    let policy = Policy::new()
+        .allow("*_file")
+        .unwrap()
+        .allow("bash")
+        .unwrap()
+        .deny("{write,rm}_*")
+        .unwrap()
+        .deny("bsah")
+        .unwrap();
+    assert_eq!(names(&policy.apply(&full())), ["read_file", "bash"]);
+    assert_eq!(policy.unmatched(&full()), ["bsah"]);
+    assert!(Policy::new().deny("[a").unwrap_err().to_string().starts_with("\"[a\" is not a glob"));
+}
+
+#[tokio::test]
+async fn merged_toolsets_keep_their_own_state() {
+    let with = |n: u8| {
+        let tool = define("n", Effect::Read)
+            .needs::<u8>()
+            .blocking(|(): (), ctx| ctx.state::<u8>().map(|n| *n));
+        Toolset::builder("one").tool(tool).state(n).build().unwrap()
+    };
+    assert!(Toolset::builder("both").merge(&with(1)).merge(&with(2)).build().is_err());
+    let both = Toolset::builder("both")
+        .state(0_u8)
+        .merge(&with(1).namespaced("a").unwrap())
+        .merge(&with(2).namespaced("b").unwrap())
+        .build()
+        .unwrap();
+    assert_eq!(
+        (both.call(call("a_n")).await.text(), both.call(call("b_n")).await.text()),
+        ("1", "2")
+    );
+    assert_eq!(both.get("a_n").unwrap().namespace(), Some("a"));
+    assert!(with(1).namespaced("a b").is_err());
+}
+
+#[tokio::test]
+async fn the_surface_can_vary_by_caller() {
+    let is_allowed = |tool: &Tool, caller: Option<&Caller>| {
+        tool.effect() == Effect::Read || caller.is_some_and(|c| c.has_scope("write"))
+    };
+    let toolset = full().to_builder().allow_if(is_allowed).build().unwrap();
+    let writer = Caller::new("w").with_scopes(["write"]);
+    assert_eq!((toolset.listing(None).count(), toolset.listing(Some(&writer)).count()), (2, 4));
+    assert_eq!(code(&toolset.call(call("bash").caller(writer)).await), "ok");
+    assert_eq!(
+        toolset.call(call("bash")).await.text(),
+        "unknown_tool: there is no tool named \"bash\". Available tools: read_file, read_dir."
+    );
+}
+
+#[tokio::test]
+async fn policy_applies_again_on_replacement() {
+    let source = ToolsetHandle::new(full());
+    let served = source.map(|toolset| Policy::new().read_only(true).apply(&toolset));
+    let (before, mut changes) = (served.current(), served.changes());
+    source.replace(shed(&[("look", Effect::Read), ("burn", Effect::Destructive)]));
+    assert!(changes.next().await);
+    assert_eq!(names(&served.current()), ["look"]);
+    assert_eq!(names(&before), ["read_file", "read_dir"]);
+}
