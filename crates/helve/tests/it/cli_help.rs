@@ -136,7 +136,7 @@ fn imported_words_reach_the_terminal_and_scripts_clean() {
 fn bash_completes_subcommands_flags_and_choices() {
     let script = hostile().run("completions bash").success();
     for (typed, offered) in
-        [("od", "odd-tool"), ("odd-tool --no", "--no-dry"), ("odd-tool --mode ''", "fast slow")]
+        [("od", "odd-tool"), ("odd-tool --no", "--no-arg-help --no-dry"), ("odd-tool --mode ''", "fast slow")]
     {
         let ask = format!(
             "{script}\nCOMP_WORDS=(cli_fixture {typed}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))\n\
