@@ -1,0 +1,125 @@
+//! Choosing the workspace, and using its tools.
+
+use std::fs;
+use std::io::Write;
+use std::process::{Command, Stdio};
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+/// A home directory that holds `secret.txt`, and `project/` with two files.
+fn home() -> TempDir {
+    let home = TempDir::new().unwrap();
+    fs::create_dir_all(home.path().join("project/src")).unwrap();
+    fs::write(home.path().join("secret.txt"), "outside\n").unwrap();
+    fs::write(home.path().join("project/notes.txt"), "sow\n-- TODO 0042\nreap\n").unwrap();
+    fs::write(home.path().join("project/src/a.rs"), "fn main() {}\n").unwrap();
+    home
+}
+
+/// `helve` with the words of `line`, of which those in front may be `VARIABLE=value`.
+fn helve(home: &TempDir, directory: &str, line: &str) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_helve"));
+    command.env_clear().env("HOME", home.path()).current_dir(home.path().join(directory));
+    let words = line.split_whitespace();
+    let variables: Vec<_> = words.clone().map_while(|word| word.split_once('=')).collect();
+    command.args(words.skip(variables.len())).envs(variables);
+    command
+}
+
+/// The exit status, with standard output on success and standard error on failure.
+fn run(home: &TempDir, directory: &str, line: &str) -> (i32, String) {
+    let output = helve(home, directory, line).output().unwrap();
+    let text = if output.status.success() { output.stdout } else { output.stderr };
+    (output.status.code().unwrap(), String::from_utf8(text).unwrap())
+}
+
+#[test]
+fn the_tools_work_in_the_current_directory() {
+    let home = home();
+    for (line, printed) in [
+        ("read-file src/a.rs", "     1\tfn main() {}\n"),
+        ("read-file notes.txt --offset -1", "     3\treap\n"),
+        ("list-dir src", "a.rs\t13\n"),
+        ("glob **/*.rs --no-respect-gitignore", "src/a.rs\n"),
+        ("grep 0042 --output-mode content", "notes.txt:2:-- TODO 0042\n"),
+        ("grep --ignore-case --pattern todo", "notes.txt\n"),
+    ] {
+        assert_eq!(run(&home, "project", line), (0, printed.to_owned()), "{line}");
+    }
+}
+
+#[test]
+fn a_flag_beats_the_variable_which_beats_the_current_directory() {
+    let home = home();
+    for line in ["WORKSPACE_ROOT=src glob *", "WORKSPACE_ROOT=.. --workspace src glob *"] {
+        assert_eq!(run(&home, "project", line), (0, "a.rs\n".to_owned()), "{line}");
+    }
+}
+
+#[test]
+fn the_root_and_the_home_directory_must_be_chosen_but_help_works_there() {
+    let home = home();
+    for directory in ["", "/"] {
+        let (status, text) = run(&home, directory, "list");
+        assert!(status == 2 && text.contains("--workspace"), "{status} {text}");
+        assert!(run(&home, directory, "--help").1.contains("--allow-outside-workspace"));
+        assert_eq!(
+            run(&home, directory, "--version").1,
+            format!("helve {}\n", env!("CARGO_PKG_VERSION"))
+        );
+    }
+    assert_eq!(run(&home, "", "--workspace . glob *.txt"), (0, "secret.txt\n".to_owned()));
+}
+
+#[test]
+fn paths_stay_inside_unless_that_is_lifted() {
+    let home = home();
+    let read = |options| run(&home, "project", &format!("{options} read-file ../secret.txt"));
+    for confined in ["", "ALLOW_OUTSIDE_WORKSPACE=off"] {
+        let (status, text) = read(confined);
+        assert!(status == 1 && text.starts_with("path_escape: "), "{status} {text}");
+    }
+    for lifted in
+        ["ALLOW_OUTSIDE_WORKSPACE=Yes", "ALLOW_OUTSIDE_WORKSPACE=0 --allow-outside-workspace"]
+    {
+        assert_eq!(read(lifted), (0, "     1\toutside\n".to_owned()));
+    }
+}
+
+#[test]
+fn a_bad_setting_fails_start_up_by_name() {
+    let home = home();
+    for (options, name) in [
+        ("--workspace nowhere", "nowhere"),
+        ("READ_ONLY=maybe", "READ_ONLY"),
+        ("MAX_OUTPUT_BYTES=10", "MAX_OUTPUT_BYTES"),
+    ] {
+        let (status, text) = run(&home, "project", &format!("{options} serve"));
+        assert!(status == 2 && text.contains(name), "{options}: {status} {text}");
+    }
+}
+
+#[test]
+fn serve_answers_a_call_over_mcp() {
+    let home = home();
+    let mut serve = helve(&home, "", "--workspace project serve");
+    let mut child = serve.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let client = json!({"name": "test", "version": "1"});
+    let hello = json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client});
+    let call = json!({"name": "grep", "arguments": {"pattern": "TODO"}});
+    let mut stdin = child.stdin.take().unwrap();
+    for (id, method, params) in [(1, "initialize", hello), (2, "tools/call", call)] {
+        writeln!(
+            stdin,
+            "{}",
+            json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params})
+        )
+        .unwrap();
+    }
+    let replies = serde_json::Deserializer::from_reader(child.stdout.take().unwrap());
+    let reply = replies.into_iter::<Value>().map(Result::unwrap).find(|reply| reply["id"] == 2);
+    assert_eq!(reply.unwrap()["result"]["content"][0]["text"], "notes.txt");
+    drop(stdin);
+    assert!(child.wait().unwrap().success());
+}
