@@ -7,3 +7,4 @@ mod cli_help;
 mod cli_mapping;
 mod cli_program;
 mod program;
+mod stdio;

@@ -1,0 +1,8 @@
+//! MCP over stdio, against real servers: the `probe` and `mcp_fixture` examples.
+
+mod bad_input;
+mod calls;
+mod client;
+mod lifecycle;
+mod notifications;
+mod protocol;
