@@ -135,9 +135,11 @@ fn imported_words_reach_the_terminal_and_scripts_clean() {
 #[test]
 fn bash_completes_subcommands_flags_and_choices() {
     let script = hostile().run("completions bash").success();
-    for (typed, offered) in
-        [("od", "odd-tool"), ("odd-tool --no", "--no-arg-help --no-dry"), ("odd-tool --mode ''", "fast slow")]
-    {
+    for (typed, offered) in [
+        ("od", "odd-tool"),
+        ("odd-tool --no", "--no-arg-help --no-dry"),
+        ("odd-tool --mode ''", "fast slow"),
+    ] {
         let ask = format!(
             "{script}\nCOMP_WORDS=(cli_fixture {typed}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))\n\
              _cli_fixture cli_fixture \"${{COMP_WORDS[-1]}}\" \"${{COMP_WORDS[-2]}}\"; echo \"${{COMPREPLY[*]}}\""
