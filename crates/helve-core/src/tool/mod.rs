@@ -137,6 +137,16 @@ impl Tool {
         &self.0.spec.secrets
     }
 
+    /// Example arguments that the tool accepts.
+    pub fn accepted_examples(&self) -> &[Value] {
+        &self.0.spec.accepts
+    }
+
+    /// Example arguments that the tool rejects.
+    pub fn rejected_examples(&self) -> &[Value] {
+        &self.0.spec.rejects
+    }
+
     /// The tool's own deadline.
     pub fn timeout(&self) -> Option<Duration> {
         self.0.spec.timeout
