@@ -65,3 +65,7 @@ struct CommandLineManual;
 #[cfg(all(doctest, feature = "mcp"))]
 #[doc = include_str!("../../../docs/mcp.md")]
 struct McpManual;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/defining-tools.md")]
+struct DefiningToolsManual;

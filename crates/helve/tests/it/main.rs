@@ -6,5 +6,6 @@ mod cli;
 mod cli_help;
 mod cli_mapping;
 mod cli_program;
+mod macros;
 mod program;
 mod stdio;
