@@ -3,25 +3,8 @@
 //! [`macro@tool`] makes a tool of a function, and [`macro@data`] makes a struct or an enum fit to
 //! be a tool's argument or result. Both read `#[arg(..)]`, which states an argument's rules.
 //!
-//! ```
-//! use helve::prelude::*;
-//!
-//! #[data]
-//! struct Stop {
-//!     /// How long to stay.
-//!     #[arg(range(min = 1, max = 600))]
-//!     minutes: u32,
-//! }
-//!
-//! /// Add up the time spent at stops.
-//! #[tool(effect = read)]
-//! fn total(#[arg(length(min = 1))] stops: Vec<Stop>) -> u32 {
-//!     stops.iter().map(|stop| stop.minutes).sum()
-//! }
-//!
-//! assert_eq!(total(vec![Stop { minutes: 5 }]), 5);
-//! assert_eq!(total_tool().input_schema()["properties"]["stops"]["minItems"], 1);
-//! ```
+// `helve` runs this example. A dev-dependency from here would build all of it again for the host.
+#![cfg_attr(not(doctest), doc = include_str!("example.md"))]
 
 mod arg;
 mod data;

@@ -69,3 +69,7 @@ struct McpManual;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/defining-tools.md")]
 struct DefiningToolsManual;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../helve-macros/src/example.md")]
+struct MacrosExample;
