@@ -33,7 +33,9 @@ describe("the README's example", () => {
 
   it("is the program in examples/words.rs", () => {
     const source = readFileSync(join(root, "crates/helve/examples/words.rs"), "utf8");
-    assert.equal(source.replace(/^(\/\/!.*\n)+\n/, ""), example);
+    // rustfmt breaks the file's lines in other places than the README does.
+    const words = (text) => text.trim().split(/\s+/);
+    assert.deepEqual(words(source.replace(/^(\/\/!.*\n)+\n/, "")), words(example));
   });
 });
 
