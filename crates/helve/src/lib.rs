@@ -73,3 +73,7 @@ struct DefiningToolsManual;
 #[cfg(doctest)]
 #[doc = include_str!("../../helve-macros/src/example.md")]
 struct MacrosExample;
+
+#[cfg(all(doctest, feature = "cli"))]
+#[doc = concat!(include_str!("../../../docs/pipeline.md"), include_str!("../../../docs/limits.md"))]
+struct PipelineManual;

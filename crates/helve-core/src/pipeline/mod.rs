@@ -6,6 +6,7 @@ mod clock;
 mod execute;
 mod find;
 mod finish;
+mod measure;
 mod observe;
 mod park;
 mod problem;

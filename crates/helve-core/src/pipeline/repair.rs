@@ -2,30 +2,45 @@
 
 use serde_json::{Map, Value};
 
-use crate::schema::{Shape, Types};
+use super::measure::{self, Excess};
+use crate::{
+    Limits,
+    schema::{Shape, Types},
+};
 
 /// Above this, not every integer has a float of its own.
 const EXACT: f64 = 9_007_199_254_740_992.0;
 
 #[derive(Clone, Copy)]
-pub(super) struct Repair {
+pub(super) struct Repair<'a> {
     /// Whether to mend invalid values. `30.0` becomes `30` either way: it is valid for an integer,
     /// and only serde would refuse it.
     pub(super) mend: bool,
     pub(super) fill_defaults: bool,
+    pub(super) limits: &'a Limits,
 }
 
-impl Repair {
-    /// `room` is how much deeper the value may nest.
-    pub(super) fn apply(self, value: &mut Value, shape: &Shape<'_>, room: usize) {
+impl Repair<'_> {
+    /// `room` is how much deeper the value may nest. `added` counts the values that repair has
+    /// made, which the limit must bound too.
+    pub(super) fn apply(
+        self,
+        value: &mut Value,
+        shape: &Shape<'_>,
+        room: usize,
+        added: &mut usize,
+    ) -> Result<(), Excess> {
         if shape.is_anything() {
-            return;
+            return Ok(());
         }
         if let Value::String(text) = value
             && self.mend
-            && let Some(meant) = read_text(text, shape.types())
+            && !shape.types().intersects(Types::STRING)
         {
-            *value = meant;
+            measure::text(text, self.limits)?;
+            if let Some(meant) = read_text(text, shape.types()) {
+                *value = self.add(meant, added)?;
+            }
         }
         match value {
             Value::Number(number) if is_whole_float(number) => {
@@ -39,28 +54,45 @@ impl Repair {
                 let rest = shape.item(tuple);
                 for (index, item) in items.iter_mut().enumerate() {
                     let own = (index < tuple).then(|| shape.item(index));
-                    self.apply(item, own.as_ref().unwrap_or(&rest), room - 1);
+                    self.apply(item, own.as_ref().unwrap_or(&rest), room - 1, added)?;
                 }
             }
             Value::Object(fields) if room > 0 => {
-                self.apply_to_fields(fields, &shape.narrow(fields), room)
+                self.apply_to_fields(fields, &shape.narrow(fields), room, added)?
             }
             _ => {}
         }
+        Ok(())
     }
 
-    fn apply_to_fields(self, fields: &mut Map<String, Value>, shape: &Shape<'_>, room: usize) {
-        fields.retain(|key, value| {
-            let field = shape.field(key);
-            self.apply(value, &field, room - 1);
-            let stands_for_absent = value.is_null() && !field.types().intersects(Types::NULL);
-            !(self.mend && stands_for_absent && shape.is_optional(key))
-        });
-        if self.fill_defaults {
-            for (key, default) in shape.defaults() {
-                fields.entry(key).or_insert_with(|| default.clone());
+    fn apply_to_fields(
+        self,
+        fields: &mut Map<String, Value>,
+        shape: &Shape<'_>,
+        room: usize,
+        added: &mut usize,
+    ) -> Result<(), Excess> {
+        for (key, value) in fields.iter_mut() {
+            self.apply(value, &shape.field(key), room - 1, added)?;
+        }
+        if self.mend {
+            fields.retain(|key, value| {
+                !value.is_null()
+                    || shape.field(key).types().intersects(Types::NULL)
+                    || !shape.is_optional(key)
+            });
+        }
+        for (key, default) in shape.defaults().filter(|_| self.fill_defaults) {
+            if !fields.contains_key(key) {
+                fields.insert(key.clone(), self.add(default.clone(), added)?);
             }
         }
+        Ok(())
+    }
+
+    fn add(self, value: Value, added: &mut usize) -> Result<Value, Excess> {
+        *added += measure::value(&value, self.limits)?.values;
+        if *added > self.limits.values { Err(Excess::Values) } else { Ok(value) }
     }
 }
 
@@ -68,11 +100,8 @@ pub(super) fn is_whole_float(number: &serde_json::Number) -> bool {
     number.is_f64() && number.as_f64().is_some_and(|n| n.fract() == 0.0 && n.abs() < EXACT)
 }
 
-/// The value that a string spells, where a string is not allowed and that value is.
+/// The value that a string spells, if its type is allowed.
 fn read_text(text: &str, allowed: Types) -> Option<Value> {
-    if allowed.intersects(Types::STRING) {
-        return None;
-    }
     let text = text.trim();
     let meant =
         if text.is_empty() { Map::new().into() } else { serde_json::from_str(text).ok()? };

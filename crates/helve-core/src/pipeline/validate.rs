@@ -1,12 +1,13 @@
 use serde_json::{Map, Value};
 
 use super::{
+    measure::{self, Excess},
     problem::{self, Problem, Problems},
-    repair::{Repair, is_whole_float},
+    repair::Repair,
 };
 use crate::{
     Context, Input, Limits, Ran, Tool, ToolError, ToolResult, Toolset, call::Origin, code,
-    schema::Contract, text, tool::Ready,
+    schema::Contract, tool::Ready,
 };
 
 /// Reads arguments that came as text.
@@ -16,12 +17,11 @@ pub(super) fn parse(tool: &str, text: &str, limits: &Limits) -> ToolResult<Value
         format!("must be at most {} bytes long, the limit on one message.", limits.message_bytes)
     } else if text.trim().is_empty() {
         return Ok(Value::Null);
+    } else if let Err(excess) = measure::text(text, limits) {
+        excess.message(limits)
     } else {
         match serde_json::from_str(text) {
             Ok(value) => return Ok(value),
-            Err(error) if error.to_string().starts_with("recursion limit") => {
-                too_deep(limits.depth.min(127))
-            }
             Err(error) => format!("must be valid JSON: {error}."),
         }
     };
@@ -85,18 +85,18 @@ fn conform<'c>(
     if value.is_null() {
         *value = Map::new().into();
     }
-    let too_deep = || Ok(Some(Problems::one(Problem::at_root(too_deep(limits.depth)))));
-    let Some(has_whole_float) = survey(value, limits.depth) else { return too_deep() };
+    let over = |excess: Excess| Ok(Some(Problems::one(Problem::at_root(excess.message(limits)))));
+    let has_whole_float = match measure::value(value, limits) {
+        Ok(survey) => survey.has_whole_float,
+        Err(excess) => return over(excess),
+    };
     let mut is_valid = validator.is_valid(value);
     let mend = repair && !is_valid;
     if mend || has_whole_float || contract.fills_defaults() {
-        Repair { mend, fill_defaults: contract.fills_defaults() }.apply(
-            value,
-            &contract.shape(),
-            limits.depth,
-        );
-        if survey(value, limits.depth).is_none() {
-            return too_deep();
+        let repair = Repair { mend, fill_defaults: contract.fills_defaults(), limits };
+        let repaired = repair.apply(value, &contract.shape(), limits.depth, &mut 0);
+        if let Err(excess) = repaired.and_then(|()| measure::value(value, limits)) {
+            return over(excess);
         }
         is_valid = validator.is_valid(value);
     }
@@ -109,22 +109,6 @@ fn conform<'c>(
         problems.add_near_misses(&contract.shape(), value);
     }
     Ok((!problems.is_empty()).then_some(problems))
-}
-
-/// `None` if the value nests deeper than `room`; else whether it holds a number like `30.0`.
-fn survey(value: &Value, room: usize) -> Option<bool> {
-    let below = |found: bool, child| Some(survey(child, room - 1)? | found);
-    match value {
-        Value::Number(number) => Some(is_whole_float(number)),
-        Value::Array(_) | Value::Object(_) if room == 0 => None,
-        Value::Array(items) => items.iter().try_fold(false, below),
-        Value::Object(fields) => fields.values().try_fold(false, below),
-        _ => Some(false),
-    }
-}
-
-fn too_deep(limit: usize) -> String {
-    format!("must nest at most {} deep, the limit on nesting.", text::count(limit as u64, "level"))
 }
 
 fn invalid_input(tool: &str, problems: Problems, limits: &Limits) -> ToolError {

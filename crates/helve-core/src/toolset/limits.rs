@@ -13,6 +13,8 @@ pub struct Limits {
     pub message_bytes: usize,
     /// How deep arguments may nest: 64, `HELVE_NESTING_LIMIT`. JSON text nests 127 deep at most.
     pub depth: usize,
+    /// How many values arguments may hold, at about 100 bytes each: 500,000, `HELVE_VALUE_LIMIT`.
+    pub values: usize,
     /// How many problems one error lists: 20, `HELVE_PROBLEM_LIMIT`.
     pub problems: usize,
     /// A ceiling on every result, in characters; `Some(0)` lifts all limits on results:
@@ -45,9 +47,10 @@ impl Limits {
         fn ms(n: usize) -> Duration {
             Duration::from_millis(n as u64)
         }
-        const VARIABLES: [(&str, Set); 11] = [
+        const VARIABLES: [(&str, Set); 12] = [
             ("HELVE_MESSAGE_BYTE_LIMIT", |limits, n| limits.message_bytes = n),
             ("HELVE_NESTING_LIMIT", |limits, n| limits.depth = n),
+            ("HELVE_VALUE_LIMIT", |limits, n| limits.values = n),
             ("HELVE_PROBLEM_LIMIT", |limits, n| limits.problems = n),
             ("HELVE_RESULT_CHAR_LIMIT", |limits, n| limits.result_chars = Some(n)),
             ("HELVE_TIMEOUT_MS", |limits, n| limits.timeout = ms(n)),
@@ -77,6 +80,7 @@ impl Limits {
         [
             ("message_bytes", self.message_bytes),
             ("depth", self.depth),
+            ("values", self.values),
             ("problems", self.problems),
             ("running", self.running),
         ]
@@ -91,6 +95,7 @@ impl Default for Limits {
         Self {
             message_bytes: 16 << 20,
             depth: 64,
+            values: 500_000,
             problems: 20,
             result_chars: None,
             timeout: Duration::from_secs(120),

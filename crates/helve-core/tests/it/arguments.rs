@@ -335,3 +335,23 @@ fn a_reference_is_never_fetched_and_a_cycle_never_hangs() {
     });
     assert_eq!(verdict(&mirror(imported(cycle)), json!({"v": 1, "n": "1"})), r#"{"v":1,"n":1}"#);
 }
+
+#[test]
+fn values_are_limited_as_json_as_text_and_inside_a_string() {
+    let toolset = mirror(object([("v", array(integer()))]));
+    let toolset = toolset.to_builder().limits(|limits| limits.values = 10).build().unwrap();
+    assert!(toolset.check(Call::from_text("t", json!({"v": vec![0; 8]}).to_string())).is_ok());
+    for many in [json!(vec![0; 9]), json!(vec![0; 900])] {
+        for call in [
+            Call::new("t", json!({"v": many})),
+            Call::new("t", json!({"v": many.to_string()})),
+            Call::from_text("t", json!({"v": many}).to_string()),
+        ] {
+            let error = toolset.check(call).unwrap_err();
+            assert!(
+                error.message().ends_with("at most 10 values, the limit on values."),
+                "{error}"
+            );
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! The size of arguments. A parsed value takes many times the memory of its text, so text is
+//! measured before it is parsed.
+
+use serde_json::Value;
+
+use super::repair::is_whole_float;
+use crate::{Limits, text::count};
+
+/// A limit that arguments are over.
+#[derive(Clone, Copy)]
+pub(super) enum Excess {
+    Depth,
+    Values,
+}
+
+impl Excess {
+    pub(super) fn message(self, limits: &Limits) -> String {
+        match self {
+            Self::Depth => {
+                let levels = count(limits.depth as u64, "level");
+                format!("must nest at most {levels} deep, the limit on nesting.")
+            }
+            Self::Values => {
+                format!("must hold at most {} values, the limit on values.", limits.values)
+            }
+        }
+    }
+}
+
+/// Measures JSON text. It may count low, so what passes is measured again once parsed.
+pub(super) fn text(json: &str, limits: &Limits) -> Result<(), Excess> {
+    if json.len() <= limits.depth.min(limits.values) {
+        return Ok(());
+    }
+    let (mut depth, mut values, mut in_string) = (0_usize, 1, false);
+    let mut bytes = json.bytes();
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'"' => in_string = !in_string,
+            b'\\' if in_string => drop(bytes.next()),
+            _ if in_string => {}
+            b'[' | b'{' if depth == limits.depth => return Err(Excess::Depth),
+            b'[' | b'{' => depth += 1,
+            b']' | b'}' => depth = depth.saturating_sub(1),
+            b',' if values >= limits.values => return Err(Excess::Values),
+            b',' => values += 1,
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+/// What one pass over a value finds.
+#[derive(Default)]
+pub(super) struct Survey {
+    pub(super) values: usize,
+    /// Whether it holds a number like `30.0`.
+    pub(super) has_whole_float: bool,
+}
+
+pub(super) fn value(value: &Value, limits: &Limits) -> Result<Survey, Excess> {
+    let mut survey = Survey::default();
+    survey.visit(value, limits.depth)?;
+    if survey.values > limits.values { Err(Excess::Values) } else { Ok(survey) }
+}
+
+impl Survey {
+    fn visit(&mut self, value: &Value, room: usize) -> Result<(), Excess> {
+        self.values += 1;
+        match value {
+            Value::Number(number) => self.has_whole_float |= is_whole_float(number),
+            Value::Array(_) | Value::Object(_) if room == 0 => return Err(Excess::Depth),
+            Value::Array(items) => items.iter().try_for_each(|item| self.visit(item, room - 1))?,
+            Value::Object(fields) => {
+                fields.values().try_for_each(|field| self.visit(field, room - 1))?
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}
