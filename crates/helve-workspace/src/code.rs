@@ -12,3 +12,7 @@ pub const TOO_LARGE: &str = "too_large";
 pub const PATH_ESCAPE: &str = "path_escape";
 /// The operating system refused or failed.
 pub const IO_ERROR: &str = "io_error";
+/// The file is no longer what the caller, or the tool itself, last read.
+pub const CONFLICT: &str = "conflict";
+/// A hunk of a patch does not fit its file.
+pub const PATCH_FAILED: &str = "patch_failed";

@@ -10,6 +10,7 @@ mod pattern;
 mod platform;
 mod resolved;
 mod root;
+mod transaction;
 mod walk;
 
 pub(crate) use hash::Hashing;
@@ -17,4 +18,5 @@ pub(crate) use pattern::PathPattern;
 pub(crate) use platform::Kind;
 pub(crate) use resolved::Resolved;
 pub(crate) use root::Root;
+pub(crate) use transaction::{Slot, Target, Transaction};
 pub(crate) use walk::{Entry, Skipped, Visitor, Walk};

@@ -45,7 +45,7 @@ impl Resolved {
         (&self.dirs[last], &self.names[last..])
     }
 
-    /// What was there when the path was resolved. Never a symlink.
+    /// What was there when the path was resolved. Never a symlink, if links were followed.
     pub(crate) fn metadata(&self) -> Option<&Metadata> {
         self.metadata.as_ref()
     }
@@ -102,7 +102,7 @@ impl Resolved {
         }
     }
 
-    fn not_found(&self) -> ToolError {
+    pub(super) fn not_found(&self) -> ToolError {
         let (dir, names) = self.deepest();
         let mut siblings = Vec::new();
         // The suggestion is a courtesy, so a directory that cannot be listed only goes without.

@@ -55,20 +55,37 @@ impl Root {
     /// Resolves a caller's path, following every symlink, the last included. Neither the file nor
     /// its parents need exist.
     pub(crate) fn resolve(&self, path: &str) -> ToolResult<Resolved> {
+        self.resolve_with(path, true, &|_| false)
+    }
+
+    /// Like [`resolve`](Self::resolve), but a final symlink is followed only if `follow` is set,
+    /// and a parent counts as missing if `gone` says so of its absolute path.
+    pub(super) fn resolve_with(
+        &self,
+        path: &str,
+        follow: bool,
+        gone: &dyn Fn(&Path) -> bool,
+    ) -> ToolResult<Resolved> {
         if path.contains('\0') || path.len() > MAX_PATH_BYTES {
             let rule = format!("A path has no NUL and at most {MAX_PATH_BYTES} bytes.");
             let start: String = path.chars().take(200).collect();
             return Err(error::about(INVALID_INPUT, &start, &format!("is not a path. {rule}")));
         }
-        self.resolve_as(Path::new(path), path)
+        self.resolve_as(Path::new(path), path, follow, gone)
     }
 
     /// Resolves a path that a walk or a listing found, whose name need not be UTF-8.
     pub(crate) fn resolve_found(&self, absolute: &Path) -> ToolResult<Resolved> {
-        self.resolve_as(absolute, &self.show(absolute))
+        self.resolve_as(absolute, &self.show(absolute), true, &|_| false)
     }
 
-    fn resolve_as(&self, path: &Path, given: &str) -> ToolResult<Resolved> {
+    fn resolve_as(
+        &self,
+        path: &Path,
+        given: &str,
+        follow: bool,
+        gone: &dyn Fn(&Path) -> bool,
+    ) -> ToolResult<Resolved> {
         let mut pending = Vec::new();
         push_steps(&mut pending, &self.path.join(path));
         // Where we are, free of symlinks. Outside the boundary it is only a string: nothing is
@@ -102,7 +119,8 @@ impl Root {
                     } else if let Some(dir) = dirs.get(names.len()).cloned() {
                         let failed = |error| error::io(given, &error);
                         match dir.symlink_metadata(&name) {
-                            Ok(found) if found.is_symlink() => {
+                            Ok(_) if !pending.is_empty() && gone(&at) => {}
+                            Ok(found) if found.is_symlink() && (follow || !pending.is_empty()) => {
                                 link = Some(dir.read_link_contents(&name).map_err(failed)?);
                             }
                             Ok(found) if pending.is_empty() => metadata = Some(found),

@@ -2,6 +2,8 @@
 
 pub(super) use imp::{enter, open_dir, open_file, read_dir};
 
+pub(super) mod write;
+
 /// What a directory entry itself is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Kind {

@@ -1,0 +1,154 @@
+//! The system calls with which files are made and moved.
+
+pub(crate) use imp::{
+    create, identity, inherit, is_executable, is_writable, links, rename_new, set_executable,
+    symlink,
+};
+
+#[cfg(unix)]
+mod imp {
+    use std::{
+        ffi::OsStr,
+        fs::{File, Permissions},
+        io,
+        os::unix::{
+            ffi::OsStrExt,
+            fs::{MetadataExt as _, PermissionsExt, fchown},
+        },
+    };
+
+    use cap_std::fs::{Dir, Metadata, MetadataExt};
+    use rustix::fs::{Access, AtFlags, Mode, OFlags};
+
+    /// Makes a file that must not exist. Only its owner can read a `private` one.
+    pub(crate) fn create(dir: &Dir, name: &OsStr, private: bool) -> io::Result<File> {
+        let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
+        let mode = Mode::from_raw_mode(if private { 0o600 } else { 0o666 });
+        Ok(rustix::io::retry_on_intr(|| rustix::fs::openat(dir, name, flags, mode))?.into())
+    }
+
+    pub(crate) fn symlink(target: &[u8], dir: &Dir, name: &OsStr) -> io::Result<()> {
+        Ok(rustix::fs::symlinkat(OsStr::from_bytes(target), dir, name)?)
+    }
+
+    /// Renames to a name that must be free.
+    pub(crate) fn rename_new(from: &Dir, old: &OsStr, to: &Dir, new: &OsStr) -> io::Result<()> {
+        #[cfg(target_os = "linux")]
+        match rustix::fs::renameat_with(from, old, to, new, rustix::fs::RenameFlags::NOREPLACE) {
+            // Not every file system knows the flag.
+            Err(rustix::io::Errno::INVAL | rustix::io::Errno::NOSYS) => {}
+            result => return Ok(result?),
+        }
+        if to.symlink_metadata(new).is_ok() {
+            return Err(io::ErrorKind::AlreadyExists.into());
+        }
+        from.rename(old, to, new)
+    }
+
+    /// Gives `new` the owner, attributes and mode of `old`. False if the owner could not be kept.
+    pub(crate) fn inherit(new: &File, old: &File) -> io::Result<bool> {
+        let (is, was) = (new.metadata()?, old.metadata()?);
+        let owned = (is.uid(), is.gid()) == (was.uid(), was.gid())
+            || fchown(new, Some(was.uid()), Some(was.gid())).is_ok();
+        if !owned {
+            let _ = fchown(new, None, Some(was.gid()));
+        }
+        #[cfg(target_os = "linux")]
+        copy_attributes(new, old);
+        // Set-user-ID must not come to mean another user.
+        let mode = was.mode() & if owned { 0o7777 } else { 0o777 };
+        if mode != is.mode() & 0o7777 {
+            new.set_permissions(Permissions::from_mode(mode))?;
+        }
+        Ok(owned)
+    }
+
+    /// Copies access lists, labels and the like, as far as this user may set them.
+    #[cfg(target_os = "linux")]
+    fn copy_attributes(new: &File, old: &File) {
+        let (mut names, mut value) = (vec![0; 1 << 16], vec![0; 1 << 16]);
+        let size = rustix::fs::flistxattr(old, &mut names[..]).unwrap_or(0);
+        // A write in place would drop capabilities too.
+        let kept = |name: &&[u8]| !name.is_empty() && *name != b"security.capability";
+        for name in names[..size].split(|byte| *byte == 0).filter(kept) {
+            if let Ok(size) = rustix::fs::fgetxattr(old, name, &mut value[..]) {
+                let flags = rustix::fs::XattrFlags::empty();
+                let _ = rustix::fs::fsetxattr(new, name, &value[..size], flags);
+            }
+        }
+    }
+
+    /// Lets whoever may read the file run it, or nobody.
+    pub(crate) fn set_executable(file: &File, yes: bool) -> io::Result<()> {
+        let mode = file.metadata()?.mode() & 0o7777;
+        let mode = if yes { mode | (mode & 0o444) >> 2 } else { mode & !0o111 };
+        file.set_permissions(Permissions::from_mode(mode))
+    }
+
+    pub(crate) fn is_executable(metadata: &Metadata) -> bool {
+        metadata.mode() & 0o100 != 0
+    }
+
+    /// A rename needs no permission on the file that it replaces, so this has to be asked.
+    pub(crate) fn is_writable(dir: &Dir, name: &OsStr, metadata: &Metadata) -> bool {
+        metadata.mode() & 0o222 != 0
+            && rustix::fs::accessat(dir, name, Access::WRITE_OK, AtFlags::EACCESS)
+                != Err(rustix::io::Errno::ACCESS)
+    }
+
+    pub(crate) fn links(metadata: &Metadata) -> u64 {
+        metadata.nlink()
+    }
+
+    /// The same for every name of one file.
+    pub(crate) fn identity(metadata: &Metadata) -> Option<(u64, u64)> {
+        Some((metadata.dev(), metadata.ino()))
+    }
+}
+
+#[cfg(not(unix))]
+mod imp {
+    use std::{ffi::OsStr, fs::File, io};
+
+    use cap_std::fs::{Dir, Metadata, OpenOptions};
+
+    pub(crate) fn create(dir: &Dir, name: &OsStr, _private: bool) -> io::Result<File> {
+        let file = dir.open_with(name, OpenOptions::new().write(true).create_new(true))?;
+        Ok(file.into_std())
+    }
+
+    pub(crate) fn symlink(_target: &[u8], _dir: &Dir, _name: &OsStr) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    pub(crate) fn rename_new(from: &Dir, old: &OsStr, to: &Dir, new: &OsStr) -> io::Result<()> {
+        if to.symlink_metadata(new).is_ok() {
+            return Err(io::ErrorKind::AlreadyExists.into());
+        }
+        from.rename(old, to, new)
+    }
+
+    pub(crate) fn inherit(_new: &File, _old: &File) -> io::Result<bool> {
+        Ok(true)
+    }
+
+    pub(crate) fn set_executable(_file: &File, _yes: bool) -> io::Result<()> {
+        Ok(())
+    }
+
+    pub(crate) fn is_executable(_metadata: &Metadata) -> bool {
+        false
+    }
+
+    pub(crate) fn is_writable(_dir: &Dir, _name: &OsStr, metadata: &Metadata) -> bool {
+        !metadata.permissions().readonly()
+    }
+
+    pub(crate) fn links(_metadata: &Metadata) -> u64 {
+        1
+    }
+
+    pub(crate) fn identity(_metadata: &Metadata) -> Option<(u64, u64)> {
+        None
+    }
+}

@@ -1,0 +1,201 @@
+//! One locked place: what is there, and what is to be.
+
+use std::{cell::OnceCell, io::Read, path::Path};
+
+use cap_std::fs::Metadata;
+use helve_core::{ToolError, ToolResult, code::DENIED};
+
+use crate::{
+    code,
+    config::Config,
+    error,
+    fs::{Hashing, Resolved, ignore::GIT, platform},
+};
+
+pub(super) enum Change {
+    Delete,
+    /// `like` is the slot whose file lends its owner and mode; the own one if it is replaced.
+    Put {
+        body: Body,
+        like: Option<usize>,
+        executable: Option<bool>,
+    },
+}
+
+pub(super) enum Body {
+    Bytes(Vec<u8>),
+    /// The bytes of the file that the new one is like, which need never be held in memory.
+    Original,
+    Symlink(Vec<u8>),
+}
+
+pub(crate) struct Slot {
+    pub(super) place: Resolved,
+    pub(super) change: Option<Change>,
+    index: usize,
+    in_git: bool,
+    limit: u64,
+    bytes: OnceCell<Vec<u8>>,
+}
+
+impl Slot {
+    pub(super) fn new(config: &Config, place: Resolved, index: usize) -> Self {
+        let in_git = [&place.absolute, Path::new(&place.given)].iter().any(|path| {
+            let path = path.strip_prefix(config.root.path()).unwrap_or(path);
+            path.iter().any(|name| name.eq_ignore_ascii_case(GIT))
+        });
+        let limit = config.max_file_bytes;
+        Self { place, change: None, index, in_git, limit, bytes: OnceCell::new() }
+    }
+
+    /// The path for results: relative to the root, with symlinks resolved.
+    pub(crate) fn shown(&self) -> &str {
+        self.place.shown()
+    }
+
+    /// The place as it was found, once locked.
+    pub(crate) fn resolved(&self) -> &Resolved {
+        &self.place
+    }
+
+    pub(crate) fn exists(&self) -> bool {
+        self.place.metadata().is_some()
+    }
+
+    pub(crate) fn is_dir(&self) -> bool {
+        self.place.metadata().is_some_and(Metadata::is_dir)
+    }
+
+    pub(crate) fn is_symlink(&self) -> bool {
+        self.place.metadata().is_some_and(Metadata::is_symlink)
+    }
+
+    /// The old bytes of a file, or the target of a symlink. Fails if there is neither.
+    pub(crate) fn read(&self) -> ToolResult<&[u8]> {
+        if let Some(bytes) = self.bytes.get() {
+            return Ok(bytes);
+        }
+        let bytes = self.read_afresh()?;
+        Ok(self.bytes.get_or_init(|| bytes))
+    }
+
+    /// The hash of the old bytes, as `read_file` gives it, however many they are.
+    pub(crate) fn hash(&self) -> ToolResult<String> {
+        let hash = match self.read() {
+            Err(error) if error.code() == code::TOO_LARGE => {
+                Hashing::new(self.place.open_file()?.0).finish()
+            }
+            bytes => Hashing::new(bytes?).finish(),
+        };
+        hash.map_err(|error| error::io(&self.place.given, &error))
+    }
+
+    /// Fails if the place may not be changed. Staging asks too; a tool may ask sooner.
+    pub(crate) fn require_writable(&self) -> ToolResult<()> {
+        let given = &self.place.given;
+        if self.in_git {
+            let predicate = "is inside .git, which file tools do not change. Use git itself.";
+            return Err(error::about(DENIED, given, predicate));
+        }
+        if given.ends_with('/') || given.ends_with("/.") {
+            return Err(error::about(code::NOT_A_FILE, given, "names a directory, not a file."));
+        }
+        match (self.place.parent(), self.place.metadata()) {
+            (Some((dir, name)), Some(found)) if found.is_file() => {
+                if !platform::write::is_writable(dir, name, found) {
+                    let predicate = "is read-only. If it should change, make it writable first.";
+                    return Err(error::about(DENIED, given, predicate));
+                }
+                Ok(())
+            }
+            (_, Some(found)) if !found.is_dir() => self.require_entry(),
+            _ => Ok(()),
+        }
+    }
+
+    /// Stages a regular file with these bytes. One that is there lends its owner and mode.
+    pub(crate) fn write(&mut self, bytes: Vec<u8>) -> ToolResult<()> {
+        let like = self.place.metadata().is_some_and(Metadata::is_file).then_some(self.index);
+        self.stage(Change::Put { body: Body::Bytes(bytes), like, executable: None })
+    }
+
+    pub(crate) fn symlink(&mut self, target: Vec<u8>) -> ToolResult<()> {
+        self.stage(Change::Put { body: Body::Symlink(target), like: None, executable: None })
+    }
+
+    /// Stages a deletion. Directories that it leaves empty go too.
+    pub(crate) fn delete(&mut self) -> ToolResult<()> {
+        self.require_entry()?;
+        self.stage(Change::Delete)
+    }
+
+    /// Stages a change of mode, of what is already staged or else of the file that is there.
+    pub(crate) fn set_executable(&mut self, yes: bool) -> ToolResult<()> {
+        if let Some(Change::Put { executable, .. }) = &mut self.change {
+            *executable = Some(yes);
+            return Ok(());
+        }
+        self.place.open_file()?;
+        if self.place.metadata().is_some_and(|old| platform::write::is_executable(old) == yes) {
+            return Ok(());
+        }
+        let like = Some(self.index);
+        self.stage(Change::Put { body: Body::Original, like, executable: Some(yes) })
+    }
+
+    pub(super) fn stage(&mut self, change: Change) -> ToolResult<()> {
+        self.require_writable()?;
+        self.change = Some(change);
+        Ok(())
+    }
+
+    /// Fails unless there is a regular file or a symlink.
+    pub(super) fn require_entry(&self) -> ToolResult<()> {
+        match self.place.metadata() {
+            Some(found) if found.is_file() || found.is_symlink() => Ok(()),
+            Some(_) => self.place.open_file().map(drop),
+            None => Err(self.place.not_found()),
+        }
+    }
+
+    /// Fails if a program that takes no lock has changed what was there.
+    pub(super) fn recheck(&self) -> ToolResult<()> {
+        let (Some((dir, name)), Some(old)) = (self.place.parent(), self.place.metadata()) else {
+            return Ok(());
+        };
+        let stamp = |found: &Metadata| {
+            let identity = platform::write::identity(found);
+            (identity, found.len(), found.modified().ok(), found.permissions())
+        };
+        // Timestamps are coarse, so whatever was read is read again.
+        let same =
+            self.bytes.get().is_none_or(|old| self.read_afresh().is_ok_and(|now| now == *old))
+                && dir.symlink_metadata(name).is_ok_and(|now| stamp(&now) == stamp(old));
+        if same { Ok(()) } else { Err(self.conflict()) }
+    }
+
+    pub(super) fn conflict(&self) -> ToolError {
+        let predicate = "was changed by another program during the call. Read it again and retry.";
+        error::about(code::CONFLICT, &self.place.given, predicate)
+    }
+
+    fn read_afresh(&self) -> ToolResult<Vec<u8>> {
+        let failed = |error| error::io(&self.place.given, &error);
+        if let Some((dir, name)) = self.place.parent().filter(|_| self.is_symlink()) {
+            let target = dir.read_link_contents(name).map_err(failed)?;
+            return Ok(target.into_os_string().into_encoded_bytes());
+        }
+        let (file, metadata) = self.place.open_file()?;
+        let mut bytes = Vec::new();
+        if metadata.len() <= self.limit {
+            bytes.reserve_exact(metadata.len() as usize);
+            file.take(self.limit.saturating_add(1)).read_to_end(&mut bytes).map_err(failed)?;
+        }
+        let size = metadata.len().max(bytes.len() as u64);
+        if size > self.limit {
+            let advice = "Change it with a command, or raise MAX_FILE_BYTES.";
+            return Err(error::too_large(&self.place.given, size, self.limit, advice));
+        }
+        Ok(bytes)
+    }
+}
