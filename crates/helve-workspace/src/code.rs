@@ -10,6 +10,10 @@ pub const IS_BINARY: &str = "is_binary";
 pub const TOO_LARGE: &str = "too_large";
 /// The path resolves to somewhere outside the workspace.
 pub const PATH_ESCAPE: &str = "path_escape";
+/// The text to replace is not in the file.
+pub const NO_MATCH: &str = "no_match";
+/// The text to replace is in the file more than once.
+pub const AMBIGUOUS_MATCH: &str = "ambiguous_match";
 /// The operating system refused or failed.
 pub const IO_ERROR: &str = "io_error";
 /// The file is no longer what the caller, or the tool itself, last read.

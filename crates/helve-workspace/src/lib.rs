@@ -22,6 +22,7 @@
 
 pub mod code;
 mod config;
+mod edit;
 mod error;
 mod fs;
 mod page;
@@ -35,3 +36,7 @@ pub use workspace::Workspace;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/workspace.md")]
 struct Manual;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/editing.md")]
+struct Editing;

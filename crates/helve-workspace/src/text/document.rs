@@ -90,6 +90,15 @@ impl Document {
         &self.bytes
     }
 
+    pub(crate) fn into_bytes(self) -> Vec<u8> {
+        self.bytes
+    }
+
+    /// Whether any bytes are not valid in the encoding.
+    pub(crate) fn is_lossy(&self) -> bool {
+        self.lossy
+    }
+
     pub(crate) fn text(&self) -> &str {
         &self.text
     }
@@ -135,8 +144,6 @@ impl Document {
             Encoding::Utf16Le | Encoding::Utf16Be if bytes.len() % 2 == 1 => {
                 return Err(Unencodable::AfterHalfUnit);
             }
-            Encoding::Utf16Le => bytes.extend(text.encode_utf16().flat_map(u16::to_le_bytes)),
-            Encoding::Utf16Be => bytes.extend(text.encode_utf16().flat_map(u16::to_be_bytes)),
             _ if self.legacy => {
                 let (encoded, _, unmappable) = WINDOWS_1252.encode(text);
                 let lacks = |c: &char| WINDOWS_1252.encode(c.encode_utf8(&mut [0; 4])).2;
@@ -145,7 +152,7 @@ impl Document {
                 }
                 bytes.extend_from_slice(&encoded);
             }
-            _ => bytes.extend_from_slice(text.as_bytes()),
+            encoding => encoding.encode(text, bytes),
         }
         Ok(())
     }

@@ -44,6 +44,15 @@ impl Encoding {
         matches!(self, Self::Utf16Le | Self::Utf16Be)
     }
 
+    /// Appends `text`, with no BOM.
+    pub(crate) fn encode(self, text: &str, bytes: &mut Vec<u8>) {
+        match self {
+            Self::Utf8 | Self::Utf8Bom => bytes.extend_from_slice(text.as_bytes()),
+            Self::Utf16Le => bytes.extend(text.encode_utf16().flat_map(u16::to_le_bytes)),
+            Self::Utf16Be => bytes.extend(text.encode_utf16().flat_map(u16::to_be_bytes)),
+        }
+    }
+
     /// What a reader must be told of a file that did not decode cleanly.
     pub(crate) fn lossy_note(self) -> &'static str {
         if self.is_utf16() {

@@ -5,12 +5,16 @@
 //! them, so all agree on what a file says and on where its lines end: at LF or CRLF only.
 //! A [`Document`] holds a whole file, and maps changes to its text back onto its bytes.
 
+mod align;
 mod decode;
+mod diff;
 mod document;
 mod encoding;
 mod reader;
 
+pub(crate) use align::align;
 pub(crate) use decode::Decoder;
+pub(crate) use diff::Diff;
 pub(crate) use document::{Document, Line, Splice, Unencodable};
 pub(crate) use encoding::{Binary, Encoding, PROBE_BYTES, detect, detect_file};
 pub(crate) use reader::TextReader;

@@ -5,6 +5,8 @@
 mod config;
 #[cfg(unix)]
 mod confinement;
+mod edit_file;
+mod edit_properties;
 mod fixture;
 mod glob;
 mod grep;
@@ -12,3 +14,4 @@ mod ignores;
 mod list_dir;
 mod paging;
 mod read_file;
+mod write_file;
