@@ -73,6 +73,7 @@ impl ToolsetBuilder {
     /// secrets, inside those of this one. Limits are this one's.
     pub fn merge(mut self, other: &Toolset) -> Self {
         self.entries.extend(other.0.table.entries.iter().map(|entry| Entry::clone(entry)));
+        self.settings.hidden_secrets.extend(other.0.settings.hidden_secrets.iter().cloned());
         other.0.settings.instructions.iter().fold(self, Self::instructions)
     }
 

@@ -4,7 +4,11 @@ mod handle;
 mod limits;
 mod policy;
 
-use std::{collections::HashMap, fmt, sync::Arc};
+use std::{
+    collections::{BTreeSet, HashMap},
+    fmt,
+    sync::Arc,
+};
 
 pub use builder::{BuildError, ToolsetBuilder};
 pub(crate) use entry::{Entry, Layer};
@@ -34,6 +38,8 @@ pub(crate) struct Settings {
     version: Option<String>,
     description: Option<String>,
     instructions: Vec<String>,
+    /// The secrets of tools that were filtered out. A merge adds these up.
+    hidden_secrets: BTreeSet<String>,
     pub(crate) limits: Limits,
     pub(crate) no_repair: bool,
     pub(crate) ignored_keys: Vec<String>,
@@ -124,6 +130,13 @@ impl Toolset {
         self.allowed(caller).filter(|tool| !tool.is_deferred())
     }
 
+    /// The names of the secrets that its tools declare, those of tools that a filter or a policy
+    /// has hidden included, for keeping them from a child process. A name may come twice.
+    pub fn secret_names(&self) -> impl Iterator<Item = &str> {
+        let hidden = &self.0.settings.hidden_secrets;
+        self.tools().flat_map(Tool::secrets).chain(hidden).map(String::as_str)
+    }
+
     /// The tool of this exact name.
     pub fn get(&self, name: &str) -> Option<&Tool> {
         self.entry(name).map(|entry| &entry.tool)
@@ -174,9 +187,17 @@ impl Toolset {
     }
 
     /// Drops or changes tools. The result shares this toolset's slots and state.
-    fn rework(&self, settings: Settings, mut change: impl FnMut(&Tool) -> Option<Tool>) -> Self {
+    fn rework(
+        &self,
+        mut settings: Settings,
+        mut change: impl FnMut(&Tool) -> Option<Tool>,
+    ) -> Self {
         let entries = self.0.table.entries.iter().filter_map(|entry| {
-            Some(Arc::new(Entry { tool: change(&entry.tool)?, layers: entry.layers.clone() }))
+            let tool = change(&entry.tool);
+            if tool.is_none() {
+                settings.hidden_secrets.extend(entry.tool.secrets().iter().cloned());
+            }
+            Some(Arc::new(Entry { tool: tool?, layers: entry.layers.clone() }))
         });
         let table = Table::new(entries.collect());
         Self(Arc::new(Snapshot {
