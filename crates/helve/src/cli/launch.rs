@@ -31,9 +31,10 @@ fn launch(program: Program) -> ExitCode {
     try_launch(program).unwrap_or_else(|error| output::fail(&error))
 }
 
-fn try_launch(program: Program) -> ToolResult<ExitCode> {
+fn try_launch(mut program: Program) -> ToolResult<ExitCode> {
     let args: Vec<OsString> = std::env::args_os().collect();
-    let built_in = commands::built_in();
+    let mut built_in = commands::built_in();
+    built_in.extend(Command::under_self(std::mem::take(&mut program.self_commands))?);
     let root = Root::new(&program, &built_in)?;
     let matches = match root.parse(&args)? {
         Parsed::Matches(matches) => matches,

@@ -23,6 +23,7 @@ pub struct Program {
     pub(super) add_options: fn(clap::Command) -> clap::Command,
     pub(super) factory: Factory,
     pub(super) commands: Vec<Command>,
+    pub(super) self_commands: Vec<Command>,
 }
 
 impl Program {
@@ -50,6 +51,7 @@ impl Program {
                 Box::pin(async { making?.await?.into_toolset() })
             }),
             commands: Vec::new(),
+            self_commands: Vec::new(),
         }
     }
 
@@ -88,6 +90,23 @@ impl Program {
             async move { invocation.unless_overdue(running).await? }
         }));
         self
+    }
+
+    /// Adds a [command](Self::command) under `self`, where it takes no name from a tool.
+    #[must_use]
+    pub fn self_command<A, F>(
+        self,
+        name: impl Into<String>,
+        description: impl Into<String>,
+        run: impl FnOnce(A, Invocation) -> F + Send + 'static,
+    ) -> Self
+    where
+        A: clap::Args,
+        F: Future<Output = ToolResult<ExitCode>> + Send + 'static,
+    {
+        let mut program = self.command(name, description, run);
+        program.self_commands.extend(program.commands.pop());
+        program
     }
 }
 

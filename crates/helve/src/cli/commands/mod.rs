@@ -11,10 +11,12 @@ pub(super) mod tool;
 use std::process::ExitCode;
 
 use clap::ArgMatches;
-use helve_core::ToolResult;
+use helve_core::text::quote;
+use helve_core::{ToolError, ToolResult, code};
 
 use super::Invocation;
 use super::invocation::from_matches;
+use super::output::usage_error;
 use super::program::Task;
 
 /// The names that no tool's subcommand and no author's command may take. The list is frozen, since
@@ -71,6 +73,31 @@ impl Command {
                 Box::pin(async { running?.await })
             }),
         }
+    }
+
+    /// `self`, with these commands beneath it, if there are any.
+    pub(super) fn under_self(commands: Vec<Self>) -> ToolResult<Option<Self>> {
+        let mut grammar = clap::Command::new("self").about("Look after this program's own files");
+        for command in &commands {
+            if grammar.find_subcommand(command.name()).is_some() {
+                let name = quote(&format!("self {}", command.name()));
+                let message = format!("the command name {name} is taken; choose another.");
+                return Err(ToolError::new(code::FAILED, message));
+            }
+            grammar = grammar.subcommand(command.grammar());
+        }
+        Ok((!commands.is_empty()).then(|| Self {
+            grammar: grammar.subcommand_required(true),
+            action: Box::new(|matches, invocation| {
+                let chosen = commands.into_iter().find_map(|command| {
+                    Some((matches.subcommand_matches(command.name())?, command))
+                });
+                match chosen {
+                    Some((own, command)) => command.run(own, invocation),
+                    None => Box::pin(async { Err(usage_error("self needs a command.")) }),
+                }
+            }),
+        }))
     }
 
     pub(super) fn name(&self) -> &str {
