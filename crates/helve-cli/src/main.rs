@@ -19,7 +19,11 @@ async fn toolset(sources: Sources, invocation: Invocation) -> ToolResult<Toolset
 }
 
 fn main() -> ExitCode {
-    helve::main(Program::new("helve", toolset).version(env!("CARGO_PKG_VERSION")).description(
-        "Coding tools for agents, confined to a directory: a command line and an MCP server.",
-    ))
+    let program = Program::new("helve", toolset)
+        .version(env!("CARGO_PKG_VERSION"))
+        .description(
+            "Coding tools for agents, confined to a directory: a command line and an MCP server.",
+        )
+        .self_command("sweep", "Remove old output of commands from .helve", workspace::sweep);
+    helve::main(program)
 }

@@ -9,7 +9,11 @@ use std::{
 
 use helve_core::text::quote;
 
-use crate::{Workspace, fs::Root};
+use crate::{
+    Sandbox, Workspace,
+    fs::Root,
+    process::{Commands, EnvFilter},
+};
 
 /// What every tool of one workspace shares.
 #[derive(Debug)]
@@ -21,6 +25,7 @@ pub(crate) struct Config {
     pub(crate) max_file_bytes: u64,
     pub(crate) bash_timeout: Duration,
     pub(crate) bash_timeout_max: Duration,
+    pub(crate) commands: Commands,
     pub(crate) global_ignore_file: Option<PathBuf>,
 }
 
@@ -53,6 +58,11 @@ pub struct WorkspaceBuilder {
     max_file_bytes: Option<u64>,
     bash_timeout: Option<Duration>,
     bash_timeout_max: Option<Duration>,
+    max_spill_bytes: Option<u64>,
+    sandbox: Option<bool>,
+    env_allow: Option<Vec<String>>,
+    env_allow_variable: Option<Vec<String>>,
+    env_deny: Vec<String>,
     global_ignore_file: Option<PathBuf>,
     problems: Vec<String>,
 }
@@ -102,6 +112,33 @@ impl WorkspaceBuilder {
         self
     }
 
+    /// The most of one stream of a command that is saved in `.helve/` (`MAX_SPILL_BYTES`): 64 MiB
+    /// by default, at least 1,024.
+    pub fn max_spill_bytes(mut self, bytes: u64) -> Self {
+        self.max_spill_bytes = Some(bytes);
+        self
+    }
+
+    /// Run commands in a [`Sandbox`] (`BASH_SANDBOX`). Building fails if it cannot be enforced.
+    pub fn sandbox(mut self, yes: bool) -> Self {
+        self.sandbox = Some(yes);
+        self
+    }
+
+    /// Let commands inherit only the variables that match a glob given here (`BASH_ENV_ALLOW`),
+    /// and basic ones such as `PATH`. Commas separate globs, and case is ignored.
+    pub fn env_allow(mut self, globs: impl AsRef<str>) -> Self {
+        self.env_allow.get_or_insert_default().extend(list(globs.as_ref()));
+        self
+    }
+
+    /// Keep the variables that match these globs from commands, even if they are allowed. It adds
+    /// to `BASH_ENV_DENY`. Commas separate globs, and case is ignored.
+    pub fn env_deny(mut self, globs: impl AsRef<str>) -> Self {
+        self.env_deny.extend(list(globs.as_ref()));
+        self
+    }
+
     /// A file of ignore rules to use in place of git's global one (`core.excludesFile`).
     pub fn global_ignore_file(mut self, path: impl Into<PathBuf>) -> Self {
         self.global_ignore_file = Some(path.into());
@@ -129,6 +166,13 @@ impl WorkspaceBuilder {
                 "MAX_FILE_BYTES" => fill(&mut self.max_file_bytes, number(text)),
                 "BASH_TIMEOUT_MS" => fill(&mut self.bash_timeout, millis()),
                 "BASH_TIMEOUT_MAX_MS" => fill(&mut self.bash_timeout_max, millis()),
+                "MAX_SPILL_BYTES" => fill(&mut self.max_spill_bytes, number(text)),
+                "BASH_SANDBOX" => fill(&mut self.sandbox, boolean(text)),
+                "BASH_ENV_ALLOW" => fill(&mut self.env_allow_variable, Ok(list(text))),
+                "BASH_ENV_DENY" => {
+                    self.env_deny.extend(list(text));
+                    Ok(())
+                }
                 _ => Ok(()),
             };
             if let Err(expected) = taken {
@@ -138,27 +182,34 @@ impl WorkspaceBuilder {
         self
     }
 
-    /// Takes `--workspace DIR`, `--read-only` and `--allow-outside-workspace` from arguments
-    /// (without the program's name). Anything else is a problem, so a mistyped `--read-only`
-    /// cannot go unnoticed.
+    /// Takes `--workspace DIR`, `--read-only`, `--allow-outside-workspace`, `--sandbox`,
+    /// `--env-allow GLOBS` and `--env-deny GLOBS` from arguments (without the program's name).
+    /// Anything else is a problem, so a mistyped `--read-only` cannot go unnoticed.
     pub fn args(mut self, args: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
         let mut args = args.into_iter().map(Into::<OsString>::into);
         while let Some(arg) = args.next() {
-            match arg.to_str() {
-                Some("--read-only") => self.read_only = Some(true),
-                Some("--allow-outside-workspace") => self.allow_outside_workspace = Some(true),
-                Some("--workspace") => match args.next() {
-                    Some(root) => self.root = Some(root.into()),
-                    None => self.problems.push("--workspace needs a directory.".into()),
-                },
-                other => match other.and_then(|arg| arg.strip_prefix("--workspace=")) {
-                    Some(root) => self.root = Some(root.into()),
-                    None => self.problems.push(format!(
-                        "Unknown argument {}. Accepted: --workspace DIR, --read-only, \
-                         --allow-outside-workspace.",
-                        quote(&arg.to_string_lossy())
-                    )),
-                },
+            let text = arg.to_str().unwrap_or_default();
+            let (flag, joined) = text.split_once('=').map_or((text, None), |(a, b)| (a, Some(b)));
+            match (flag, joined) {
+                ("--read-only", None) => self.read_only = Some(true),
+                ("--allow-outside-workspace", None) => self.allow_outside_workspace = Some(true),
+                ("--sandbox", None) => self.sandbox = Some(true),
+                ("--workspace" | "--env-allow" | "--env-deny", _) => {
+                    match (flag, joined.map(OsString::from).or_else(|| args.next())) {
+                        ("--workspace", Some(root)) => self.root = Some(root.into()),
+                        ("--workspace", None) => {
+                            self.problems.push("--workspace needs a directory.".into());
+                        }
+                        ("--env-allow", Some(g)) => self = self.env_allow(g.to_string_lossy()),
+                        (_, Some(globs)) => self = self.env_deny(globs.to_string_lossy()),
+                        (_, None) => self.problems.push(format!("{flag} needs a glob.")),
+                    }
+                }
+                _ => self.problems.push(format!(
+                    "Unknown argument {}. Accepted: --workspace DIR, --read-only, \
+                     --allow-outside-workspace, --sandbox, --env-allow GLOBS, --env-deny GLOBS.",
+                    quote(&arg.to_string_lossy())
+                )),
             }
         }
         self
@@ -169,11 +220,13 @@ impl WorkspaceBuilder {
         let mut problems = self.problems;
         let max_output_bytes = self.max_output_bytes.unwrap_or(131_072);
         let max_file_bytes = self.max_file_bytes.unwrap_or(20_000_000);
+        let max_spill_bytes = self.max_spill_bytes.unwrap_or(64 << 20);
         let bash_timeout = self.bash_timeout.unwrap_or(Duration::from_secs(120));
         let bash_timeout_max = self.bash_timeout_max.unwrap_or(Duration::from_secs(600));
         for (name, value, least) in [
             ("MAX_OUTPUT_BYTES", max_output_bytes as u128, 1024),
             ("MAX_FILE_BYTES", max_file_bytes.into(), 1024),
+            ("MAX_SPILL_BYTES", max_spill_bytes.into(), 1024),
             ("BASH_TIMEOUT_MS", bash_timeout.as_millis(), 1),
         ] {
             if value < least {
@@ -188,8 +241,21 @@ impl WorkspaceBuilder {
             ));
         }
         let allow_outside_workspace = self.allow_outside_workspace.unwrap_or(false);
-        match open_root(self.root.as_deref(), allow_outside_workspace) {
-            Ok(root) if problems.is_empty() => {
+        let env_allow = self.env_allow.or(self.env_allow_variable);
+        let env = EnvFilter::new(env_allow.as_deref(), &self.env_deny);
+        let opened = open_root(self.root.as_deref(), allow_outside_workspace).and_then(|root| {
+            let sandbox = (self.sandbox == Some(true)).then(|| Sandbox::new(&root));
+            Ok((root, sandbox.transpose()?))
+        });
+        match (opened, env) {
+            (Ok((root, sandbox)), Ok(env)) if problems.is_empty() => {
+                let commands = Commands {
+                    env,
+                    max_spill_bytes,
+                    sandbox,
+                    #[cfg(unix)]
+                    background: Default::default(),
+                };
                 let config = Config {
                     root,
                     read_only: self.read_only.unwrap_or(false),
@@ -198,13 +264,13 @@ impl WorkspaceBuilder {
                     max_file_bytes,
                     bash_timeout,
                     bash_timeout_max,
+                    commands,
                     global_ignore_file: self.global_ignore_file,
                 };
                 return Workspace::new(config)
                     .map_err(|error| ConfigError { problems: vec![error.to_string()] });
             }
-            Ok(_) => {}
-            Err(problem) => problems.push(problem),
+            (opened, env) => problems.extend(opened.err().into_iter().chain(env.err())),
         }
         Err(ConfigError { problems })
     }
@@ -246,6 +312,10 @@ fn boolean(text: &str) -> Parsed<bool> {
         "0" | "false" | "no" | "off" => Ok(false),
         _ => Err("one of 1, true, yes, on, 0, false, no, off"),
     }
+}
+
+fn list(text: &str) -> Vec<String> {
+    text.split(',').map(str::trim).filter(|item| !item.is_empty()).map(str::to_owned).collect()
 }
 
 fn number<T: std::str::FromStr>(text: &str) -> Parsed<T> {

@@ -26,11 +26,13 @@ mod edit;
 mod error;
 mod fs;
 mod page;
+mod process;
 mod text;
 mod tools;
 mod workspace;
 
 pub use config::{ConfigError, WorkspaceBuilder};
+pub use process::Sandbox;
 pub use workspace::Workspace;
 
 #[cfg(doctest)]
@@ -40,3 +42,7 @@ struct Manual;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/editing.md")]
 struct Editing;
+
+#[cfg(all(doctest, unix))]
+#[doc = include_str!("../../../docs/commands.md")]
+struct CommandsManual;

@@ -1,6 +1,7 @@
 //! A directory, its settings and its tools.
 
 use std::{
+    io,
     path::{Path, PathBuf},
     sync::Arc,
     time::Duration,
@@ -8,7 +9,7 @@ use std::{
 
 use helve_core::{BuildError, Effect, Toolset};
 
-use crate::{WorkspaceBuilder, config::Config, tools};
+use crate::{Sandbox, WorkspaceBuilder, config::Config, process, tools};
 
 /// A directory and the tools that work in it. It is immutable and cheap to clone, and shares
 /// nothing with other workspaces in the process.
@@ -76,5 +77,24 @@ impl Workspace {
     /// See [`WorkspaceBuilder::bash_timeout_max`].
     pub fn bash_timeout_max(&self) -> Duration {
         self.config.bash_timeout_max
+    }
+
+    /// See [`WorkspaceBuilder::max_spill_bytes`].
+    pub fn max_spill_bytes(&self) -> u64 {
+        self.config.commands.max_spill_bytes
+    }
+
+    /// The sandbox that commands run in, if [one was asked for](WorkspaceBuilder::sandbox).
+    pub fn sandbox(&self) -> Option<&Sandbox> {
+        self.config.commands.sandbox.as_ref()
+    }
+
+    /// Removes the output that commands left in `.helve/` and that has not changed for `age`, and
+    /// gives the number of files. Nothing else ever removes them.
+    ///
+    /// # Errors
+    /// If the directory cannot be read, or such a file cannot be removed.
+    pub fn sweep(&self, age: Duration) -> io::Result<usize> {
+        process::sweep(&self.config.root, age)
     }
 }

@@ -1,5 +1,7 @@
 //! The integration tests of the `helve` binary, a module a topic.
 #![allow(clippy::unwrap_used, reason = "a test's own functions fail it by panicking")]
 
+#[cfg(target_os = "linux")]
+mod commands;
 mod kill;
 mod workspace;

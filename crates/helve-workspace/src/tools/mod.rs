@@ -1,5 +1,7 @@
 //! The tools, a file each.
 
+#[cfg(unix)]
+mod bash;
 mod edit_file;
 mod glob;
 mod grep;
@@ -25,6 +27,8 @@ pub(crate) fn all(config: &Arc<Config>) -> Vec<Tool> {
         write_file::tool,
         edit_file::tool,
         multi_edit::tool,
+        #[cfg(unix)]
+        bash::tool,
     ];
     tools.iter().map(|tool| tool(config.clone())).collect()
 }

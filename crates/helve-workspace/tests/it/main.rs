@@ -2,6 +2,8 @@
 
 #![allow(clippy::unwrap_used)]
 
+#[cfg(unix)]
+mod bash;
 mod config;
 #[cfg(unix)]
 mod confinement;
@@ -13,5 +15,9 @@ mod grep;
 mod ignores;
 mod list_dir;
 mod paging;
+#[cfg(target_os = "linux")]
+mod processes;
 mod read_file;
+#[cfg(target_os = "linux")]
+mod sandbox;
 mod write_file;

@@ -1,0 +1,57 @@
+//! Jobs that go on after their call has returned.
+
+use std::{
+    os::unix::net::UnixStream,
+    sync::{Arc, Mutex, PoisonError, Weak},
+    time::Duration,
+};
+
+use helve_core::{CancellationToken, Context};
+
+use super::{Job, job};
+
+/// How long a closing run waits. A keeper needs less, unless something has suspended it.
+const CLOSE_WAIT: Duration = Duration::from_secs(10);
+
+/// Dropping it stops the jobs.
+#[derive(Debug, Default)]
+pub(crate) struct Background {
+    sockets: Mutex<Vec<Weak<UnixStream>>>,
+}
+
+impl Background {
+    /// Discards the job's output, so that it never blocks or meets a closed pipe, until it ends,
+    /// the call's run is closed, or this is dropped.
+    pub(crate) fn adopt(&self, mut job: Job, ctx: &Context) {
+        let socket = Arc::downgrade(&job.socket);
+        let mut sockets = self.sockets.lock().unwrap_or_else(PoisonError::into_inner);
+        sockets.retain(|socket| socket.strong_count() > 0);
+        sockets.push(socket.clone());
+        drop(sockets);
+
+        let ended = CancellationToken::new();
+        let ending = ended.clone().drop_guard();
+        let is_in_open_run = ctx.on_close(async move {
+            stop(&socket);
+            let _ = tokio::time::timeout(CLOSE_WAIT, ended.cancelled()).await;
+        });
+        if !is_in_open_run && ctx.run_id().is_some() {
+            job.stop();
+        }
+        // A thread, as the job may outlive the runtime. If none can be had, the job is dropped.
+        let _ = std::thread::Builder::new().name("helve-job".to_owned()).spawn(move || {
+            while !job.is_over() && job.pump(None, |_, _| {}).is_ok() {}
+            drop((job, ending));
+        });
+    }
+}
+
+impl Drop for Background {
+    fn drop(&mut self) {
+        self.sockets.get_mut().unwrap_or_else(PoisonError::into_inner).iter().for_each(stop);
+    }
+}
+
+fn stop(socket: &Weak<UnixStream>) {
+    socket.upgrade().inspect(|socket| job::stop(socket));
+}

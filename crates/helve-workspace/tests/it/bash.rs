@@ -1,0 +1,199 @@
+//! What a command's call returns.
+
+use std::{
+    fs,
+    sync::{Arc, Mutex},
+    time::Duration,
+};
+
+use helve_core::{Call, Event, Value, json};
+use helve_workspace::Workspace;
+
+use crate::fixture::Fixture;
+
+/// The JSON in the text.
+#[track_caller]
+pub(crate) fn sh(fixture: &Fixture, command: &str) -> Value {
+    serde_json::from_str(&fixture.text("bash", json!({"command": command}))).unwrap()
+}
+
+fn data(fixture: &Fixture, command: &str) -> Value {
+    fixture.call("bash", json!({"command": command})).data().unwrap().clone()
+}
+
+#[test]
+fn any_exit_is_a_success_with_its_code_or_signal() {
+    let fixture = Fixture::new();
+    assert_eq!(
+        fixture.text("bash", json!({"command": "cat; echo out; echo err >&2; exit 3"})),
+        r#"{"exit_code":3,"stdout":"out\n","stderr":"err\n","signal":null,"timed_out":false}"#
+    );
+    for (command, code, signal) in [
+        ("kill -TERM $$", 143, json!("SIGTERM")),
+        ("kill -KILL 0", 137, json!("SIGKILL")),
+        ("exit 143", 143, Value::Null),
+        ("-v", 127, Value::Null),
+        ("set -o pipefail; yes | head -1", 141, Value::Null),
+    ] {
+        let result = sh(&fixture, command);
+        assert_eq!((&result["exit_code"], &result["signal"]), (&json!(code), &signal), "{command}");
+    }
+}
+
+#[test]
+fn the_shell_is_bash_and_a_short_definition_says_so() {
+    let fixture = Fixture::new();
+    fixture.write("vars", "crop=beans");
+    assert_eq!(sh(&fixture, "source ./vars; [[ $crop == b* ]] && echo yes")["stdout"], "yes\n");
+    let tool = fixture.tools.get("bash").unwrap();
+    assert!(tool.description().contains("`bash -c`"));
+    assert!(tool.timeout().unwrap() > Duration::from_secs(600));
+    let size = tool.definition().to_string().len();
+    assert!(size <= 900, "{size} bytes, and the sandbox adds up to 50");
+}
+
+#[test]
+fn it_starts_in_cwd_which_must_be_a_directory_of_the_workspace() {
+    let fixture = Fixture::new();
+    fixture.write("sub/file", "").link("out", "..");
+    let text = fixture.text("bash", json!({"command": "pwd; ls", "cwd": "sub"}));
+    assert!(text.contains(&format!(r"{}/sub\nfile\n", fixture.root.display())), "{text}");
+    for (cwd, code) in [("out", "path_escape"), ("sub/file", "not_a_file"), ("no", "not_found")] {
+        assert_eq!(
+            fixture.error("bash", json!({"command": "true", "cwd": cwd}), code)["ran"],
+            "no"
+        );
+    }
+}
+
+#[test]
+fn a_command_that_the_system_cannot_take_is_invalid() {
+    let fixture = Fixture::new();
+    for command in ["echo \0".to_owned(), "#".repeat(4 << 20)] {
+        let outcome = fixture.call("bash", json!({"command": command}));
+        assert_eq!(outcome.error().unwrap().code(), "invalid_input");
+    }
+}
+
+#[test]
+fn escaped_output_keeps_to_both_limits_and_stays_json() {
+    for (bytes, chars) in [(1024, 0), (4096, 2000), (131_072, 100_000), (4096, 120), (4096, 400)] {
+        let fixture = Fixture::with(|builder| builder.max_output_bytes(bytes));
+        let limit = if chars == 0 { bytes } else { bytes.min(chars) };
+        for unit in [r"\001", r"\377", "\"", "🌱"] {
+            let print = format!("yes \"$(printf '{unit}')\" | head -c {limit}");
+            let command = format!("{print}; {print} >&2");
+            let call = Call::new("bash", json!({"command": command})).result_limit(chars);
+            let outcome = fixture.run(call);
+            let size = outcome.text().len();
+            assert!(size <= limit && size + 400 > limit, "{size} of {limit}");
+            serde_json::from_str::<Value>(outcome.text()).unwrap();
+            assert!(limit < 1000 || outcome.data().unwrap()["truncated"] == true);
+        }
+    }
+}
+
+#[test]
+fn each_stream_has_half_the_room_and_what_the_other_leaves() {
+    let fixture = Fixture::with(|builder| builder.max_output_bytes(4096));
+    let lengths = |out: usize, err: usize| {
+        let result = sh(&fixture, &format!("printf %{out}s; printf %{err}s >&2"));
+        ["stdout", "stderr"].map(|name| result[name].as_str().unwrap().len())
+    };
+    assert_eq!(lengths(3500, 400), [3500, 400]);
+    assert!(!fixture.root.join(".helve").exists());
+    assert!(matches!(lengths(9000, 1900), [2000..2200, 1900]));
+    assert!(matches!(lengths(1900, 9000), [1900, 2000..2200]));
+    assert!(matches!(lengths(9000, 9000), [1950..2048, 1950..2048]));
+    assert_eq!(data(&fixture, r"printf 'caf\351'")["lossy"], true);
+}
+
+#[test]
+fn long_output_shows_both_ends_and_names_an_ignored_file_with_all_of_it() {
+    let fixture = Fixture::with(|builder| builder.max_output_bytes(1024));
+    // The first is cut only by its escapes, after the command has ended.
+    for last in [250, 50_000] {
+        let result = data(&fixture, &format!("seq {last}"));
+        let (text, file) = (result["stdout"].as_str(), result["stdout_file"].as_str());
+        let (text, file) = (text.unwrap(), file.unwrap());
+        let all: String = (1..=last).map(|n| format!("{n}\n")).collect();
+        let (start, rest) = text.split_once("\n[... output truncated: ").unwrap();
+        let (marker, end) = rest.split_once(" ...]\n").unwrap();
+        assert!(all.starts_with(start) && all.ends_with(end) && start.len().min(end.len()) > 200);
+        let shown = start.len() + end.len();
+        assert_eq!(marker, format!("{shown} of {} bytes shown; full output in {file}", all.len()));
+        assert_eq!(fs::read_to_string(fixture.root.join(file)).unwrap(), all);
+    }
+    assert_eq!(fixture.text("glob", json!({"pattern": "**"})), "(no matches)");
+}
+
+#[test]
+fn a_verbose_command_finishes_and_its_file_is_capped() {
+    let fixture = Fixture::with(|builder| builder.env([("MAX_SPILL_BYTES", "200000")]));
+    let result = data(&fixture, "yes | head -c 20000000; echo done");
+    let text = result["stdout"].as_str().unwrap();
+    assert!(text.ends_with("y\ndone\n") && text.contains("first 200000 bytes in .helve/"));
+    assert_eq!(result["stdout_bytes"], 20_000_005);
+    let file = fixture.root.join(result["stdout_file"].as_str().unwrap());
+    assert_eq!(fs::metadata(file).unwrap().len(), 200_000);
+}
+
+#[test]
+fn output_is_never_saved_through_a_link() {
+    for target in ["../outside", "src"] {
+        let fixture = Fixture::new();
+        fs::create_dir(fixture.root.join(target)).unwrap();
+        fixture.link(".helve", target);
+        assert!(sh(&fixture, "seq 50000")["stdout"].as_str().unwrap().contains("not saved: "));
+        assert_eq!(fs::read_dir(fixture.root.join(target)).unwrap().count(), 0);
+    }
+}
+
+#[test]
+fn a_sweep_removes_only_old_output() {
+    let fixture = Fixture::new();
+    let workspace = Workspace::builder(&fixture.root).build().unwrap();
+    let day = Duration::from_hours(24);
+    assert_eq!(workspace.sweep(day).unwrap(), 0);
+    let new = data(&fixture, "seq 50000")["stdout_file"].as_str().unwrap().to_owned();
+    fixture.write(".helve/bash-1-1-1.stderr.log", "old").write(".helve/notes.log", "old");
+    assert_eq!(workspace.sweep(day).unwrap(), 1);
+    for kept in [&new, ".helve/notes.log", ".helve/.gitignore"] {
+        assert!(fixture.root.join(kept).exists(), "{kept}");
+    }
+}
+
+#[test]
+fn output_arrives_as_progress_in_whole_characters_while_the_command_runs() {
+    let fixture = Fixture::new();
+    let (heard, go) = (Arc::new(Mutex::new(String::new())), fixture.root.join("go"));
+    let command = r"printf 'caf\303'; until [ -e go ]; do sleep 0.02; done; printf '\251'";
+    let listener = heard.clone();
+    let call = Call::new("bash", json!({"command": command})).on_event(move |event| {
+        if let Event::Progress { message, .. } = event {
+            listener.lock().unwrap().push_str(&message);
+            fs::write(&go, "").unwrap();
+        }
+    });
+    assert_eq!(fixture.run(call).data().unwrap()["stdout"], "café");
+    assert_eq!(*heard.lock().unwrap(), "café");
+}
+
+#[test]
+fn the_secret_of_another_tool_is_withheld_even_if_that_tool_is_hidden() {
+    use helve_core::{Effect, Tool, Toolset};
+
+    // Cargo sets both for a test.
+    let command = "echo ${CARGO_PKG_NAME-none} ${CARGO_MANIFEST_DIR+set}";
+    let mut fixture = Fixture::new();
+    assert_eq!(sh(&fixture, command)["stdout"], "helve-workspace set\n");
+    let other = Tool::builder("other", Effect::Read).description("Holds a secret.");
+    let other = other.secret("CARGO_PKG_NAME").handler(|(): (), _| async {});
+    let both = Toolset::builder("both").merge(&fixture.tools).tool(other).build().unwrap();
+    let hidden = both.filter(|tool| tool.name() == "bash");
+    let merged = Toolset::builder("outer").merge(&hidden).build().unwrap();
+    for tools in [both, hidden, merged] {
+        fixture.tools = tools;
+        assert_eq!(sh(&fixture, command)["stdout"], "none set\n");
+    }
+}
