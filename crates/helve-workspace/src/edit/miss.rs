@@ -52,6 +52,11 @@ pub(super) fn not_found(path: &str, text: &str, old: &str, all: bool) -> ToolErr
     let advice = if unnumbered.is_some() {
         "Its lines start with the line number prefixes that read_file adds; remove them, from \
          new_string too."
+    } else if old.contains('\n') && !text.contains('\n') && text.contains('\r') {
+        "The file breaks its lines with CR alone, so send \\r for each line break."
+    } else if !old.is_ascii() && has_combining_accent(text) != has_combining_accent(old) {
+        "An accent can be part of its letter or a combining character after it, and the file may \
+         have the other form. Copy the text exactly, or match around it."
     } else if all {
         "With replace_all it must match exactly, whitespace included."
     } else {
@@ -74,6 +79,10 @@ pub(super) fn already_made(path: &str, text: &str, hit: Range<usize>) -> ToolErr
     let predicate = "does not have old_string exactly, and the edit would leave the nearest text \
                      as it already is:";
     showing(path, predicate, text, lines_of(text, hit))
+}
+
+fn has_combining_accent(text: &str) -> bool {
+    text.contains(|c| ('\u{300}'..='\u{36F}').contains(&c))
 }
 
 fn without_number(line: &str) -> Option<&str> {

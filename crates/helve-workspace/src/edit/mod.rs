@@ -32,6 +32,8 @@ pub(crate) struct Made {
     tier: Option<Tier>,
     /// Text beyond ASCII went into a file whose encoding is a guess.
     guessed_encoding: bool,
+    /// An LF went into a file that had only CR.
+    mixed_breaks: bool,
 }
 
 impl Made {
@@ -41,7 +43,9 @@ impl Made {
             format!("tolerant match at line {}, ignoring {}", self.line, tier.ignores())
         });
         let guessed = "the file is not UTF-8, so new text is stored as Windows-1252";
-        tolerant.into_iter().chain(self.guessed_encoding.then(|| guessed.to_owned()))
+        let mixed = "the file had CR but no LF, and now has both";
+        let others = [self.guessed_encoding.then_some(guessed), self.mixed_breaks.then_some(mixed)];
+        tolerant.into_iter().chain(others.into_iter().flatten().map(str::to_owned))
     }
 
     pub(crate) fn data(&self) -> Value {
@@ -151,11 +155,12 @@ impl Target<'_> {
         }
         let line = miss::line_at(document.text(), starts.clone().next().unwrap_or(0));
         let guessed_encoding = document.is_legacy() && !new.is_ascii();
+        let mixed_breaks = new.contains('\n') && document.is_cr_only();
         let splices = narrow::splices(document, starts, old, new);
         let document = document.splice(splices, ending).map_err(|cause| cause.error(path))?;
         match document.bytes().len() as u64 {
             size if size > limit => Err(too_large(size)),
-            _ => Ok((document, Made { replacements, line, tier, guessed_encoding })),
+            _ => Ok((document, Made { replacements, line, tier, guessed_encoding, mixed_breaks })),
         }
     }
 }

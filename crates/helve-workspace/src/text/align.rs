@@ -5,7 +5,7 @@ use std::{collections::HashMap, hash::Hash, ops::Range};
 use similar::{Algorithm, DiffOp};
 
 /// The most items of each side that go to Myers' algorithm at once, which is not linear.
-const WINDOW: usize = 128;
+const WINDOW: usize = 64;
 
 /// Items of the old sequence, and those of the new that stand in their place.
 #[derive(Debug, Clone, PartialEq, Eq)]

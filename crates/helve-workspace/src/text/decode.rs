@@ -15,6 +15,15 @@ pub(crate) struct Decoder {
     /// The last chunk ended in a CR, which is held back in case LF follows.
     held_cr: bool,
     lossy: bool,
+    breaks: Breaks,
+}
+
+/// What the text so far has that could be taken for the end of a line.
+#[derive(Clone, Copy, PartialEq)]
+enum Breaks {
+    None,
+    OnlyCr,
+    Lf,
 }
 
 impl Decoder {
@@ -25,7 +34,15 @@ impl Decoder {
             Encoding::Utf8 | Encoding::Utf8Bom => None,
         };
         let bom_left = encoding.bom().len();
-        Self { utf16, bom_left, keep_cr: false, partial: Vec::new(), held_cr: false, lossy: false }
+        Self {
+            utf16,
+            bom_left,
+            keep_cr: false,
+            partial: Vec::new(),
+            held_cr: false,
+            lossy: false,
+            breaks: Breaks::None,
+        }
     }
 
     /// Leaves CRLF as it is.
@@ -39,6 +56,11 @@ impl Decoder {
         self.lossy
     }
 
+    /// Whether the text so far has CR but no LF, so that what looks like lines counts as one.
+    pub(crate) fn is_cr_only(&self) -> bool {
+        self.breaks == Breaks::OnlyCr
+    }
+
     /// Decodes the next chunk. The text is a part of `chunk` itself when nothing has to change,
     /// and is otherwise built in `scratch`.
     pub(crate) fn decode<'a>(
@@ -47,6 +69,16 @@ impl Decoder {
         last: bool,
         scratch: &'a mut Vec<u8>,
     ) -> &'a [u8] {
+        let text = self.convert(chunk, last, scratch);
+        if self.breaks == Breaks::Lf || memchr::memchr(b'\n', text).is_some() {
+            self.breaks = Breaks::Lf;
+        } else if memchr::memchr(b'\r', text).is_some() {
+            self.breaks = Breaks::OnlyCr;
+        }
+        text
+    }
+
+    fn convert<'a>(&mut self, chunk: &'a [u8], last: bool, scratch: &'a mut Vec<u8>) -> &'a [u8] {
         let bom = self.bom_left.min(chunk.len());
         self.bom_left -= bom;
         let chunk = &chunk[bom..];

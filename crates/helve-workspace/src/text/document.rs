@@ -128,6 +128,11 @@ impl Document {
         })
     }
 
+    /// Whether the text has CR but no LF, so that what looks like lines counts as one.
+    pub(crate) fn is_cr_only(&self) -> bool {
+        !self.text.contains('\n') && self.text.contains('\r')
+    }
+
     /// The ending for new lines: LF, unless more lines end in CRLF.
     pub(crate) fn commonest_ending(&self) -> &'static str {
         if memchr::memchr(b'\r', &self.bytes).is_none() {

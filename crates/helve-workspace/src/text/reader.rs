@@ -30,6 +30,10 @@ impl<'a, R: Read> TextReader<'a, R> {
         self.decoder.is_lossy()
     }
 
+    pub(crate) fn is_cr_only(&self) -> bool {
+        self.decoder.is_cr_only()
+    }
+
     /// Passes over at most `lines` lines, and says how many there were.
     pub(crate) fn skip_lines(&mut self, lines: u64) -> io::Result<u64> {
         let (mut skipped, mut mid_line) = (0, false);

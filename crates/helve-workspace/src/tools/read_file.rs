@@ -20,6 +20,7 @@ use crate::{
 };
 
 const MAX_LINE_CHARS: usize = 2000;
+const CR_ONLY: &str = "[... the file has CR but no LF, so it counts as one line ...]";
 /// Model providers refuse larger images, and with them the whole request.
 const MAX_IMAGE_BYTES: u64 = 5_000_000;
 
@@ -76,12 +77,13 @@ struct Scan {
     page: Page,
     total: u64,
     lossy: bool,
+    cr_only: bool,
 }
 
 impl Reading<'_> {
     fn text(&self, encoding: Encoding) -> ToolResult<Outcome> {
         let (first, scan, hash) = self.find_page(encoding).map_err(|error| self.failure(&error))?;
-        let Scan { page, total, lossy } = scan;
+        let Scan { page, total, lossy, cr_only } = scan;
         let offset = self.args.offset;
         if offset == 0 || first > total.max(1) {
             let predicate = format!(
@@ -101,6 +103,7 @@ impl Reading<'_> {
             let mut lines = Vec::new();
             lines.extend((total == 0).then(|| "(empty file)".to_owned()));
             lines.extend(lossy.then(|| encoding.lossy_note().to_owned()));
+            lines.extend(cr_only.then(|| CR_ONLY.to_owned()));
             lines.extend(self.hash_note(hash.as_deref()));
             if let Some(hash) = &hash {
                 data["hash"] = hash.as_str().into();
@@ -143,7 +146,7 @@ impl Reading<'_> {
             }
         }
         total += reader.skip_lines(u64::MAX)?;
-        Ok(Scan { page, total, lossy: reader.is_lossy() })
+        Ok(Scan { page, total, lossy: reader.is_lossy(), cr_only: reader.is_cr_only() })
     }
 
     /// The file as long as it was when opened, so that a growing log has an end. Files that the

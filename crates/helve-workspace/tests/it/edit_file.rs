@@ -154,6 +154,30 @@ fn a_miss_says_how_to_retry() {
 }
 
 #[test]
+fn text_that_only_looks_the_same_is_explained() {
+    for (file, old, said) in [("a\rb\r", "a\nb", "CR alone"), ("cafe\u{301}", "café", "combining")]
+    {
+        let error = refused(file, args(old, "x"), "no_match");
+        assert!(error["message"].as_str().unwrap().contains(said), "{error}");
+    }
+}
+
+#[test]
+fn every_tool_says_that_a_file_with_only_cr_is_one_line() {
+    let ws = Fixture::new();
+    assert_eq!(
+        ws.write("f", "a\rb\r").text("read_file", json!({"path": "f"})),
+        "     1\ta\rb\r\n[... the file has CR but no LF, so it counts as one line ...]"
+    );
+    assert_eq!(
+        ws.text("grep", json!({"pattern": "^b"})),
+        "(no matches)\n[... 1 skipped: \"f\" (its CR line breaks; searched as one line) ...]"
+    );
+    assert!(ws.text("grep", json!({"pattern": "b"})).starts_with("f\n"));
+    assert!(ws.text("edit_file", args("b", "b\nc")).ends_with("and now has both ...]"));
+}
+
+#[test]
 fn what_cannot_be_done_changes_nothing() {
     refused("a", args("a", "a"), "invalid_input");
     refused("a", args("", "b"), "invalid_input");

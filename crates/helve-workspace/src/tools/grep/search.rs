@@ -101,15 +101,19 @@ impl Source<'_> {
             Err(binary) => return passed_over(binary),
         };
         let mut decoder = Decoder::new(encoding).keep_cr(self.query.keep_cr);
-        let lossy = if let Some(size) = size {
+        let (lossy, cr_only) = if let Some(size) = size {
             let mut reader = TextReader::new(file.take(size), decoder, self.query.cancel);
             searcher.search_reader(matcher, &mut reader, sink).map_err(|e| self.explain(e))?;
-            reader.is_lossy()
+            (reader.is_lossy(), reader.is_cr_only())
         } else {
             let text = decoder.decode(&self.raw[..length], true, &mut self.decoded);
             searcher.search_slice(matcher, text, sink)?;
-            decoder.is_lossy()
+            (decoder.is_lossy(), decoder.is_cr_only())
         };
+        if cr_only {
+            // `^` and `$` have missed what a reader takes for lines.
+            return Err(io::Error::other("its CR line breaks; searched as one line"));
+        }
         Ok(Searched::Text { lossy: lossy.then_some(encoding) })
     }
 
