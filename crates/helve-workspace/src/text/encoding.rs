@@ -99,6 +99,7 @@ impl Binary {
                 Self::Image("image/webp")
             }
             [0xFF, 0xFE, 0, 0, ..] | [0, 0, 0xFE, 0xFF, ..] => Self::Undecoded("UTF-32"),
+            [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] => Self::Other,
             _ if alternates(0) || alternates(1) => Self::Undecoded("UTF-16 without a BOM"),
             _ => Self::Other,
         }
