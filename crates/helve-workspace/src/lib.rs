@@ -26,6 +26,7 @@ mod edit;
 mod error;
 mod fs;
 mod page;
+mod patch;
 mod process;
 mod text;
 mod tools;
@@ -46,3 +47,7 @@ struct Editing;
 #[cfg(all(doctest, unix))]
 #[doc = include_str!("../../../docs/commands.md")]
 struct CommandsManual;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/patches.md")]
+struct Patches;

@@ -1,5 +1,6 @@
 //! The tools, a file each.
 
+mod apply_patch;
 #[cfg(unix)]
 mod bash;
 mod edit_file;
@@ -27,6 +28,7 @@ pub(crate) fn all(config: &Arc<Config>) -> Vec<Tool> {
         write_file::tool,
         edit_file::tool,
         multi_edit::tool,
+        apply_patch::tool,
         #[cfg(unix)]
         bash::tool,
     ];

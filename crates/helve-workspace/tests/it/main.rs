@@ -15,6 +15,11 @@ mod grep;
 mod ignores;
 mod list_dir;
 mod paging;
+#[cfg(unix)]
+mod patch_files;
+#[cfg(unix)]
+mod patch_history;
+mod patch_text;
 #[cfg(target_os = "linux")]
 mod processes;
 mod read_file;

@@ -1,0 +1,140 @@
+//! The Codex format: `*** Begin Patch`, a header for each file, and `*** End Patch`.
+
+use helve_core::{ToolError, ToolResult, code::INVALID_INPUT};
+
+use super::{
+    Action, Block, Format, Hunk, ROW_RULE, is_blank, is_row, malformed, trim_blank, unified,
+};
+
+const BEGIN: &str = "*** Begin Patch";
+const END: &str = "*** End Patch";
+
+pub(super) fn opens(line: &str) -> bool {
+    line.trim() == BEGIN || header(line).is_some()
+}
+
+fn header(line: &str) -> Option<(Action, &str)> {
+    let (verb, path) = line.strip_prefix("*** ")?.split_once(" File:")?;
+    let action = match verb {
+        "Add" => Action::Add,
+        "Delete" => Action::Delete,
+        "Update" => Action::Update,
+        _ => return None,
+    };
+    Some((action, path.trim()))
+}
+
+/// Reads from `at`, a line that [`opens`] a patch. Text around the envelope is passed over.
+pub(super) fn parse<'a>(lines: &[&'a str], mut at: usize) -> ToolResult<Vec<Block<'a>>> {
+    let (mut blocks, mut inside) = (Vec::new(), false);
+    while let Some(line) = lines.get(at) {
+        if let Some((action, path)) = header(line) {
+            blocks.push(block(lines, &mut at, action, path)?);
+            inside = true;
+            continue;
+        }
+        match line.trim() {
+            BEGIN => inside = true,
+            END => inside = false,
+            "" => {}
+            _ if inside && line.starts_with("***") => {
+                let rule = "is not a header. Use `*** Add File: PATH`, `*** Update File: PATH` or \
+                            `*** Delete File: PATH`.";
+                return Err(malformed(lines, at, rule));
+            }
+            _ if inside || line.starts_with(['+', '@']) => {
+                return Err(malformed(lines, at, ROW_RULE));
+            }
+            _ => {}
+        }
+        at += 1;
+    }
+    if inside {
+        let message = format!("The patch has no `{END}`, so it may be cut off. Send it whole.");
+        return Err(ToolError::new(INVALID_INPUT, message));
+    }
+    Ok(blocks)
+}
+
+fn block<'a>(
+    lines: &[&'a str],
+    at: &mut usize,
+    action: Action,
+    path: &str,
+) -> ToolResult<Block<'a>> {
+    let first = *at;
+    *at += 1;
+    let (format, hunks) = (Format::Codex, Vec::new());
+    let mut block =
+        Block { action, path: path.into(), mode: None, sets_mode: false, format, hunks };
+    match block.action {
+        Action::Add => {
+            let start = *at;
+            let body = body(lines, at);
+            if let Some(bad) = body.iter().position(|line| line.starts_with([' ', '-'])) {
+                return Err(malformed(
+                    lines,
+                    start + bad,
+                    "is in a new file, so must start with +.",
+                ));
+            }
+            let body: Vec<_> = body.iter().map(|l| if is_blank(l) { "+" } else { l }).collect();
+            let mut hunk = Hunk::default();
+            hunk.fill(&body);
+            block.hunks.push(hunk);
+        }
+        Action::Update => {
+            if let Some(to) = lines.get(*at).and_then(|line| line.strip_prefix("*** Move to:")) {
+                let from = std::mem::replace(&mut block.path, to.trim().into());
+                block.action = Action::Rename { from };
+                *at += 1;
+            }
+            block.hunks = chunks(lines, at);
+            let strays = lines.get(*at).is_some_and(|line| !line.starts_with("***"));
+            if block.hunks.is_empty() && block.action == Action::Update && !strays {
+                return Err(malformed(lines, first, "is followed by no change."));
+            }
+        }
+        _ => {}
+    }
+    if block.path.is_empty() || block.source().is_empty() {
+        return Err(malformed(lines, first, "lacks a path."));
+    }
+    Ok(block)
+}
+
+fn chunks<'a>(lines: &[&'a str], at: &mut usize) -> Vec<Hunk<'a>> {
+    let mut hunks = Vec::new();
+    loop {
+        let (start, mut hunk) = (*at, Hunk::default());
+        while let Some(rest) = lines.get(*at).and_then(|line| line.strip_prefix("@@")) {
+            match unified::ranges(lines[*at]) {
+                Some(ranges) => hunk.start = Some(ranges.start),
+                None => {
+                    let locator = rest.strip_prefix(' ').unwrap_or(rest).trim_end();
+                    let locator = locator.strip_suffix("@@").unwrap_or(locator).trim_end();
+                    hunk.locators.extend(Some(locator).filter(|l| !matches!(*l, "" | "...")));
+                }
+            }
+            *at += 1;
+        }
+        hunk.fill(body(lines, at));
+        if lines.get(*at).is_some_and(|line| line.trim_end() == "*** End of File") {
+            hunk.at_end = true;
+            *at += 1;
+        }
+        if *at == start {
+            return hunks;
+        }
+        if !hunk.rows.is_empty() {
+            hunks.push(hunk);
+        }
+    }
+}
+
+fn body<'a, 'b>(lines: &'b [&'a str], at: &mut usize) -> &'b [&'a str] {
+    let rest = &lines[*at..];
+    let length = rest.iter().take_while(|line| is_row(line)).count();
+    *at += length;
+    trim_blank(&rest[..length])
+}

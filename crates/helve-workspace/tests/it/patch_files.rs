@@ -1,0 +1,186 @@
+//! What `apply_patch` does to a tree, and what the write layer refuses or takes back.
+
+use std::{
+    collections::BTreeMap,
+    fs::{self, Permissions},
+    os::unix::fs::{MetadataExt, PermissionsExt},
+    path::{Path, PathBuf},
+    thread,
+};
+
+use helve_core::{Call, CancellationToken, Value, json};
+
+use crate::fixture::Fixture;
+
+/// Every entry but `.git`, with its mode and its bytes or target.
+pub(crate) fn tree(root: &Path) -> BTreeMap<PathBuf, (u32, String)> {
+    let (mut entries, mut dirs) = (BTreeMap::new(), vec![root.to_owned()]);
+    while let Some(dir) = dirs.pop() {
+        for path in fs::read_dir(dir).unwrap().map(|entry| entry.unwrap().path()) {
+            let found = path.symlink_metadata().unwrap();
+            let content = match path.read_link() {
+                _ if path.ends_with(".git") => continue,
+                Ok(target) => target.display().to_string(),
+                _ if found.is_file() => fs::read(&path).unwrap().escape_ascii().to_string(),
+                _ => {
+                    dirs.push(path.clone());
+                    String::new()
+                }
+            };
+            entries.insert(path.strip_prefix(root).unwrap().to_owned(), (found.mode(), content));
+        }
+    }
+    entries
+}
+
+fn codex(blocks: &str) -> Value {
+    json!({"patch": format!("*** Begin Patch\n{blocks}*** End Patch")})
+}
+
+fn read(ws: &Fixture, path: &str) -> String {
+    fs::read_to_string(ws.root.join(path)).unwrap()
+}
+
+fn chmod(ws: &Fixture, path: &str, mode: u32) {
+    fs::set_permissions(ws.root.join(path), Permissions::from_mode(mode)).unwrap();
+}
+
+#[test]
+fn every_action_has_a_row_and_a_dry_run_writes_nothing() {
+    let ws = Fixture::new();
+    ws.write("m", "1\n").write("dir/d", "1\n2\n").write("r", "1\n").write("x", "1\n");
+    chmod(&ws, "x", 0o640);
+    let patch = "--- a/m\n+++ b/m\n@@ -1,2 +1,2 @@\n-1\n+2\n\
+                 --- /dev/null\n+++ b/new/a\n@@ -0,0 +1 @@\n+1\n\
+                 --- a/dir/d\t2020-01-01\n+++ /dev/null\n@@ -1,2 +0,0 @@\n-1\n-2\n\
+                 --- a/r\n+++ b/s\n\
+                 diff --git a/m b/c\ncopy from m\ncopy to c\n\
+                 diff --git a/x b/x\nold mode 100644\nnew mode 100755\n\
+                 diff --git \"a/\\303\\251 e\" \"b/\\303\\251 e\"\nnew file mode 100644\n";
+    let rows = "\n  M m (+1 -1)\n  A new/a (+1 -0)\n  D dir/d (+0 -2)\n  R r -> s\n  C m -> c\n  \
+                M x (+0 -0) (executable)\n  A é e (+0 -0)";
+    let before = tree(&ws.root);
+    assert!(ws.text("apply_patch", json!({"patch": patch, "dry_run": true})).ends_with(rows));
+    assert_eq!(tree(&ws.root), before);
+
+    let outcome = ws.call("apply_patch", json!({"patch": patch}));
+    assert_eq!(outcome.text(), format!("Applied patch:{rows}"));
+    let renamed = json!({"path": "s", "action": "rename", "added": 0, "removed": 0, "from": "r"});
+    assert_eq!(outcome.data().unwrap()["files"][3], renamed);
+    let after = tree(&ws.root);
+    let names: Vec<_> = after.keys().map(|path| path.to_str().unwrap()).collect();
+    assert_eq!(names, ["c", "m", "new", "new/a", "s", "x", "é e"]);
+    assert_eq!(["m", "c", "s", "é e"].map(|path| read(&ws, path)), ["2\n", "1\n", "1\n", ""]);
+    assert_eq!(after[Path::new("x")].0 & 0o777, 0o750);
+}
+
+#[test]
+fn one_refused_block_stops_them_all() {
+    let ws = Fixture::with(|builder| builder.max_file_bytes(1024));
+    ws.write("a", "1\n").write("b", "1\n2\n").write("locked", "1\n").write(".git/config", "1\n");
+    ws.write("dir/f", "").write("binary", "\0").write("big", "1\n".repeat(600));
+    ws.link("alias", "a").link("git", ".git").link("out", "..").link("dangling", "nowhere");
+    chmod(&ws, "locked", 0o444);
+    let before = tree(ws.root.parent().unwrap());
+    for (block, code) in [
+        ("*** Update File: b\n-3\n", "patch_failed"),
+        ("*** Add File: b\n+x\n", "invalid_input"),
+        ("*** Add File: dangling\n+x\n", "invalid_input"),
+        ("*** Update File: b\n*** Move to: big\n", "invalid_input"),
+        ("*** Update File: alias\n-1\n", "invalid_input"),
+        ("*** Add File: n\n+x\n*** Add File: n/m\n+x\n", "invalid_input"),
+        ("*** Delete File: missing\n", "not_found"),
+        ("*** Delete File: dir\n", "not_a_file"),
+        ("*** Add File: dir\n+x\n", "not_a_file"),
+        ("*** Add File: b/c\n+x\n", "not_a_file"),
+        ("*** Update File: binary\n+x\n", "is_binary"),
+        ("*** Update File: big\n+x\n", "too_large"),
+        ("*** Update File: locked\n-1\n", "denied"),
+        ("*** Delete File: locked\n", "denied"),
+        ("*** Update File: git/config\n-1\n", "denied"),
+        ("*** Add File: dir/.GIT/hooks/x\n+x\n", "denied"),
+        ("*** Add File: ../x\n+x\n", "path_escape"),
+        ("*** Update File: b\n*** Move to: out/x\n", "path_escape"),
+    ] {
+        ws.error("apply_patch", codex(&format!("*** Update File: a\n-1\n+2\n{block}")), code);
+        assert_eq!(tree(ws.root.parent().unwrap()), before, "{block}");
+    }
+    let partial = "--- a/b\n+++ /dev/null\n@@ -1 +0,0 @@\n-1\n";
+    ws.error("apply_patch", json!({"patch": partial}), "invalid_input");
+    assert_eq!([read(&ws, "b"), read(&ws, ".git/config")], ["1\n2\n", "1\n"]);
+}
+
+#[test]
+fn a_write_that_fails_half_way_is_rolled_back() {
+    let ws = Fixture::new();
+    ws.write("a", "1\n").write("b", "1\n").write("c/d", "1\n").write("e", "1\n");
+    let inodes = || ["a", "b", "c/d", "e"].map(|path| ws.root.join(path).metadata().unwrap().ino());
+    let before = (tree(&ws.root), inodes());
+    // Only the last rename finds out that the name is too long, even for root.
+    let blocks = format!(
+        "*** Update File: a\n-1\n+2\n*** Delete File: b\n*** Add File: b/new\n+x\n\
+         *** Delete File: c/d\n*** Add File: c\n+x\n*** Update File: e\n*** Move to: f/g\n\
+         *** Add File: z/z/{}\n+x\n",
+        "n".repeat(300)
+    );
+    let error = ws.error("apply_patch", codex(&blocks), "io_error");
+    assert!(error["message"].as_str().unwrap().ends_with("were rolled back."), "{error}");
+    assert_eq!((tree(&ws.root), inodes()), before);
+
+    ws.text("apply_patch", codex(&blocks.replace(&"n".repeat(300), "n")));
+    let names: Vec<_> = tree(&ws.root).into_keys().map(|path| path.display().to_string()).collect();
+    assert_eq!(names, ["a", "b", "b/new", "c", "f", "f/g", "z", "z/z", "z/z/n"]);
+}
+
+#[test]
+fn links_modes_and_owners_are_kept_or_disclosed() {
+    let ws = Fixture::new();
+    ws.write("a", "1\n").write("b", "\0").link("edited", "a").link("gone", "a").link("moved", "a");
+    fs::hard_link(ws.root.join("a"), ws.root.join("twin")).unwrap();
+    // Only root can give a file away; anyone else checks that it stays their own.
+    let _ = std::os::unix::fs::chown(ws.root.join("a"), Some(1234), Some(1234));
+    chmod(&ws, "a", 0o604);
+    let status = || ws.root.join("a").metadata().map(|a| (a.mode(), a.uid(), a.gid())).unwrap();
+    let before = status();
+    let blocks = "*** Update File: edited\n-1\n+2\n*** Delete File: gone\n\
+                  *** Update File: moved\n*** Move to: here\n*** Update File: b\n*** Move to: c\n";
+    assert!(ws.text("apply_patch", codex(blocks)).contains("2 hard links"));
+    assert_eq!(["a", "twin", "c"].map(|path| read(&ws, path)), ["2\n", "1\n", "\0"]);
+    assert_eq!(status(), before);
+    let links = ["edited", "gone", "moved", "here"].map(|path| ws.root.join(path).is_symlink());
+    assert_eq!(links, [true, false, false, true]);
+}
+
+#[test]
+fn concurrent_patches_in_either_order_all_survive() {
+    let ws = Fixture::new();
+    ws.write("x/f", "").write("y/f", "").link("alias", "x");
+    thread::scope(|scope| {
+        for (number, [first, second]) in (0..40).zip([["x", "y"], ["y", "alias"]].iter().cycle()) {
+            let block = |dir| format!("*** Update File: {dir}/f\n+{number}\n");
+            let (ws, args) = (&ws, codex(&(block(first) + &block(second))));
+            scope.spawn(move || ws.text("apply_patch", args));
+        }
+    });
+    assert_eq!(read(&ws, "x/f").lines().count(), 40);
+    assert_eq!(read(&ws, "x/f"), read(&ws, "y/f"));
+}
+
+#[test]
+fn a_wait_for_another_process_can_be_cancelled() {
+    let ws = Fixture::new();
+    let other = fs::File::open(&ws.root).unwrap();
+    other.lock().unwrap();
+    let (cancel, args) = (CancellationToken::new(), codex("*** Add File: a\n+1\n"));
+    let call = Call::new("apply_patch", args.clone()).cancel(cancel.clone());
+    let outcome = thread::scope(|scope| {
+        let waiting = scope.spawn(|| ws.run(call));
+        // However long this takes, the call must not get past the lock.
+        thread::sleep(std::time::Duration::from_millis(100));
+        cancel.cancel();
+        waiting.join().unwrap()
+    });
+    assert_eq!(outcome.error().unwrap().code(), "aborted");
+    other.unlock().unwrap();
+    ws.text("apply_patch", args);
+}

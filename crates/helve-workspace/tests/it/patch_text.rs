@@ -1,0 +1,182 @@
+//! What `apply_patch` does to the bytes of one file.
+
+use std::fs;
+
+use helve_core::json;
+use proptest::{prelude::*, sample::select, test_runner::RngSeed};
+
+use crate::fixture::{Fixture, utf16be, utf16le};
+
+fn unified(hunks: &str) -> String {
+    format!("--- a/f\n+++ b/f\n{hunks}")
+}
+
+fn codex(chunks: &str) -> String {
+    format!("*** Begin Patch\n*** Update File: f\n{chunks}*** End Patch\n")
+}
+
+#[track_caller]
+fn patched(old: impl AsRef<[u8]>, patch: &str) -> Vec<u8> {
+    let ws = Fixture::new();
+    ws.write("f", old).text("apply_patch", json!({"patch": patch}));
+    fs::read(ws.root.join("f")).unwrap()
+}
+
+#[track_caller]
+fn check(wrap: fn(&str) -> String, cases: &[(&str, &str, &str)]) {
+    for (old, body, new) in cases {
+        assert_eq!(String::from_utf8(patched(old, &wrap(body))).unwrap(), *new, "{body:?}");
+    }
+}
+
+#[test]
+fn hunks_may_be_displaced_miscounted_or_bare() {
+    check(
+        unified,
+        &[
+            ("a\nb\nc\n", "@@ -40,2 +40,2 @@\n b\n-c\n+C\n", "a\nb\nC\n"),
+            ("a\nb\nc\n", "@@ -1,9 +1,7 @@\n a\n-b\n+B\n\n", "a\nB\nc\n"),
+            ("a\nb\nc\n", "@@ -1 +1 @@\n-a\n+A\n b\n-c\n+C\n", "A\nb\nC\n"),
+            ("a\nb\nc\n", "@@\n-a\n+A\n b\n@@ ... @@\n b\n-c\n+C", "A\nb\nC\n"),
+            ("a\n\nc\n", "@@\n a\n\n-c\n+C\n", "a\n\nC\n"),
+            ("x\na\nb\nx\nc\n", "@@ -5 +5 @@\n-x\n+X\n", "x\na\nb\nX\nc\n"),
+            ("a\nb\nc\n", "@@ -3 +3 @@\n-c\n+C\n@@ -1 +1 @@\n-a\n+A\n", "A\nb\nC\n"),
+            ("a\nb\n", "@@ -0,0 +1 @@\n+0\n@@ -1,0 +3 @@\n+1\n", "0\na\n1\nb\n"),
+            ("-- a/x\nb\n", "@@ -1,2 +1,2 @@\n--- a/x\n+++ b/y\n b\n", "++ b/y\nb\n"),
+            ("a\n", "@@ -1 +1 @@\n-a\n+$& \\1\n-- \n2.43.0\n", "$& \\1\n"),
+        ],
+    );
+}
+
+#[test]
+fn endings_survive_unless_the_patch_changes_them() {
+    check(
+        unified,
+        &[
+            (
+                "leek\r\nkale\r\npea\r\n",
+                "@@\n leek\n+chard\n kale\n",
+                "leek\r\nchard\r\nkale\r\npea\r\n",
+            ),
+            ("a\r\nb\nc\r\n", "@@\n b\n+x\n", "a\r\nb\nx\r\nc\r\n"),
+            ("a\nb\n", "@@\n a\r\n-b\r\n+B\r\n", "a\nB\n"),
+            ("a\r\nb\r\n", "@@\n-a\r\n-b\r\n+a\n+b\n", "a\nb\n"),
+            ("a\nb\n", "@@\n-a\n+a\r\n b\n", "a\r\nb\n"),
+            ("a\rb\n", "@@\n-a\rb\n+a\rc\n", "a\rc\n"),
+            ("a\nb", "@@\n-b\n+B\n", "a\nB"),
+            ("a\r\nb", "@@\n b\n+c\n", "a\r\nb\r\nc"),
+            ("a\nb", "@@\n-b\n\\ No newline at end of file\n+b\n", "a\nb\n"),
+            ("a\nb\n", "@@\n-b\n+b\n\\ No newline at end of file\n", "a\nb"),
+            ("\u{feff}a\n", "@@\n+0\n a\n", "\u{feff}0\na\n"),
+            ("\u{feff}a\n", "@@\n-a\n+\u{feff}b\n", "\u{feff}b\n"),
+            ("\u{feff}a\n", "@@\n-\u{feff}a\n+a\n", "a\n"),
+        ],
+    );
+    let travelled = unified("@@ -1 +1 @@\n-a\n+b\n").replace('\n', "\r\n");
+    assert_eq!(patched("a\n", &travelled), b"b\n");
+    assert_eq!(patched("a\r\n", &travelled), b"b\r\n");
+    assert_eq!(
+        patched(b"p\xE2t\xE9\nqty=1\n", &unified("@@\n-qty=1\n+qty=2\n")),
+        b"p\xE2t\xE9\nqty=2\n"
+    );
+}
+
+#[test]
+fn codex_chunks_follow_their_locators_and_match_loosely() {
+    check(
+        codex,
+        &[
+            (
+                "leek\r\nkale\r\npea\r\n",
+                " leek\n+chard\n kale\n",
+                "leek\r\nchard\r\nkale\r\npea\r\n",
+            ),
+            ("f:\n x\ng:\n x\n", "@@ g:\n- x\n+ y\n", "f:\n x\ng:\n y\n"),
+            ("f:\n x\ng:\n x\n", "@@ f:\n+ w\n", "f:\n w\n x\ng:\n x\n"),
+            ("A\nf\nx\nB\nf\nx\n", "@@ B\n@@ f\n-x\n+y\n", "A\nf\nx\nB\nf\ny\n"),
+            ("A\nx\ny\n", "@@ A\n-x\n+X\n@@ A\n-y\n+Y\n", "A\nX\nY\n"),
+            ("a\n", "@@\n+z\n", "a\nz\n"),
+            ("x\nx\n", "@@\n-x\n+y\n*** End of File\n", "x\ny\n"),
+            ("x \nx\n", "@@\n-x\n+y\n", "x \ny\n"),
+            ("a  \nb\n", "@@\n a\n-b\n+B\n", "a  \nB\n"),
+            ("if a:\n    b\n", "@@\n-b\n+if c:\n+    b\n", "if a:\n    if c:\n        b\n"),
+            ("if a:\n    b\n", "@@\n-b\n+    c\n", "if a:\n    c\n"),
+            ("“a” – b\nc\n", "@@\n \"a\" - b\n-c\n+C\n", "“a” – b\nC\n"),
+        ],
+    );
+    let ws = Fixture::new();
+    let text = ws.write("f", "a \n").text("apply_patch", json!({"patch": codex("-a\n+b\n")}));
+    assert!(text.contains("matched only by ignoring whitespace"), "{text}");
+}
+
+#[test]
+fn a_bad_patch_says_how_to_retry_and_changes_nothing() {
+    let (failed, invalid) = ("patch_failed", "invalid_input");
+    let old = b"a\nx\n b\nx\n\xE9\n";
+    let ws = Fixture::new();
+    ws.write("f", old);
+    for (patch, code, advice) in [
+        (unified("@@\n a\n-y\n+z\n"), failed, "expects \"y\", but line 2 is \"x\""),
+        (unified("@@\n x\n-b\n+z\n"), failed, "line 3 differs from it in whitespace"),
+        (unified("@@\n-x\n+z\n"), failed, "fits at line 2 and at line 4"),
+        (unified("@@\n+z\n"), failed, "Add context lines"),
+        (unified("@@ -1 +1 @@\n-a\n+z\n@@ -1 +1 @@\n-a\n+y\n"), failed, "same lines as hunk 1"),
+        (codex("@@ nowhere\n+z\n"), failed, "names \"nowhere\""),
+        (codex("@@\n- b\n@@\n-a\n"), failed, "in the order of the file"),
+        (unified("@@\n-a\n+z\nx\n- b\n"), invalid, "Line 6 of the patch, \"x\""),
+        (codex("-a\nx\n- b\n"), invalid, "Line 4 of the patch"),
+        (codex("-a\n").replace("*** End Patch\n", ""), invalid, "cut off"),
+        (unified("@@\n-a\n+日\n"), invalid, "Windows-1252"),
+        (unified(""), invalid, "no hunk"),
+        ("@@\n-a\n".into(), invalid, "follows no file"),
+        ("hello".into(), invalid, "names no file"),
+        ("diff --git a/f b/f\nindex 1..2 100644\nGIT binary patch\n".into(), invalid, "binary"),
+        (unified("@@\n-a\nBinary files a/g and b/g differ\n"), invalid, "binary"),
+        ("diff --git a/m b/m\nnew file mode 160000\n".into(), invalid, "submodule"),
+    ] {
+        let error = ws.error("apply_patch", json!({"patch": patch}), code);
+        assert!(error["message"].as_str().unwrap().contains(advice), "{error}");
+        assert_eq!(fs::read(ws.root.join("f")).unwrap(), old);
+    }
+    let error = ws.error("apply_patch", json!({"patch": unified("@@\n-a\n@@\n-q\n")}), failed);
+    assert_eq!(error["details"], json!({"file": "f", "hunk": 2}));
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        rng_seed: RngSeed::Fixed(1), cases: 200, failure_persistence: None, ..Default::default()
+    })]
+
+    #[test]
+    fn bytes_outside_the_hunks_are_unchanged(
+        lines in prop::collection::vec(("[a é€\t]{0,4}", select(&["\n", "\r\n"][..]), 0..5), 2..12),
+        (encoding, is_codex, unended) in (0..5, any::<bool>(), any::<bool>()),
+    ) {
+        let encode = |text: &str| match encoding {
+            0 => text.as_bytes().to_vec(),
+            1 => format!("\u{feff}{text}").into_bytes(),
+            2 => utf16le(text),
+            3 => utf16be(text),
+            _ => encoding_rs::WINDOWS_1252.encode(text).0.into_owned(),
+        };
+        let last = if unended { "é" } else { "é\n" };
+        let crlf = lines.iter().filter(|line| line.1 == "\r\n").count();
+        let commonest = if crlf * 2 > lines.len() + usize::from(!unended) { "\r\n" } else { "\n" };
+        let (mut old, mut new, mut hunks) = (String::new(), String::new(), String::new());
+        for (number, (text, ending, change)) in lines.iter().enumerate() {
+            let line = format!("{number}{text}.");
+            old += &format!("{line}{ending}");
+            match change {
+                0 => hunks += &format!("@@\n-{line}\n"),
+                1 => hunks += &format!("@@\n-{line}\n+né\n"),
+                _ => new += &format!("{line}{ending}"),
+            }
+            if *change == 1 {
+                new += &format!("né{commonest}");
+            }
+        }
+        hunks += "@@\n+€\n é\n";
+        let patch = if is_codex { codex(&hunks) } else { unified(&hunks) };
+        prop_assert_eq!(patched(encode(&(old + last)), &patch), encode(&format!("{new}€{commonest}{last}")));
+    }
+}
