@@ -25,4 +25,6 @@ mod processes;
 mod read_file;
 #[cfg(target_os = "linux")]
 mod sandbox;
+#[cfg(unix)]
+mod surface;
 mod write_file;
