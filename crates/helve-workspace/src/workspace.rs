@@ -44,6 +44,11 @@ impl Workspace {
         self.toolset.clone()
     }
 
+    #[cfg(test)]
+    pub(crate) fn config(&self) -> &Arc<Config> {
+        &self.config
+    }
+
     /// The root: absolute, with symlinks resolved.
     pub fn root(&self) -> &Path {
         self.config.root.path()

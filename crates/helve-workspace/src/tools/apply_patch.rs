@@ -131,7 +131,7 @@ impl<'a> Stage<'a> {
                 }
             }
             Action::Delete => removed = self.delete(block, from)?,
-            Action::Update if !edited => drop(self.transaction[from].read()?),
+            Action::Update if !edited => drop(self.transaction[from].resolved().open_file()?),
             _ => {
                 let bytes = edited.then(|| self.edit(block, from)).transpose()?;
                 self.transaction.copy(from, to, bytes)?;

@@ -149,6 +149,10 @@ fn links_modes_and_owners_are_kept_or_disclosed() {
     assert_eq!(status(), before);
     let links = ["edited", "gone", "moved", "here"].map(|path| ws.root.join(path).is_symlink());
     assert_eq!(links, [true, false, false, true]);
+
+    fs::hard_link(ws.root.join("twin"), ws.root.join("third")).unwrap();
+    let blocks = "*** Update File: third\n*** Move to: fourth\n-1\n+3\n";
+    assert!(ws.text("apply_patch", codex(blocks)).contains("2 hard links"));
 }
 
 #[test]

@@ -103,7 +103,7 @@ impl<'a> Transaction<'a> {
         let mut notes = Vec::new();
         let mut last_put: Option<&Slot> = None;
         for slot in &self.slots {
-            let Some(Change::Put { like, .. }) = &slot.change else { continue };
+            let Some(Change::Put { body, like, executable }) = &slot.change else { continue };
             // In this order, what lies beneath a path follows it directly.
             if let Some(file) = last_put.replace(slot)
                 && slot.place.absolute.starts_with(&file.place.absolute)
@@ -114,9 +114,11 @@ impl<'a> Transaction<'a> {
             if slot.is_dir() && !self.is_emptied(&slot.place)? {
                 return Err(error::about(code::NOT_A_FILE, &slot.place.given, "is a directory."));
             }
-            let old = like.and_then(|like| self.slots[like].place.metadata());
-            let links = old.map_or(1, platform::write::links);
-            if links > 1 && slot.exists() {
+            let Some(old) = like.map(|like| &self.slots[like]) else { continue };
+            let links = old.place.metadata().map_or(1, platform::write::links);
+            let rewritten = !matches!((body, executable), (Body::Original, None));
+            let moved = matches!(old.change, Some(Change::Delete));
+            if links > 1 && (slot.exists() || moved && rewritten) {
                 let shown = quote(slot.shown());
                 notes.push(format!(
                     "{shown} had {links} hard links; the others keep the old content."
@@ -194,4 +196,41 @@ fn resolve(config: &Config, targets: &[Target<'_>]) -> ToolResult<Vec<Resolved>>
         Ok(place)
     };
     targets.iter().map(one).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    #[test]
+    fn a_change_by_another_program_is_a_conflict_and_survives() {
+        let dir = tempfile::tempdir().unwrap();
+        let config = crate::Workspace::builder(dir.path()).build().unwrap().config().clone();
+        let cancel = CancellationToken::new();
+        let path = |name| dir.path().join(name);
+        for name in ["a", "edited", "deleted"] {
+            fs::write(path(name), "old").unwrap();
+        }
+        for name in ["edited", "deleted", "created"] {
+            let targets = [Target::File("a"), Target::File(name)];
+            let mut transaction = Transaction::begin(&config, &targets, &cancel).unwrap();
+            transaction[0].write(b"new".to_vec()).unwrap();
+            assert_eq!(transaction[1].read().is_ok(), name != "created");
+            match name {
+                "deleted" => transaction[1].delete().unwrap(),
+                _ => transaction[1].write(b"new".to_vec()).unwrap(),
+            }
+            // The size and the time stay, so only the bytes can tell.
+            let time = path(name).metadata().and_then(|old| old.modified());
+            fs::write(path(name), "own").unwrap();
+            let file = fs::File::options().write(true).open(path(name)).unwrap();
+            time.into_iter().for_each(|time| file.set_modified(time).unwrap());
+
+            assert_eq!(transaction.commit().unwrap_err().code(), code::CONFLICT);
+            assert_eq!(["a", name].map(|name| fs::read(path(name)).unwrap()), [b"old", b"own"]);
+        }
+        assert_eq!(fs::read_dir(dir.path()).unwrap().count(), 4);
+    }
 }
