@@ -43,6 +43,10 @@ pub(super) fn prepare(
             }
         }
     }
+    // Found out afterwards, this would throw away the result of work that was done.
+    if let Some(Err(cause)) = tool.output().map(Contract::validator) {
+        return Err(broken_schema(tool, "output", cause).with_ran(Ran::No));
+    }
     let repair = !(settings.no_repair || origin.no_repair);
     let problems = match conform(tool.input(), arguments, repair, &settings.limits) {
         Err(cause) => return Err(broken_schema(tool, "input", cause).with_ran(Ran::No)),
