@@ -20,6 +20,8 @@
 //! }
 //! ```
 
+#[cfg(any(feature = "client", feature = "rmcp-3"))]
+mod import;
 mod server;
 mod stdio;
 

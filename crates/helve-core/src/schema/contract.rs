@@ -3,7 +3,7 @@ use std::sync::OnceLock;
 use jsonschema::Validator;
 use serde_json::{Value, json};
 
-use super::{Schema, Shape, Types, build::Source, mistakes, portable, walk};
+use super::{Schema, Shape, Types, build::Source, mistakes, portable, references, walk};
 use crate::text;
 
 /// A whole input or output schema: what is published, and what is enforced.
@@ -14,6 +14,7 @@ pub(crate) struct Contract {
     source: Source,
     fills_defaults: bool,
     pub(crate) mistakes: Vec<String>,
+    references: Vec<String>,
     validator: OnceLock<Result<Validator, String>>,
 }
 
@@ -36,9 +37,10 @@ impl Contract {
             mistakes.push(" is not an object; arguments are named".to_owned());
         }
         let (mut exact, mut fills_defaults) = (None, false);
+        let references = walk::references(&mut json);
         if source != Source::Imported {
             mistakes.extend(mistakes::find(&mut json, is_input, is_hand_written));
-            let (before, references) = (json.clone(), walk::references(&mut json));
+            let before = json.clone();
             walk::bottom_up(&mut json, &mut |schema| {
                 portable::take_rust_format(schema);
                 if source == Source::Raw && is_input {
@@ -57,6 +59,7 @@ impl Contract {
             source,
             fills_defaults,
             mistakes,
+            references,
             validator: OnceLock::new(),
         }
     }
@@ -77,6 +80,18 @@ impl Contract {
 
     pub(crate) fn shape(&self) -> Shape<'_> {
         Shape::of(self.exact.as_ref().unwrap_or(&self.published))
+    }
+
+    /// Why an imported schema is of no use, as the end of a sentence about it. Only one with a
+    /// reference that is no pointer into it is compiled to find that out.
+    pub(crate) fn check_imported(&self) -> Result<(), String> {
+        if let Some(mistake) = self.mistakes.first() {
+            return Err(mistake.trim_start().to_owned());
+        }
+        if !references::follow(&self.published, &self.references)? {
+            self.validator().map_err(|cause| format!("does not compile: {cause}"))?;
+        }
+        Ok(())
     }
 
     /// The validator, compiled on first use, or why there can be none.

@@ -16,6 +16,7 @@ mod contract;
 mod derive;
 mod mistakes;
 mod portable;
+mod references;
 mod shape;
 mod walk;
 

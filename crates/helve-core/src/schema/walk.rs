@@ -60,6 +60,18 @@ pub(crate) fn children(schema: &mut Object, mut visit: impl FnMut(Place<'_>, &mu
     }
 }
 
+/// The direct subschemas that describe the same value as `schema`.
+pub(crate) fn same_value_children(schema: &Value) -> impl Iterator<Item = &Value> {
+    let keywords = schema.as_object().into_iter().flatten();
+    keywords.filter(|(keyword, _)| Place { keyword, name: None }.is_same_value()).flat_map(
+        |(keyword, value)| match value {
+            Value::Object(named) if BY_NAME.contains(&keyword.as_str()) => named.values().collect(),
+            Value::Array(list) => list.iter().collect(),
+            child => vec![child],
+        },
+    )
+}
+
 /// Visits every schema object, children before their parent.
 pub(crate) fn bottom_up(schema: &mut Value, visit: &mut impl FnMut(&mut Object)) {
     if let Value::Object(object) = schema {

@@ -24,6 +24,7 @@ impl ToolBuilder {
         let spec = Spec {
             name,
             title: None,
+            icons: Vec::new(),
             description: String::new(),
             namespace: None,
             version: None,
@@ -77,6 +78,12 @@ impl ToolBuilder {
     /// The name for people.
     pub fn title(self, title: impl Into<String>) -> Self {
         self.set(|spec| spec.title = Some(title.into()))
+    }
+
+    /// Adds an icon as MCP describes one: `{"src": URI}`, and optionally `mimeType`, `sizes` and
+    /// `theme`.
+    pub fn icon(self, icon: Value) -> Self {
+        self.set(|spec| spec.icons.push(icon))
     }
 
     /// The group that the tool belongs to. The name stays as it is; a command line drops this
@@ -247,6 +254,16 @@ impl ToolBuilder {
 
     fn or_input<A: Input>(self) -> Self {
         if self.input.is_some() { self } else { self.input(Schema::of_input::<A>()) }
+    }
+
+    /// What is plainly wrong with the imported schemas, for a source that leaves such a tool out.
+    #[doc(hidden)]
+    pub fn __check_imported(&self) -> Result<(), String> {
+        for (side, contract) in [("input", &self.input), ("output", &self.output)] {
+            let checked = contract.as_deref().map_or(Ok(()), Contract::check_imported);
+            checked.map_err(|flaw| format!("its {side} schema {flaw}"))?;
+        }
+        Ok(())
     }
 
     #[doc(hidden)]

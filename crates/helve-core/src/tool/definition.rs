@@ -14,6 +14,7 @@ impl Tool {
             ("idempotentHint", Some(self.is_idempotent().into())),
             ("openWorldHint", Some(self.is_open_world().into())),
         ]);
+        let icons = &self.spec().icons;
         let mut meta = self.spec().meta.clone();
         meta.extend(fields([
             ("helve/effect", Some(json!(self.effect()))),
@@ -29,6 +30,7 @@ impl Tool {
             ("description", Some(self.description().into())),
             ("inputSchema", Some(self.input_schema().clone())),
             ("outputSchema", self.output_schema().cloned()),
+            ("icons", (!icons.is_empty()).then(|| icons.clone().into())),
             ("annotations", Some(annotations.into())),
             ("_meta", Some(meta.into())),
         ]))

@@ -31,6 +31,7 @@ struct Parts {
 pub(crate) struct Spec {
     pub(crate) name: String,
     title: Option<String>,
+    icons: Vec<Value>,
     description: String,
     namespace: Option<String>,
     version: Option<String>,

@@ -225,6 +225,20 @@ impl Toolset {
     }
 }
 
+/// No name, no tools, and the default limits whatever the environment says.
+impl Default for Toolset {
+    fn default() -> Self {
+        let settings = Settings::default();
+        let slots = Arc::new(Slots::new(&settings.limits));
+        Self(Arc::new(Snapshot {
+            settings,
+            layer: Arc::default(),
+            slots,
+            table: Table::new(Vec::new()),
+        }))
+    }
+}
+
 impl fmt::Debug for Toolset {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Toolset")
