@@ -1,6 +1,7 @@
 //! One start of a program: what was asked for, and what must end with it.
 
 use std::fmt;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -50,6 +51,7 @@ struct Inner {
     run: Run,
     cancellation: CancellationToken,
     stdout: Stdout,
+    partial: AtomicBool,
     factory: Mutex<Option<Factory>>,
     clean_up: Mutex<Vec<Task<()>>>,
 }
@@ -71,6 +73,7 @@ impl Invocation {
                 run: Run::new(),
                 cancellation: CancellationToken::new(),
                 stdout: Stdout::default(),
+                partial: AtomicBool::new(false),
                 factory: Mutex::new(Some(factory)),
                 clean_up: Mutex::default(),
             }),
@@ -85,6 +88,12 @@ impl Invocation {
     /// In a factory, the tools that the command asked for. Elsewhere [`Need::All`].
     pub fn need(&self) -> &Need {
         &self.need
+    }
+
+    /// Says that the factory left out tools that were not [needed](Self::need). A pattern that
+    /// matches none of the rest is then no sign of a slip, and gets no warning.
+    pub fn mark_partial(&self) {
+        self.inner.partial.store(true, Ordering::Relaxed);
     }
 
     /// The program's own options, of the type that its factory takes.
@@ -138,10 +147,12 @@ impl Invocation {
         let made = self.unless_cancelled(factory(Self { need, ..self.clone() })).await;
         let handle = made?.map_err(|error| error.with_ran(Ran::No))?;
         let policy = self.policy().clone();
-        for glob in policy.unmatched(&handle.current()) {
-            output::warn(&format!("the pattern {} matches no tool.", quote(&glob)));
+                if !self.inner.partial.load(Ordering::Relaxed) {
+            for glob in policy.unmatched(&handle.current()) {
+                self.warn(&format!("the pattern {} matches no tool.", quote(&glob)));
+            }
         }
-        Ok(handle.map(move |toolset| policy.apply(&toolset)))
+Ok(handle.map(move |toolset| policy.apply(&toolset)))
     }
 
     /// Writes `text` to standard output and ends its last line. A closed pipe is no error.
@@ -151,6 +162,11 @@ impl Invocation {
         self.unless_overdue(writing).await??.map_err(|error| {
             ToolError::new(code::FAILED, format!("could not write to standard output: {error}"))
         })
+    }
+
+    /// Writes `warning: message` to standard error, less any escapes and control characters.
+    pub fn warn(&self, message: &str) {
+        output::warn(message);
     }
 
     pub(super) fn root(&self) -> &Root {
