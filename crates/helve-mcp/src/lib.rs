@@ -20,6 +20,8 @@
 //! }
 //! ```
 
+#[cfg(feature = "client")]
+pub mod client;
 #[cfg(any(feature = "client", feature = "rmcp-3"))]
 mod import;
 mod server;

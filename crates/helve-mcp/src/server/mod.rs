@@ -27,6 +27,8 @@ use std::time::Duration;
 
 use helve_core::{CancellationToken, ToolsetHandle};
 
+#[cfg(feature = "client")]
+pub(crate) use self::salvage::Salvage;
 use crate::Stdio;
 
 /// Offers a toolset to MCP clients. Cheap to clone.

@@ -10,7 +10,7 @@ const MEMBER_BYTES: usize = 512;
 /// The id may come after megabytes of arguments, as the TypeScript SDK writes it, and the arguments may hold an `id`
 /// of their own, so neither end of the text is enough.
 #[derive(Debug, Default)]
-pub(super) struct Salvage {
+pub(crate) struct Salvage {
     depth: u64,
     in_string: bool,
     escaped: bool,
@@ -28,7 +28,7 @@ impl Salvage {
         salvage.id()
     }
 
-    pub(super) fn feed(&mut self, mut bytes: &[u8]) {
+    pub(crate) fn feed(&mut self, mut bytes: &[u8]) {
         while let Some((&byte, rest)) = bytes.split_first() {
             bytes = rest;
             if self.in_string {
@@ -67,6 +67,16 @@ impl Salvage {
         self.id.filter(|_| !self.is_response)
     }
 
+    /// The id as JSON, as soon as the message is known to be a response.
+    #[cfg(feature = "client")]
+    pub(crate) fn response_id(&self) -> Option<&str> {
+        self.id.as_ref().filter(|_| self.is_response || self.is_at_reply()).map(Id::as_json)
+    }
+
+    fn is_at_reply(&self) -> bool {
+        self.member.starts_with(b"\"result\":") || self.member.starts_with(b"\"error\":")
+    }
+
     fn keep(&mut self, bytes: &[u8]) {
         if self.depth == 1 {
             self.member
@@ -81,8 +91,7 @@ impl Salvage {
                 .and_then(Id::new)
                 .filter(|_| self.member.len() < MEMBER_BYTES);
         }
-        self.is_response |=
-            self.member.starts_with(b"\"result\":") || self.member.starts_with(b"\"error\":");
+        self.is_response |= self.is_at_reply();
         self.member.clear();
     }
 }

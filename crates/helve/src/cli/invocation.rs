@@ -147,12 +147,12 @@ impl Invocation {
         let made = self.unless_cancelled(factory(Self { need, ..self.clone() })).await;
         let handle = made?.map_err(|error| error.with_ran(Ran::No))?;
         let policy = self.policy().clone();
-                if !self.inner.partial.load(Ordering::Relaxed) {
+        if !self.inner.partial.load(Ordering::Relaxed) {
             for glob in policy.unmatched(&handle.current()) {
                 self.warn(&format!("the pattern {} matches no tool.", quote(&glob)));
             }
         }
-Ok(handle.map(move |toolset| policy.apply(&toolset)))
+        Ok(handle.map(move |toolset| policy.apply(&toolset)))
     }
 
     /// Writes `text` to standard output and ends its last line. A closed pipe is no error.

@@ -1,0 +1,186 @@
+//! A server that runs as a child process.
+//!
+//! rmcp's own transport passes on the whole environment, skips a reply that a stray print is glued
+//! to, and keeps nothing that could explain a failure.
+
+mod output;
+mod platform;
+
+use std::ffi::OsStr;
+use std::io;
+use std::process::{ExitStatus, Stdio};
+use std::sync::Arc;
+use std::time::Duration;
+
+use helve_core::CancellationToken;
+use helve_core::text::quote;
+use serde_json::Value;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
+use tokio::sync::mpsc;
+use tokio::task::JoinSet;
+use tokio::time::timeout;
+
+use self::output::Output;
+use self::platform::Group;
+use super::endpoint::Program;
+use super::router::Router;
+use super::{ClientError, ErrorKind};
+
+/// Lines that may wait for a server to read them.
+const QUEUE: usize = 1_024;
+/// How long a server has to leave once its input is closed, and again once it is told to.
+const GRACE: Duration = Duration::from_secs(1);
+/// What a program gets even when it inherits nothing else.
+const BASICS: [&str; 9] =
+    ["PATH", "HOME", "USER", "LOGNAME", "SHELL", "LANG", "TZ", "TMPDIR", "SystemRoot"];
+
+pub(super) struct Child {
+    pub(super) router: Arc<Router>,
+    /// Fires when the whole process group has ended.
+    pub(super) gone: CancellationToken,
+    lines: mpsc::Sender<Vec<u8>>,
+}
+
+impl Child {
+    /// The server runs until it exits or the router is closed.
+    pub(super) fn start(program: &Program, message_bytes: usize) -> Result<Self, ClientError> {
+        let mut command = Command::new(&program.path);
+        let inherited = std::env::vars_os().filter(|(name, _)| passes(name, program.inherit_env));
+        command.args(&program.args).env_clear().envs(inherited).envs(program.env.iter().cloned());
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        if let Some(dir) = &program.dir {
+            command.current_dir(dir);
+        }
+        let mut group = Group::spawn(command).map_err(|error| unstartable(program, &error))?;
+        let leader = &mut group.leader;
+        let (Some(stdin), Some(stdout), Some(stderr)) =
+            (leader.stdin.take(), leader.stdout.take(), leader.stderr.take())
+        else {
+            return Err(unstartable(program, &io::ErrorKind::BrokenPipe.into()));
+        };
+
+        let (router, gone) = (Arc::<Router>::default(), CancellationToken::new());
+        let (lines, queue) = mpsc::channel(QUEUE);
+        // Fires when the server's input is to be closed.
+        let leaving = router.closed.child_token();
+        let output = Output::new(Arc::clone(&router), lines.clone(), message_bytes);
+        let mut pipes = JoinSet::new();
+        pipes.spawn(write(stdin, queue, leaving.clone()));
+        pipes.spawn(read(stdout, output, leaving.clone()));
+        pipes.spawn(keep_tail(stderr, Arc::clone(&router)));
+        let ending = Ending { router: Arc::clone(&router), gone: gone.clone() };
+        tokio::spawn(supervise(group, pipes, leaving, ending));
+        Ok(Self { router, gone, lines })
+    }
+
+    /// If the server takes no more, it is on its way out, and the router will say so.
+    pub(super) async fn send(&self, message: &Value) {
+        let _ = self.lines.send(line(message)).await;
+    }
+
+    pub(super) fn tell(&self, message: &Value) {
+        let _ = self.lines.try_send(line(message));
+    }
+}
+
+fn line(message: &Value) -> Vec<u8> {
+    format!("{message}\n").into_bytes()
+}
+
+/// The whole `HELVE_` prefix is withheld, so that a key which Helve gains later cannot be forgotten.
+fn passes(name: &OsStr, inherit: bool) -> bool {
+    let name = name.to_string_lossy();
+    if inherit {
+        !name.to_ascii_uppercase().starts_with("HELVE_") || name == "HELVE_SESSION_ID"
+    } else {
+        name.starts_with("LC_") || BASICS.iter().any(|basic| basic.eq_ignore_ascii_case(&name))
+    }
+}
+
+fn unstartable(program: &Program, error: &io::Error) -> ClientError {
+    let cause = match &program.dir {
+        Some(dir) if !dir.is_dir() => {
+            format!("there is no directory {}", quote(&dir.to_string_lossy()))
+        }
+        _ if error.kind() == io::ErrorKind::NotFound => "there is no such program".to_owned(),
+        _ => error.to_string(),
+    };
+    let message = format!("cannot start {}: {cause}.", quote(&program.path.to_string_lossy()));
+    ClientError::new(ErrorKind::Unreachable, message)
+}
+
+async fn write(
+    mut stdin: ChildStdin,
+    mut queue: mpsc::Receiver<Vec<u8>>,
+    leaving: CancellationToken,
+) {
+    let _leave = leaving.clone().drop_guard();
+    let writing = async {
+        while let Some(line) = queue.recv().await {
+            stdin.write_all(&line).await?;
+        }
+        io::Result::Ok(())
+    };
+    // What is queued goes out first, as far as the pipe takes it: a cancellation, most likely.
+    tokio::select! {
+        biased;
+        _ = writing => {}
+        () = leaving.cancelled() => {}
+    }
+}
+
+async fn read(stdout: ChildStdout, output: Output, leaving: CancellationToken) {
+    output.read(stdout).await;
+    leaving.cancel();
+}
+
+async fn keep_tail(mut stderr: ChildStderr, router: Arc<Router>) {
+    let mut buffer = vec![0; 16 << 10];
+    while let Ok(count @ 1..) = stderr.read(&mut buffer).await {
+        router.stderr.write(&buffer[..count]);
+        // A flood must not keep other tasks, deadlines among them, from their turn.
+        tokio::task::yield_now().await;
+    }
+}
+
+/// Says that the server is gone, even if the runtime drops its supervisor.
+struct Ending {
+    router: Arc<Router>,
+    gone: CancellationToken,
+}
+
+impl Drop for Ending {
+    fn drop(&mut self) {
+        self.router.close("the runtime that ran the server has stopped.");
+        self.gone.cancel();
+    }
+}
+
+async fn supervise(
+    mut group: Group,
+    mut pipes: JoinSet<()>,
+    leaving: CancellationToken,
+    ending: Ending,
+) {
+    leaving.run_until_cancelled(group.leader.wait()).await;
+    leaving.cancel();
+    let status = timeout(GRACE, group.leader.wait()).await.ok().and_then(Result::ok);
+    group.terminate();
+    // The pipes end when the last process that holds them does, and may hold a last reply.
+    let left = async {
+        let _ = group.leader.wait().await;
+        while pipes.join_next().await.is_some() {}
+    };
+    let _ = timeout(GRACE, left).await;
+    let _ = timeout(GRACE, group.kill()).await;
+    ending.router.close(farewell(status));
+}
+
+fn farewell(status: Option<ExitStatus>) -> String {
+    match status.map(|status| (status.code(), status)) {
+        Some((Some(code), _)) => format!("the server exited with status {code}."),
+        Some((None, status)) => format!("the server was ended by {status}."),
+        None => "the server closed its standard input or output, and was stopped.".to_owned(),
+    }
+}

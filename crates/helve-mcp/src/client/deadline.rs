@@ -1,0 +1,54 @@
+//! A call's deadline, which progress extends up to a ceiling.
+
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::mailbox::Mailbox;
+use super::{ClientError, ErrorKind};
+
+/// Stands for any longer time, which would overflow an instant.
+const FOREVER: Duration = Duration::from_secs(30 * 365 * 24 * 60 * 60);
+
+pub(super) struct Deadline {
+    timeout: Duration,
+    ceiling: Duration,
+    /// The start, moved on by the time spent waiting for the user.
+    started: Instant,
+    resumed: Instant,
+}
+
+impl Deadline {
+    pub(super) fn start(timeout: Duration, ceiling: Duration) -> Self {
+        let (timeout, now) = (timeout.min(FOREVER), Instant::now());
+        Self { timeout, ceiling: ceiling.clamp(timeout, FOREVER), started: now, resumed: now }
+    }
+
+    /// Leaves out the time since `paused`.
+    pub(super) fn resume(&mut self, paused: Instant) {
+        self.resumed = Instant::now();
+        self.started += self.resumed - paused;
+    }
+
+    /// Resolves when the deadline has passed.
+    pub(super) async fn passed(&self, mailbox: &Mailbox) -> ClientError {
+        let ceiling = self.started + self.ceiling;
+        let message = loop {
+            let heard = mailbox.last_advance().map_or(self.resumed, |at| at.max(self.resumed));
+            let (due, now) = (heard + self.timeout, Instant::now());
+            if due <= now {
+                let timeout = seconds(self.timeout);
+                break format!("the server gave no result and no progress for {timeout}.");
+            } else if ceiling <= now {
+                let ceiling = seconds(self.ceiling);
+                break format!("the server gave no result within the ceiling of {ceiling}.");
+            }
+            tokio::time::sleep_until(due.min(ceiling)).await;
+        };
+        ClientError::midway(ErrorKind::Timeout, message)
+    }
+}
+
+pub(super) fn seconds(time: Duration) -> String {
+    format!("{} s", time.as_millis() as f64 / 1000.0)
+}

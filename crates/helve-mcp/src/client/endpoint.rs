@@ -1,0 +1,136 @@
+//! Where a server is.
+
+use std::ffi::OsString;
+use std::fmt;
+use std::path::PathBuf;
+
+use super::{ClientError, ErrorKind};
+
+/// A program to start, or an address to reach. Nothing is started or checked until a client connects.
+///
+/// Settings for the other kind of endpoint, such as a header for a program, have no effect.
+#[derive(Clone)]
+#[must_use]
+pub struct Endpoint {
+    pub(super) target: Target,
+}
+
+#[derive(Clone)]
+pub(super) enum Target {
+    Stdio(Program),
+    Http(Address),
+}
+
+#[derive(Clone)]
+pub(super) struct Program {
+    pub(super) path: OsString,
+    pub(super) args: Vec<OsString>,
+    pub(super) env: Vec<(OsString, OsString)>,
+    pub(super) inherit_env: bool,
+    pub(super) dir: Option<PathBuf>,
+}
+
+#[derive(Clone)]
+pub(super) struct Address {
+    pub(super) url: String,
+    pub(super) headers: Vec<(String, String)>,
+}
+
+impl Endpoint {
+    /// A program that speaks MCP on its standard input and output.
+    pub fn stdio(program: impl Into<OsString>) -> Self {
+        let (path, args, env) = (program.into(), Vec::new(), Vec::new());
+        Self { target: Target::Stdio(Program { path, args, env, inherit_env: true, dir: None }) }
+    }
+
+    /// A program and its arguments, split into words as a POSIX shell would. No shell runs, so `$`,
+    /// `*`, `;` and `|` are plain text.
+    ///
+    /// # Errors
+    /// If a quote is left open, or there is no word.
+    pub fn command(line: impl AsRef<str>) -> Result<Self, ClientError> {
+        let invalid = |reason| ClientError::new(ErrorKind::Invalid, reason);
+        let mut words = shell_words::split(line.as_ref())
+            .map_err(|_| invalid("the server's command has a quote that is never closed."))?
+            .into_iter();
+        let program = words.next().ok_or_else(|| invalid("the server's command is empty."))?;
+        Ok(Self::stdio(program).args(words))
+    }
+
+    /// A server that speaks Streamable HTTP at `url`.
+    pub fn http(url: impl Into<String>) -> Self {
+        Self { target: Target::Http(Address { url: url.into(), headers: Vec::new() }) }
+    }
+
+    /// Adds arguments for the program.
+    pub fn args(self, args: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
+        self.with_program(|program| program.args.extend(args.into_iter().map(Into::into)))
+    }
+
+    /// Sets a variable for the program.
+    pub fn env(self, name: impl Into<OsString>, value: impl Into<OsString>) -> Self {
+        self.with_program(|program| program.env.push((name.into(), value.into())))
+    }
+
+    /// Whether the program inherits this process's variables, less Helve's own. It does by default;
+    /// with `false` it inherits only basics such as `PATH` and `HOME`.
+    pub fn inherit_env(self, inherit: bool) -> Self {
+        self.with_program(|program| program.inherit_env = inherit)
+    }
+
+    /// Sets the directory that the program starts in.
+    pub fn current_dir(self, dir: impl Into<PathBuf>) -> Self {
+        self.with_program(|program| program.dir = Some(dir.into()))
+    }
+
+    /// Sends a header with every request. It replaces an earlier one of the same name.
+    pub fn header(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        if let Target::Http(address) = &mut self.target {
+            address.headers.push((name.into(), value.into()));
+        }
+        self
+    }
+
+    /// The address, if this is an HTTP endpoint.
+    pub fn url(&self) -> Option<&str> {
+        match &self.target {
+            Target::Http(address) => Some(&address.url),
+            Target::Stdio(_) => None,
+        }
+    }
+
+    fn with_program(mut self, change: impl FnOnce(&mut Program)) -> Self {
+        if let Target::Stdio(program) = &mut self.target {
+            change(program);
+        }
+        self
+    }
+}
+
+impl Address {
+    /// The address less its user, password and query, any of which may be a credential.
+    pub(super) fn shown(&self) -> String {
+        let url = self.url.split(['?', '#']).next().unwrap_or_default();
+        let (scheme, rest) = url.split_at(url.find("://").map_or(0, |at| at + 3));
+        let authority = rest.split('/').next().unwrap_or_default();
+        let host = authority.rfind('@').map_or(0, |at| at + 1);
+        helve_core::text::sanitize_line(&format!("{scheme}{}", &rest[host..]))
+    }
+}
+
+/// Shows no arguments, and only the names of variables and headers: people put keys in all three.
+impl fmt::Debug for Endpoint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut shown = f.debug_struct("Endpoint");
+        match &self.target {
+            Target::Stdio(program) => shown
+                .field("program", &program.path)
+                .field("env", &program.env.iter().map(|(name, _)| name).collect::<Vec<_>>()),
+            Target::Http(address) => shown.field("url", &address.shown()).field(
+                "headers",
+                &address.headers.iter().map(|(name, _)| name).collect::<Vec<_>>(),
+            ),
+        };
+        shown.finish_non_exhaustive()
+    }
+}

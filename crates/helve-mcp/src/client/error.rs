@@ -1,0 +1,162 @@
+//! Why a server gave no outcome.
+
+use std::fmt;
+
+use helve_core::{Keep, Ran, ToolError, code, text};
+use serde_json::Value;
+
+/// How much of a server's own error message is kept.
+const MESSAGE_CHARS: usize = 4_000;
+
+pub(super) const METHOD_NOT_FOUND: i64 = -32601;
+pub(super) const INVALID_PARAMS: i64 = -32602;
+pub(super) const HEADER_MISMATCH: i64 = -32020;
+/// The codes with which a server turns a request away before it acts on it.
+const REFUSALS: [i64; 7] =
+    [-32700, -32600, METHOD_NOT_FOUND, INVALID_PARAMS, HEADER_MISMATCH, -32021, -32022];
+
+/// The kinds of [`ClientError`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The endpoint or the request cannot be sent as it is.
+    Invalid,
+    /// The program would not start, or the address could not be reached.
+    Unreachable,
+    /// The server wants credentials, or refused those it got.
+    Unauthorized,
+    /// The server answered with another HTTP error.
+    Http,
+    /// The server answered with a JSON-RPC error.
+    Rpc,
+    /// The server's answer is not valid MCP.
+    Protocol,
+    /// The server exited, or the connection or the session ended.
+    Closed,
+    /// The deadline passed.
+    Timeout,
+    /// A message, a listing or the rounds of input went over a limit.
+    Limit,
+    /// The server lists no such tool.
+    NotFound,
+    /// The server needs input that this call cannot give.
+    InputRequired,
+    /// The server cancelled the task that ran the call.
+    Cancelled,
+}
+
+/// A failure to connect, to list, or to get a call's outcome. A tool's own failure is an outcome.
+///
+/// Where a program went wrong, the message ends with its last lines of standard error, and with
+/// whatever it wrote to standard output that was not MCP.
+#[derive(Clone, Debug)]
+pub struct ClientError(Box<Fields>);
+
+#[derive(Clone, Debug)]
+struct Fields {
+    kind: ErrorKind,
+    message: String,
+    ran: Ran,
+    status: Option<u16>,
+    rpc: Option<(i64, Value)>,
+}
+
+impl ClientError {
+    /// An error that came before any tool ran. `message` is a sentence that starts in lower case.
+    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        let message = message.into();
+        Self(Box::new(Fields { kind, message, ran: Ran::No, status: None, rpc: None }))
+    }
+
+    /// An error after the request was sent.
+    pub(super) fn midway(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self::new(kind, message).with_ran(Ran::Maybe)
+    }
+
+    pub(super) fn too_large(limit: usize) -> Self {
+        let message = format!("the server's reply is over the limit of {limit} bytes a message.");
+        Self::midway(ErrorKind::Limit, message)
+    }
+
+    /// From the `error` member of a response.
+    pub(super) fn rpc(mut error: Value) -> Self {
+        let code = error["code"].as_i64().unwrap_or_default();
+        let said = error["message"].as_str().map_or_else(|| error.to_string(), str::to_owned);
+        let said = text::cap(&text::sanitize_text(&said), MESSAGE_CHARS, Keep::Head).into_text();
+        let message = format!("the server answered with error {code}: {said}");
+        let ran = if REFUSALS.contains(&code) { Ran::No } else { Ran::Maybe };
+        let mut this = Self::new(ErrorKind::Rpc, message).with_ran(ran);
+        this.0.rpc = Some((code, error.get_mut("data").map(Value::take).unwrap_or_default()));
+        this
+    }
+
+    pub(super) fn with_ran(mut self, ran: Ran) -> Self {
+        self.0.ran = ran;
+        self
+    }
+
+    pub(super) fn with_status(mut self, status: u16) -> Self {
+        self.0.status = Some(status);
+        self
+    }
+
+    /// Adds `lines` under a heading, if there are any.
+    pub(super) fn quoting(mut self, heading: &str, lines: &[String]) -> Self {
+        if !lines.is_empty() {
+            self.0.message = format!("{}\n{heading}\n  {}", self.0.message, lines.join("\n  "));
+        }
+        self
+    }
+
+    /// What kind of failure this is.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// Whether the tool ran. A retry is safe only after [`Ran::No`].
+    pub fn ran(&self) -> Ran {
+        self.0.ran
+    }
+
+    /// The HTTP status, if the server answered with one that is an error.
+    pub fn http_status(&self) -> Option<u16> {
+        self.0.status
+    }
+
+    /// The code of a JSON-RPC error.
+    pub fn rpc_code(&self) -> Option<i64> {
+        self.0.rpc.as_ref().map(|(code, _)| *code)
+    }
+
+    /// The data of a JSON-RPC error.
+    pub fn rpc_data(&self) -> Option<&Value> {
+        self.0.rpc.as_ref().map(|(_, data)| data).filter(|data| !data.is_null())
+    }
+
+    /// This failure with the nearest of Helve's codes, for a handler that relays a call.
+    pub fn to_tool_error(&self) -> ToolError {
+        let code = match self.kind() {
+            ErrorKind::Timeout => code::TIMEOUT,
+            ErrorKind::Cancelled => code::ABORTED,
+            ErrorKind::NotFound => code::UNKNOWN_TOOL,
+            ErrorKind::InputRequired => code::DENIED,
+            ErrorKind::Rpc if self.rpc_code() == Some(INVALID_PARAMS) => code::INVALID_INPUT,
+            ErrorKind::Rpc | ErrorKind::Protocol | ErrorKind::Limit | ErrorKind::Invalid => {
+                code::FAILED
+            }
+            ErrorKind::Unreachable
+            | ErrorKind::Unauthorized
+            | ErrorKind::Http
+            | ErrorKind::Closed => code::UNAVAILABLE,
+        };
+        ToolError::new(code, &self.0.message).with_ran(self.ran())
+    }
+}
+
+impl fmt::Display for ClientError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.message)
+    }
+}
+
+impl std::error::Error for ClientError {}

@@ -1,0 +1,193 @@
+//! Reading what a server sends back: JSON, a stream of events, or an error.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use helve_core::Ran;
+use reqwest::header::{CONTENT_TYPE, HeaderName, LOCATION};
+use reqwest::{Response, StatusCode};
+use serde_json::Value;
+
+use super::{EVENT_STREAM, Http};
+use crate::client::sse::Events;
+use crate::client::tail::excerpt;
+use crate::client::{ClientError, ErrorKind};
+
+/// How much of an error's body is read.
+const ERROR_BYTES: usize = 64 << 10;
+/// How long a body that is no longer needed is read, so that its connection can serve again.
+const DRAIN: Duration = Duration::from_secs(1);
+/// The pause before a stream is resumed, if the server names none, and the least that it may.
+const RETRY: Duration = Duration::from_millis(500);
+const LEAST_RETRY: Duration = Duration::from_millis(10);
+/// How often in a row resuming may bring nothing new.
+const RESUMES: usize = 5;
+
+impl Http {
+    /// Reads a successful response until request `id` is answered.
+    pub(super) async fn read_reply(
+        self: &Arc<Self>,
+        mut response: Response,
+        id: u64,
+    ) -> Result<(), ClientError> {
+        if is_event_stream(&response) {
+            return self.read_stream(response, id).await;
+        }
+        let (body, is_whole) = self.read_up_to(&mut response, self.message_bytes).await?;
+        if !is_whole {
+            return Err(ClientError::too_large(self.message_bytes));
+        }
+        let fault = self.deliver(&body, Some(id)).err();
+        if !self.router.is_waiting(id) {
+            return Ok(());
+        }
+        let (shown, status) = (&self.shown, response.status());
+        let message = match fault.filter(|_| body.trim_ascii_start().starts_with(b"{")) {
+            Some(fault) => format!("the reply from {shown} is not valid JSON: {fault}."),
+            None => format!("{shown} answered {status}, but with no MCP reply{}", quoted(&body)),
+        };
+        Err(ClientError::midway(ErrorKind::Protocol, message))
+    }
+
+    async fn read_stream(
+        self: &Arc<Self>,
+        mut response: Response,
+        id: u64,
+    ) -> Result<(), ClientError> {
+        let (mut events, mut fruitless) = (Events::new(self.message_bytes), 0);
+        loop {
+            let before = events.last_id.clone();
+            self.read_events(&mut response, &mut events, Some(id)).await?;
+            if !self.router.is_waiting(id) {
+                self.drain(response);
+                return Ok(());
+            }
+            fruitless = if events.last_id == before { fruitless + 1 } else { 0 };
+            // Only a legacy stream can be resumed. That repeats no request.
+            if self.version.get().is_none() || events.last_id.is_none() || fruitless >= RESUMES {
+                break;
+            }
+            tokio::time::sleep(events.retry.unwrap_or(RETRY).max(LEAST_RETRY)).await;
+            match self.get(&mut events).await {
+                Ok(resumed) if is_event_stream(&resumed) => response = resumed,
+                _ => break,
+            }
+        }
+        let message = format!("{} ended its stream before it answered.", self.shown);
+        Err(ClientError::midway(ErrorKind::Closed, message))
+    }
+
+    /// Reads until the stream ends or breaks, or request `origin` is answered.
+    pub(super) async fn read_events(
+        self: &Arc<Self>,
+        response: &mut Response,
+        events: &mut Events,
+        origin: Option<u64>,
+    ) -> Result<(), ClientError> {
+        let too_large = |_| ClientError::too_large(self.message_bytes);
+        while let Ok(Some(chunk)) = response.chunk().await {
+            let mut rest = &chunk[..];
+            while let Some(data) = events.next(&mut rest).map_err(too_large)? {
+                if let Err(fault) = self.deliver(&data, origin) {
+                    self.router.unreadable(&data, &fault);
+                }
+                if origin.is_some_and(|id| !self.router.is_waiting(id)) {
+                    return Ok(());
+                }
+                tokio::task::consume_budget().await;
+            }
+        }
+        Ok(())
+    }
+
+    fn deliver(self: &Arc<Self>, json: &[u8], origin: Option<u64>) -> serde_json::Result<()> {
+        for answer in self.router.accept(serde_json::from_slice(json)?, origin) {
+            self.tell(answer);
+        }
+        Ok(())
+    }
+
+    pub(super) fn drain(&self, mut response: Response) {
+        if response.content_length() != Some(0) {
+            let read = async move { while let Ok(Some(_)) = response.chunk().await {} };
+            self.runtime.spawn(tokio::time::timeout(DRAIN, read));
+        }
+    }
+
+    /// The error for a response whose status is no success. `id` is that of the request.
+    pub(super) async fn refusal(&self, mut response: Response, id: Option<u64>) -> ClientError {
+        let (status, shown) = (response.status(), &self.shown);
+        let (body, _) = self.read_up_to(&mut response, ERROR_BYTES).await.unwrap_or_default();
+        let mut json = serde_json::from_slice::<Value>(&body).unwrap_or_default();
+        let code = json["error"]["code"].as_i64();
+        let error = match status {
+            StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => {
+                let message = format!("{shown} refused access with {status}{}", quoted(&body));
+                ClientError::new(ErrorKind::Unauthorized, message)
+            }
+            StatusCode::NOT_FOUND if self.session.get().is_some() => {
+                let message = format!("{shown} has ended the session; connect again.");
+                // This request was turned away, whatever became of the others.
+                if let Some(id) = id {
+                    self.router.settle(id, Err(ended(&message, status)));
+                }
+                self.router.close(&message);
+                ended(&message, status)
+            }
+            _ if code.is_some() => ClientError::rpc(json["error"].take()),
+            _ if status.is_redirection() => {
+                let target = header(&response, LOCATION).split('?').next().unwrap_or_default();
+                let target = excerpt(target.as_bytes());
+                let message =
+                    format!("{shown} redirects to {target}; use that address if you trust it.");
+                ClientError::new(ErrorKind::Http, message)
+            }
+            _ => ClientError::new(
+                ErrorKind::Http,
+                format!("{shown} answered {status}{}", quoted(&body)),
+            ),
+        };
+        let error = error.with_status(status.as_u16());
+        match error.kind() {
+            ErrorKind::Http if status.is_server_error() => error.with_ran(Ran::Maybe),
+            _ => error,
+        }
+    }
+
+    /// The body, and whether that is all of it.
+    async fn read_up_to(
+        &self,
+        response: &mut Response,
+        limit: usize,
+    ) -> Result<(Vec<u8>, bool), ClientError> {
+        let mut body = Vec::new();
+        while let Some(chunk) = response.chunk().await.map_err(|error| self.failure(error))? {
+            body.extend_from_slice(&chunk);
+            if body.len() > limit {
+                return Ok((body, false));
+            }
+        }
+        Ok((body, true))
+    }
+}
+
+fn ended(message: &str, status: StatusCode) -> ClientError {
+    ClientError::new(ErrorKind::Closed, message).with_status(status.as_u16())
+}
+
+pub(super) fn is_event_stream(response: &Response) -> bool {
+    let kind = header(response, CONTENT_TYPE).split(';').next().unwrap_or_default();
+    response.status().is_success() && kind.trim().eq_ignore_ascii_case(EVENT_STREAM)
+}
+
+fn header(response: &Response, name: HeaderName) -> &str {
+    response.headers().get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
+}
+
+/// The end of a sentence that shows a body, if there is one.
+fn quoted(body: &[u8]) -> String {
+    match excerpt(body) {
+        body if body.is_empty() => ".".to_owned(),
+        body => format!(": {body}"),
+    }
+}

@@ -1,0 +1,139 @@
+//! What a server sends about one call while it runs.
+//!
+//! The reader never waits for room here: one program's output serves all its calls, so a caller
+//! that reads slowly would hold up the others.
+
+use std::collections::VecDeque;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::task::Waker;
+
+use helve_core::{Event, Keep, Level, text};
+use serde::Deserialize;
+use serde_json::Value;
+use tokio::sync::mpsc;
+use tokio::time::Instant;
+
+/// Unread events beyond this many push out the oldest.
+const EVENTS: usize = 1_024;
+const EVENT_CHARS: usize = 4_000;
+/// Questions that may wait behind the one being answered.
+const QUESTIONS: usize = 8;
+
+/// A legacy server's `elicitation/create`.
+pub(super) struct Asked {
+    pub(super) id: Value,
+    pub(super) params: Value,
+}
+
+pub(super) struct Mailbox {
+    pub(super) tool: String,
+    /// The least level of log to keep. `None` if nobody reads events.
+    level: Option<Level>,
+    questions: Option<mpsc::Sender<Asked>>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    events: VecDeque<Event>,
+    left_out: u64,
+    done: Option<f64>,
+    advanced: Option<Instant>,
+    reader: Option<Waker>,
+}
+
+impl Mailbox {
+    pub(super) fn new(
+        tool: &str,
+        level: Option<Level>,
+        takes_questions: bool,
+    ) -> (Self, mpsc::Receiver<Asked>) {
+        let (sender, receiver) = mpsc::channel(QUESTIONS);
+        let questions = takes_questions.then_some(sender);
+        (Self { tool: tool.to_owned(), level, questions, state: Mutex::default() }, receiver)
+    }
+
+    pub(super) fn level(&self) -> Option<Level> {
+        self.level
+    }
+
+    /// Takes the parameters of `notifications/progress`.
+    pub(super) fn progress(&self, params: &Value) {
+        let Some(done) = params["progress"].as_f64() else { return };
+        let mut state = self.state();
+        state.advanced = Some(Instant::now());
+        if self.level.is_some() && state.done.is_none_or(|before| done > before) {
+            state.done = Some(done);
+            let message = clean(params["message"].as_str().unwrap_or_default());
+            state.push(Event::progress(done, params["total"].as_f64(), message));
+        }
+    }
+
+    /// Takes the parameters of `notifications/message`.
+    pub(super) fn log(&self, params: &Value) {
+        let level = Level::deserialize(&params["level"]).unwrap_or(Level::Info);
+        let data = &params["data"];
+        // FastMCP wraps a line as `{"msg": …, "extra": null}`.
+        match data.as_str().or(data["msg"].as_str().filter(|_| data["extra"].is_null())) {
+            Some(line) => self.say(level, line),
+            None => self.say(level, &data.to_string()),
+        }
+    }
+
+    pub(super) fn say(&self, level: Level, line: &str) {
+        if self.level.is_some_and(|least| level >= least) {
+            self.state().push(Event::log(level, clean(line)));
+        }
+    }
+
+    /// Notes a sign of progress that is no event.
+    pub(super) fn advance(&self) {
+        self.state().advanced = Some(Instant::now());
+    }
+
+    pub(super) fn last_advance(&self) -> Option<Instant> {
+        self.state().advanced
+    }
+
+    /// Whether the question was taken.
+    pub(super) fn ask(&self, asked: Asked) -> bool {
+        self.questions.as_ref().is_some_and(|questions| questions.try_send(asked).is_ok())
+    }
+
+    /// The oldest unread event. If there is none, `reader` is woken for the next.
+    pub(super) fn take(&self, reader: &Waker) -> Option<Event> {
+        let mut state = self.state();
+        // The note waits until there is room, so that a flood cannot yield notes alone.
+        if state.left_out > 0 && state.events.len() < EVENTS {
+            let count = std::mem::take(&mut state.left_out);
+            let note = format!("{count} events were left out, as they were read too slowly.");
+            return Some(Event::log(Level::Warning, note));
+        }
+        let event = state.events.pop_front();
+        if event.is_none() {
+            state.reader = Some(reader.clone());
+        }
+        event
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl State {
+    fn push(&mut self, event: Event) {
+        if self.events.len() == EVENTS {
+            self.events.pop_front();
+            self.left_out += 1;
+        }
+        self.events.push_back(event);
+        if let Some(reader) = self.reader.take() {
+            reader.wake();
+        }
+    }
+}
+
+fn clean(message: &str) -> String {
+    text::cap(&text::sanitize_text(message), EVENT_CHARS, Keep::Head).into_text()
+}

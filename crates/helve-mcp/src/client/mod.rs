@@ -1,0 +1,57 @@
+//! An MCP client for tools.
+//!
+//! An [`Endpoint`] says where a server is. A [`Client`] connects to it, on revision 2026-07-28 or
+//! any earlier one, lists its tools as [`Definition`]s and calls them. A call ends in the same
+//! [`Outcome`](helve_core::Outcome) as a local one, or in a [`ClientError`] if the server gave none.
+//!
+//! ```no_run
+//! use helve_core::json;
+//! use helve_mcp::client::{Client, Endpoint};
+//!
+//! # #[tokio::main]
+//! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let client = Client::connect(Endpoint::command("words serve")?).await?;
+//! for tool in client.list_all().await?.tools() {
+//!     println!("{}", tool.name());
+//! }
+//! println!("{}", client.call("repeat", json!({"word": "ho"})).await?.text());
+//! client.close().await;
+//! # Ok(())
+//! # }
+//! ```
+
+mod builder;
+mod call;
+mod changes;
+mod child;
+mod connection;
+mod deadline;
+mod definition;
+mod endpoint;
+mod error;
+mod handshake;
+mod http;
+mod input;
+mod link;
+mod listing;
+mod mailbox;
+mod mirror;
+mod outcome;
+mod request;
+mod router;
+mod session;
+mod sse;
+mod stream;
+mod tail;
+mod task;
+mod transport;
+
+pub use builder::ClientBuilder;
+pub use changes::ListChanges;
+pub use connection::Client;
+pub use definition::Definition;
+pub use endpoint::Endpoint;
+pub use error::{ClientError, ErrorKind};
+pub use listing::{Listing, Page, Tools};
+pub use request::{Request, ToolRef};
+pub use stream::{CallStream, Update};

@@ -1,0 +1,126 @@
+//! A call that is being put together.
+
+use std::fmt;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use helve_core::{Answer, Level, Outcome, Question, ToolResult};
+use serde_json::Value;
+
+use super::builder::Settings;
+use super::call::Call;
+use super::input::Handler;
+use super::{CallStream, Client, ClientError, Definition};
+
+/// The tool to call: a name or a [`Definition`], by `From`.
+#[derive(Clone, Debug)]
+pub struct ToolRef {
+    pub(super) name: String,
+    pub(super) definition: Option<Definition>,
+}
+
+impl From<String> for ToolRef {
+    fn from(name: String) -> Self {
+        Self { name, definition: None }
+    }
+}
+
+impl From<&String> for ToolRef {
+    fn from(name: &String) -> Self {
+        name.clone().into()
+    }
+}
+
+impl From<&str> for ToolRef {
+    fn from(name: &str) -> Self {
+        name.to_owned().into()
+    }
+}
+
+impl From<Definition> for ToolRef {
+    fn from(definition: Definition) -> Self {
+        Self { name: definition.name().to_owned(), definition: Some(definition) }
+    }
+}
+
+impl From<&Definition> for ToolRef {
+    fn from(definition: &Definition) -> Self {
+        definition.clone().into()
+    }
+}
+
+/// A call with settings of its own. Made by [`Client::request`].
+#[must_use = "a request does nothing until it is sent or streamed"]
+pub struct Request {
+    pub(super) client: Client,
+    pub(super) tool: ToolRef,
+    pub(super) arguments: Value,
+    pub(super) settings: Settings,
+    pub(super) handler: Option<Handler>,
+    pub(super) log_level: Option<Level>,
+}
+
+impl Request {
+    pub(super) fn new(client: Client, tool: ToolRef, arguments: Value) -> Self {
+        let settings = client.0.settings;
+        Self { client, tool, arguments, settings, handler: None, log_level: None }
+    }
+
+    /// How long this call may go without a result or progress.
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.settings.timeout = timeout;
+        self
+    }
+
+    /// How long this call may take however much progress it reports; never less than its timeout.
+    pub fn max_timeout(mut self, ceiling: Duration) -> Self {
+        self.settings.max_timeout = ceiling;
+        self
+    }
+
+    /// Answers the server's questions, one at a time. The deadline stands still meanwhile.
+    ///
+    /// Fields that an accepted answer leaves out get the form's defaults. An error ends the call,
+    /// and becomes its outcome.
+    pub fn on_input<F>(mut self, mut handler: impl FnMut(Question) -> F + Send + 'static) -> Self
+    where
+        F: Future<Output = ToolResult<Answer>> + Send + 'static,
+    {
+        self.handler = Some(Box::new(move |question| handler(question).boxed()));
+        self
+    }
+
+    /// The most times that the server may ask for input.
+    pub fn max_rounds(mut self, rounds: usize) -> Self {
+        self.settings.max_rounds = rounds;
+        self
+    }
+
+    /// The least severe logs that [`stream`](Self::stream) yields; `Info` by default. Before
+    /// revision 2026-07-28, this sets the level for the whole connection.
+    pub fn log_level(mut self, level: Level) -> Self {
+        self.log_level = Some(level);
+        self
+    }
+
+    /// Makes the call. Dropping the future cancels it.
+    ///
+    /// # Errors
+    /// If the server gave no outcome. A tool that fails gives an outcome that is an error.
+    pub async fn send(self) -> Result<Outcome, ClientError> {
+        Call::start(self, None).1.await
+    }
+
+    /// Makes the call once the stream is first read, and yields progress and logs before the outcome.
+    pub fn stream(self) -> CallStream {
+        let level = self.log_level.unwrap_or(Level::Info);
+        let (mailbox, call) = Call::start(self, Some(level));
+        CallStream::new(mailbox, call)
+    }
+}
+
+impl fmt::Debug for Request {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Request").field("tool", &self.tool.name).finish_non_exhaustive()
+    }
+}

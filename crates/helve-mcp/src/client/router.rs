@@ -1,0 +1,241 @@
+//! Hands each message from the server to the request that it concerns, in wire order.
+//!
+//! rmcp gives every notification a task of its own, so progress could overtake its result, and it
+//! reads messages into types that drop what they do not know. Hence they are sorted here first.
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use helve_core::{CancellationToken, Ran};
+use serde_json::{Value, json};
+use tokio::sync::{oneshot, watch};
+
+use super::error::METHOD_NOT_FOUND;
+use super::mailbox::{Asked, Mailbox};
+use super::tail::Tail;
+use super::{ClientError, ErrorKind};
+use crate::server::Salvage;
+
+pub(super) type Reply = Result<Value, ClientError>;
+
+#[derive(Default)]
+pub(super) struct Router {
+    state: Mutex<State>,
+    pub(super) closed: CancellationToken,
+    pub(super) changes: watch::Sender<()>,
+    /// Whether tools were asked for while changes to them could go unheard.
+    pub(super) may_be_stale: AtomicBool,
+    pub(super) stderr: Tail,
+    pub(super) stray: Tail,
+}
+
+#[derive(Default)]
+struct State {
+    last_id: u64,
+    waiting: HashMap<u64, Waiting>,
+    end: Option<ClientError>,
+}
+
+struct Waiting {
+    reply: oneshot::Sender<Reply>,
+    mailbox: Option<Arc<Mailbox>>,
+}
+
+impl Router {
+    /// An id that is new on this link, though rmcp counts from zero for each attempt at a handshake.
+    pub(super) fn next_id(&self) -> u64 {
+        let mut state = self.state();
+        state.last_id += 1;
+        state.last_id
+    }
+
+    pub(super) fn expect(
+        &self,
+        mailbox: Option<Arc<Mailbox>>,
+    ) -> Result<(u64, oneshot::Receiver<Reply>), ClientError> {
+        let id = self.next_id();
+        let mut state = self.state();
+        if let Some(end) = &state.end {
+            return Err(end.clone());
+        }
+        let (reply, receiver) = oneshot::channel();
+        state.waiting.insert(id, Waiting { reply, mailbox });
+        Ok((id, receiver))
+    }
+
+    /// Stops waiting for request `id`. Whether it was still unanswered.
+    pub(super) fn forget(&self, id: u64) -> bool {
+        self.state().waiting.remove(&id).is_some()
+    }
+
+    pub(super) fn is_waiting(&self, id: u64) -> bool {
+        self.state().waiting.contains_key(&id)
+    }
+
+    pub(super) fn settle(&self, id: u64, reply: Reply) {
+        if let Some(waiting) = self.state().waiting.remove(&id) {
+            let _ = waiting.reply.send(reply);
+        }
+    }
+
+    /// Fails every request, now and later. The first cause stands.
+    pub(super) fn close(&self, cause: impl Into<String>) {
+        let mut state = self.state();
+        let end = state.end.get_or_insert(ClientError::new(ErrorKind::Closed, cause)).clone();
+        self.closed.cancel();
+        for (_, waiting) in state.waiting.drain() {
+            let _ = waiting.reply.send(Err(end.clone().with_ran(Ran::Maybe)));
+        }
+    }
+
+    pub(super) fn is_closed(&self) -> bool {
+        self.closed.is_cancelled()
+    }
+
+    /// Adds what the program printed, where that may explain `error`.
+    pub(super) fn explain(&self, error: ClientError) -> ClientError {
+        error
+            .quoting("Its last lines on standard error:", &self.stderr.lines())
+            .quoting("Its last output that was not MCP:", &self.stray.lines())
+    }
+
+    /// Takes text that is not JSON. If it was meant as a reply, its request fails now.
+    pub(super) fn unreadable(&self, text: &[u8], fault: &serde_json::Error) {
+        let mut salvage = Salvage::default();
+        salvage.feed(text);
+        match answered_by(&salvage).filter(|&id| self.is_waiting(id)) {
+            Some(id) => {
+                let message = format!("the server's reply is not valid JSON: {fault}.");
+                self.settle(id, Err(ClientError::midway(ErrorKind::Protocol, message)));
+            }
+            None => self.stray.write_line(text),
+        }
+    }
+
+    /// Takes one message or a batch, which came on the stream of request `origin` if the transport
+    /// has such streams. Gives what to send back.
+    pub(super) fn accept(&self, message: Value, origin: Option<u64>) -> Vec<Value> {
+        match message {
+            Value::Array(batch) => batch.into_iter().filter_map(|m| self.one(m, origin)).collect(),
+            message => self.one(message, origin).into_iter().collect(),
+        }
+    }
+
+    fn one(&self, message: Value, origin: Option<u64>) -> Option<Value> {
+        let Value::Object(mut message) = message else { return None };
+        let id = message.remove("id").filter(|id| !id.is_null());
+        let params = message.remove("params").unwrap_or_default();
+        match (message.remove("method"), id) {
+            (Some(Value::String(method)), Some(id)) => {
+                return self.request(&method, Asked { id, params }, origin);
+            }
+            (Some(Value::String(method)), None) => self.notification(&method, &params, origin),
+            (_, id) => {
+                let error = message.remove("error").filter(|error| !error.is_null());
+                let reply = match (error, message.remove("result")) {
+                    (Some(error), _) => Err(ClientError::rpc(error)),
+                    (None, Some(result)) => Ok(result),
+                    (None, None) => Err(ClientError::midway(
+                        ErrorKind::Protocol,
+                        "the server's reply has neither a result nor an error.",
+                    )),
+                };
+                self.response(id.as_ref().and_then(our_id), reply, origin);
+            }
+        }
+        None
+    }
+
+    fn response(&self, id: Option<u64>, reply: Reply, origin: Option<u64>) {
+        match (id, reply) {
+            (Some(id), reply) => self.settle(id, reply),
+            // A server that cannot read a request cannot name it either.
+            (None, Err(error)) if error.kind() == ErrorKind::Rpc => {
+                let unreadable = matches!(error.rpc_code(), Some(-32700 | -32600));
+                let only = sole(self.state().waiting.keys().copied()).filter(|_| unreadable);
+                match origin.or(only) {
+                    Some(id) => self.settle(id, Err(error)),
+                    None => self.stray.write_line(error.to_string().as_bytes()),
+                }
+            }
+            (None, _) => self.stray.write_line(b"(a reply with no id of ours)"),
+        }
+    }
+
+    fn notification(&self, method: &str, params: &Value, origin: Option<u64>) {
+        match method {
+            "notifications/progress" => {
+                let id = our_id(&params["progressToken"]);
+                if let Some(mailbox) = id.and_then(|id| self.mailbox(Some(id), None)) {
+                    mailbox.progress(params);
+                }
+            }
+            "notifications/message" => match self.mailbox(origin, params["logger"].as_str()) {
+                Some(mailbox) => mailbox.log(params),
+                None => {
+                    tracing::debug!(data = %params["data"], "a log that belongs to no one call")
+                }
+            },
+            "notifications/tools/list_changed" => self.changes.send_replace(()),
+            "notifications/subscriptions/acknowledged" => self.listening(),
+            _ => {}
+        }
+    }
+
+    /// Changes are heard from now on. One may have come between a listing and this.
+    pub(super) fn listening(&self) {
+        if self.may_be_stale.swap(false, Ordering::Relaxed) {
+            self.changes.send_replace(());
+        }
+    }
+
+    fn request(&self, method: &str, asked: Asked, origin: Option<u64>) -> Option<Value> {
+        let id = asked.id.clone();
+        let refusal = match method {
+            "ping" => return Some(json!({"jsonrpc": "2.0", "id": id, "result": {}})),
+            "elicitation/create" => match self.mailbox(origin, None) {
+                Some(mailbox) if mailbox.ask(asked) => return None,
+                Some(_) => "Nobody can be asked during this call.",
+                None => "The client cannot tell which call this question belongs to.",
+            },
+            _ => "This client offers no such method.",
+        };
+        Some(refusal_of(&id, refusal))
+    }
+
+    /// The call that a message belongs to. Without streams, that is known only if one call is under
+    /// way, or one of the tool that `logger` names. A guess could show one caller another's data.
+    fn mailbox(&self, origin: Option<u64>, logger: Option<&str>) -> Option<Arc<Mailbox>> {
+        let state = self.state();
+        let calls = || state.waiting.values().filter_map(|waiting| waiting.mailbox.as_ref());
+        match origin {
+            Some(id) => state.waiting.get(&id)?.mailbox.as_ref(),
+            None => sole(calls()).or_else(|| sole(calls().filter(|m| Some(&*m.tool) == logger))),
+        }
+        .cloned()
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// The answer to a server's request that is not served.
+fn refusal_of(id: &Value, message: &str) -> Value {
+    json!({"jsonrpc": "2.0", "id": id, "error": {"code": METHOD_NOT_FOUND, "message": message}})
+}
+
+/// The request that a scanned reply answers, once that is known.
+pub(super) fn answered_by(salvage: &Salvage) -> Option<u64> {
+    our_id(&serde_json::from_str(salvage.response_id()?).ok()?)
+}
+
+/// Some servers send a number back as text.
+fn our_id(id: &Value) -> Option<u64> {
+    id.as_u64().or_else(|| id.as_str()?.parse().ok())
+}
+
+fn sole<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
+    items.next().filter(|_| items.next().is_none())
+}
