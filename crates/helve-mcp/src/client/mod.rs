@@ -24,6 +24,7 @@ mod builder;
 mod call;
 mod changes;
 mod child;
+pub mod config;
 mod connection;
 mod deadline;
 mod definition;

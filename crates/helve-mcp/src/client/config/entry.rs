@@ -1,0 +1,239 @@
+//! One entry of a config file, in any host's spelling.
+
+use std::time::Duration;
+
+use helve_core::text::{nearest, quote};
+
+use super::document::Node;
+use super::expand::{is_name, unset};
+use super::fields::{Fields, place};
+use super::scope::{Scope, Variables};
+use crate::client::Endpoint;
+
+const URL: [&str; 3] = ["url", "httpUrl", "serverUrl"];
+const FOR_A_COMMAND: [&str; 6] = ["command", "args", "env", "env_vars", "envFile", "cwd"];
+const FOR_A_URL: [&str; 4] =
+    ["headers", "http_headers", "env_http_headers", "bearer_token_env_var"];
+const TYPE: [&str; 3] = ["type", "transport", "transportType"];
+const ONLY: [&str; 3] = ["enabled_tools", "includeTools", "tools"];
+const EXCEPT: [&str; 3] = ["disabled_tools", "excludeTools", "disabledTools"];
+const SETTINGS: [&str; 5] =
+    ["disabled", "enabled", "startup_timeout_sec", "startup_timeout_ms", "tool_timeout_sec"];
+/// Other hosts' business. The unit of `timeout` differs from one host to the next.
+const PASSED_OVER: [&str; 11] = [
+    "alwaysAllow",
+    "autoApprove",
+    "description",
+    "dev",
+    "exposure",
+    "gallery",
+    "name",
+    "required",
+    "timeout",
+    "trust",
+    "version",
+];
+
+/// What an enabled, sound entry says.
+#[derive(Clone, Debug)]
+pub(super) struct Entry {
+    pub(super) endpoint: Endpoint,
+    pub(super) only: Option<Vec<String>>,
+    pub(super) except: Vec<String>,
+    pub(super) startup_timeout: Option<Duration>,
+    pub(super) tool_timeout: Option<Duration>,
+}
+
+/// `None` for a disabled entry, of which nothing else is read.
+pub(super) fn read(
+    node: &Node,
+    scope: &Scope<'_>,
+    warnings: &mut Vec<String>,
+) -> Result<Option<Entry>, String> {
+    let fields = Fields::of(node, "the entry")?;
+    if fields.flag("disabled")? == Some(true) || fields.flag("enabled")? == Some(false) {
+        return Ok(None);
+    }
+    let url = url_key(&fields)?;
+    warnings.extend(unread(&fields, url.is_some()));
+    let endpoint = match url {
+        Some(key) => http(&fields, key, scope)?,
+        None => stdio(&fields, scope)?,
+    };
+    let names = |keys: &[&str]| -> Result<Vec<String>, String> {
+        let lists: Result<Vec<_>, _> = keys.iter().map(|key| fields.list(key)).collect();
+        Ok(lists?.concat().into_iter().map(str::to_owned).collect())
+    };
+    // Codex keeps its own settings for each tool in a table of the name `tools`.
+    let is_filter = |key: &&str| match fields.get(key) {
+        Some(Node::Table(_)) => *key != "tools",
+        other => other.is_some(),
+    };
+    let filters: Vec<_> = ONLY.into_iter().filter(is_filter).collect();
+    let only = (!filters.is_empty()).then(|| names(&filters)).transpose()?;
+    Ok(Some(Entry {
+        endpoint,
+        only: only.filter(|names| !names.iter().any(|name| name == "*")),
+        except: names(&EXCEPT)?,
+        startup_timeout: (fields.duration("startup_timeout_sec", 1.0)?)
+            .or(fields.duration("startup_timeout_ms", 1000.0)?),
+        tool_timeout: fields.duration("tool_timeout_sec", 1.0)?,
+    }))
+}
+
+/// The key that holds the URL, or `None` where the server is a command.
+fn url_key(fields: &Fields<'_>) -> Result<Option<&'static str>, String> {
+    let mut urls = Vec::new();
+    for key in URL {
+        urls.extend(fields.text(key)?.map(|url| (key, url)));
+    }
+    if let Some(other) = urls.iter().find(|other| other.1 != urls[0].1) {
+        return Err(format!("it has both {} and {}; keep one", urls[0].0, other.0));
+    }
+    let url = urls.first().map(|(key, _)| *key);
+    let command = fields.text("command")?.is_some();
+    let stated = TYPE.iter().find_map(|key| fields.text(key).transpose()).transpose()?;
+    let folded = stated.map(|name| name.to_lowercase().replace(['-', '_'], ""));
+    match (folded.as_deref(), command, url) {
+        (Some("sse"), ..) => Err("it uses the old HTTP+SSE transport, which is not supported; \
+            set type to \"http\" and url to the server's Streamable HTTP address, often /mcp"
+            .to_owned()),
+        (Some("stdio" | "local"), true, _) | (None, true, None) => Ok(None),
+        (Some("stdio" | "local"), false, _) => Err("its type needs a command".to_owned()),
+        (Some("http" | "streamablehttp" | "remote"), _, Some(_)) | (None, false, Some(_)) => {
+            Ok(url)
+        }
+        (Some("http" | "streamablehttp" | "remote"), ..) => Err("its type needs a url".to_owned()),
+        (None, true, Some(key)) => Err(format!("it has both command and {key}; keep one")),
+        (None, false, None) => Err("it has neither a command nor a url".to_owned()),
+        (Some(_), ..) => Err(format!(
+            "its type is {}; use \"stdio\" or \"http\"",
+            quote(stated.unwrap_or_default())
+        )),
+    }
+}
+
+/// A warning for the keys that have no effect, since one may be a slip or a restriction.
+fn unread(fields: &Fields<'_>, is_url: bool) -> impl Iterator<Item = String> {
+    let own: &[&[&str]] = if is_url { &[&URL, &FOR_A_URL] } else { &[&FOR_A_COMMAND] };
+    let known = [&own.concat()[..], &TYPE, &ONLY, &EXCEPT, &SETTINGS].concat();
+    let warning = move |key: &str| {
+        let empty = match fields.get(key)? {
+            Node::Table(pairs) => pairs.is_empty(),
+            Node::List(items) => items.is_empty(),
+            Node::Text(text) => text.is_empty(),
+            _ => false,
+        };
+        let comment = key.starts_with(['_', '$', '/', '#']);
+        if empty || comment || known.contains(&key) || PASSED_OVER.contains(&key) {
+            return None;
+        }
+        let meant = nearest(key, known.iter().copied()).map(|key| format!("; did you mean {key}?"));
+        Some(format!("the key {} is ignored{}", quote(key), meant.as_deref().unwrap_or(".")))
+    };
+    fields.keys().filter_map(warning).take(20)
+}
+
+fn stdio(fields: &Fields<'_>, scope: &Scope<'_>) -> Result<Endpoint, String> {
+    let variables = variables(fields, scope)?;
+    let expand = |what: &str, text: &str| scope.expand(text, &variables).map_err(within(what));
+    let written = fields.text("command")?.unwrap_or_default();
+    let mut program = expand("command", written)?;
+    let mut args = Vec::new();
+    for (index, arg) in fields.list("args")?.into_iter().enumerate() {
+        args.push(expand(&format!("args[{index}]"), arg)?);
+    }
+    let directory = match fields.text("cwd")? {
+        Some(cwd) => Some(scope.path(&expand("cwd", cwd)?)),
+        None => scope.project().map(ToOwned::to_owned),
+    };
+    // Some hosts take a whole command line here. It is split first, so a value stays one word.
+    let is_file = || directory.clone().unwrap_or_default().join(scope.untilde(&program)).is_file();
+    if args.is_empty() && written.contains(char::is_whitespace) && !is_file() {
+        let words = shell_words::split(written).map_err(|_| "command has an unclosed quote")?;
+        let mut words = words.iter().map(|word| expand("command", word));
+        program = words.next().transpose()?.unwrap_or_default();
+        args = words.collect::<Result<_, _>>()?;
+    }
+    if program.is_empty() {
+        return Err("command is empty".to_owned());
+    }
+    let mut endpoint = Endpoint::stdio(scope.untilde(&program)).args(args);
+    if let Some(directory) = directory {
+        endpoint = endpoint.current_dir(directory);
+    }
+    Ok(variables.into_iter().fold(endpoint, |endpoint, (name, value)| endpoint.env(name, value)))
+}
+
+/// The child's variables. Of two with one name, the later counts.
+fn variables(fields: &Fields<'_>, scope: &Scope<'_>) -> Result<Variables, String> {
+    let mut variables = Variables::new();
+    for item in fields.items("env_vars")? {
+        let name = match item {
+            Node::Text(name) => name,
+            other => Fields::of(other, "an item of env_vars")?.text("name")?.unwrap_or_default(),
+        };
+        variables.extend(scope.variable(name)?.map(|value| (name.to_owned(), value)));
+    }
+    if let Some(path) = fields.text("envFile")? {
+        let what = format!("envFile {}", quote(path));
+        let path = scope.path(&scope.expand(path, &variables).map_err(within("envFile"))?);
+        variables.extend(scope.env_file(&path).map_err(within(&what))?);
+    }
+    let inherited = variables.clone();
+    for (name, value) in fields.table("env")? {
+        if name.is_empty() || name.contains(['=', '\0']) {
+            return Err("a name in env is empty, or holds = or NUL".to_owned());
+        }
+        let value = scope.expand(value, &inherited).map_err(within(&place("env", name)))?;
+        variables.push((name.to_owned(), value));
+    }
+    Ok(variables)
+}
+
+fn http(fields: &Fields<'_>, key: &str, scope: &Scope<'_>) -> Result<Endpoint, String> {
+    let none = Variables::new();
+    let url = scope.expand(fields.text(key)?.unwrap_or_default(), &none).map_err(within(key))?;
+    let scheme = url.split_once("://").map(|(scheme, _)| scheme.to_ascii_lowercase());
+    if !matches!(scheme.as_deref(), Some("http" | "https")) {
+        return Err(format!("{key} must start with http:// or https://"));
+    }
+    let mut headers = Vec::new();
+    for table in ["headers", "http_headers"] {
+        for (name, value) in fields.table(table)? {
+            let value = scope.expand(value, &none).map_err(within(&place(table, name)))?;
+            headers.push((name, value));
+        }
+    }
+    for (name, variable) in fields.table("env_http_headers")? {
+        headers.push((name, required(scope, variable, &place("env_http_headers", name))?));
+    }
+    if let Some(variable) = fields.text("bearer_token_env_var")? {
+        let token = required(scope, variable, "bearer_token_env_var")?;
+        headers.push(("Authorization", format!("Bearer {}", token.trim())));
+    }
+    let mut endpoint = Endpoint::http(url);
+    for (index, (name, value)) in headers.iter().enumerate() {
+        if headers[..index].iter().any(|(earlier, _)| earlier.eq_ignore_ascii_case(name)) {
+            return Err(format!("the header {} is given twice; keep one", quote(name)));
+        }
+        endpoint = endpoint.header(*name, value.trim());
+    }
+    Ok(endpoint)
+}
+
+/// The variable that a key names. People paste the secret itself there, so only what looks like a
+/// variable's name may be shown.
+fn required(scope: &Scope<'_>, name: &str, what: &str) -> Result<String, String> {
+    let value = scope.variable(name).map_err(within(what))?;
+    value.filter(|value| !value.trim().is_empty()).ok_or_else(|| {
+        if is_name(name) && !name.contains(|c: char| c.is_ascii_lowercase()) {
+            return within(what)(unset(name));
+        }
+        format!("{what} must be the name of a variable that is set, not a value")
+    })
+}
+
+fn within(what: &str) -> impl Fn(String) -> String {
+    move |problem| format!("{what}: {problem}")
+}

@@ -1,0 +1,200 @@
+//! The config files in which MCP hosts list their servers.
+//!
+//! A [`Config`] is a file's [`Server`]s. Each is sound, disabled, or has an error of its own, so one
+//! bad entry costs only itself. Reading a file starts nothing, and no file is looked for.
+//!
+//! ```
+//! use helve_mcp::client::config::Config;
+//!
+//! let file = br#"{"mcpServers": {
+//!     "shed": {"url": "http://127.0.0.1:${SHED_PORT:-4100}/mcp"}, // A comment.
+//!     "barn": {"command": "barn-mcp", "env": {"KEY": "${BARN_KEY}"}},
+//! }}"#;
+//! let config = Config::parse("mcp.json", file, &|_| None)?;
+//! let [shed, barn] = config.servers() else { unreachable!() };
+//! assert_eq!(shed.endpoint()?.url(), Some("http://127.0.0.1:4100/mcp"));
+//! assert!(barn.endpoint().unwrap_err().to_string().contains("BARN_KEY is not set"));
+//! # Ok::<(), helve_mcp::client::config::ConfigError>(())
+//! ```
+
+mod document;
+mod entry;
+mod env_file;
+mod expand;
+mod fields;
+mod scope;
+#[cfg(test)]
+mod tests;
+mod text;
+
+use std::fmt;
+use std::path::Path;
+use std::time::Duration;
+
+use helve_core::text::{quote, sanitize_line};
+
+use self::document::Node;
+use self::entry::Entry;
+pub use self::expand::{ExpandError, expand};
+use self::scope::Scope;
+use super::Endpoint;
+
+const MAX_SERVERS: usize = 256;
+const SECTIONS: [&str; 3] = ["mcpServers", "servers", "mcp_servers"];
+
+/// The servers of one config file.
+#[derive(Clone, Debug)]
+pub struct Config {
+    servers: Vec<Server>,
+}
+
+impl Config {
+    /// Reads the file at `path`, with this process's variables. It blocks.
+    ///
+    /// # Errors
+    /// When the file cannot be read, or as for [`parse`](Self::parse).
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, ConfigError> {
+        let path = path.as_ref();
+        let bytes = text::read(path)
+            .map_err(|error| ConfigError::new(path, None, format!("it cannot be read: {error}")))?;
+        Self::parse(path, &bytes, &|name| std::env::var(name).ok())
+    }
+
+    /// Reads `bytes` as if they were the file at `path`, with the variables that `lookup` gives.
+    /// The only files that it opens are those that entries name as `envFile`.
+    ///
+    /// # Errors
+    /// When the file as a whole is malformed, is over a limit, or has no place for servers.
+    pub fn parse(
+        path: impl AsRef<Path>,
+        bytes: &[u8],
+        lookup: &dyn Fn(&str) -> Option<String>,
+    ) -> Result<Self, ConfigError> {
+        let path = path.as_ref();
+        let refuse = |problem| ConfigError::new(path, None, problem);
+        let root = text::decode(bytes).and_then(|text| document::parse(&text, path));
+        let root = root.map_err(refuse)?;
+        let scope = Scope::new(path, lookup);
+        let named = entries(&root).map_err(refuse)?.into_iter();
+        let servers = named.map(|(name, node)| Server::read(path, name, node, &scope));
+        Ok(Self { servers: servers.collect() })
+    }
+
+    /// Every server, in the file's order. No two have one name.
+    pub fn servers(&self) -> &[Server] {
+        &self.servers
+    }
+}
+
+/// Each name once, with its entry, or `None` where the file gives it several that differ.
+fn entries(root: &Node) -> Result<Vec<(&str, Option<&Node>)>, String> {
+    // VS Code's settings.json has its servers one level down.
+    let holders = [root].into_iter().chain(root.all("mcp"));
+    let sections: Vec<_> = holders
+        .flat_map(|holder| SECTIONS.iter().flat_map(|key| holder.all(key).map(|node| (*key, node))))
+        .collect();
+    if sections.is_empty() {
+        return Err("it has none of the keys mcpServers, servers and mcp_servers".to_owned());
+    }
+    let mut entries: Vec<(&str, Option<&Node>)> = Vec::new();
+    for (key, section) in sections {
+        let pairs = match section {
+            Node::Table(pairs) => pairs,
+            Node::Null => continue,
+            other => return Err(fields::mistyped(key, "an object of servers by name", other)),
+        };
+        for (name, node) in pairs {
+            match entries.iter().position(|(earlier, _)| earlier == name) {
+                Some(index) => entries[index].1 = entries[index].1.filter(|first| *first == node),
+                None if entries.len() < MAX_SERVERS => entries.push((name, Some(node))),
+                None => return Err(format!("it is over the limit of {MAX_SERVERS} servers")),
+            }
+        }
+    }
+    Ok(entries)
+}
+
+/// One named entry of a [`Config`].
+#[derive(Clone, Debug)]
+pub struct Server {
+    name: String,
+    disabled: bool,
+    entry: Result<Entry, ConfigError>,
+    warnings: Vec<String>,
+}
+
+impl Server {
+    fn read(file: &Path, name: &str, node: Option<&Node>, scope: &Scope<'_>) -> Self {
+        let mut warnings = Vec::new();
+        let read = node
+            .ok_or_else(|| "it is defined more than once; rename or remove one".to_owned())
+            .and_then(|node| entry::read(node, scope, &mut warnings));
+        let worded = |problem| ConfigError::new(file, Some(name), problem);
+        Self {
+            name: name.to_owned(),
+            disabled: matches!(read, Ok(None)),
+            entry: read.and_then(|entry| entry.ok_or("it is disabled".to_owned())).map_err(worded),
+            warnings: warnings.into_iter().map(|warning| worded(warning).to_string()).collect(),
+        }
+    }
+
+    /// The name, as written.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Whether the file switches this server off.
+    pub fn is_disabled(&self) -> bool {
+        self.disabled
+    }
+
+    /// Where the server is, with every placeholder expanded.
+    ///
+    /// # Errors
+    /// What is wrong with the entry, or that it is disabled.
+    pub fn endpoint(&self) -> Result<&Endpoint, ConfigError> {
+        self.entry.as_ref().map(|entry| &entry.endpoint).map_err(Clone::clone)
+    }
+
+    /// Whether the entry's tool filters let through the tool that the server calls `tool`.
+    pub fn allows(&self, tool: &str) -> bool {
+        let has = |names: &Vec<String>| names.iter().any(|name| name == tool);
+        self.entry.as_ref().is_ok_and(|e| e.only.as_ref().is_none_or(has) && !has(&e.except))
+    }
+
+    /// How long the entry gives the server to start.
+    pub fn startup_timeout(&self) -> Option<Duration> {
+        self.entry.as_ref().ok()?.startup_timeout
+    }
+
+    /// How long the entry gives a call.
+    pub fn tool_timeout(&self) -> Option<Duration> {
+        self.entry.as_ref().ok()?.tool_timeout
+    }
+
+    /// A line for each key of the entry that has no effect.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+}
+
+/// What is wrong with a config file, or with one of its servers. It never shows a secret's value.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ConfigError(String);
+
+impl ConfigError {
+    fn new(file: &Path, server: Option<&str>, problem: String) -> Self {
+        let file = sanitize_line(&file.to_string_lossy());
+        let server = server.map(|name| format!(", server {}", quote(name))).unwrap_or_default();
+        let stop = if problem.ends_with(['.', '?']) { "" } else { "." };
+        Self(format!("{file}{server}: {problem}{stop}"))
+    }
+}
+
+impl fmt::Display for ConfigError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for ConfigError {}

@@ -1,0 +1,109 @@
+//! What a config file's placeholders and relative paths refer to.
+
+use std::cell::Cell;
+use std::path::{MAIN_SEPARATOR_STR, Path, PathBuf};
+
+use super::expand::expand;
+use super::{env_file, text};
+
+pub(super) type Variables = Vec<(String, String)>;
+
+pub(super) struct Scope<'a> {
+    lookup: &'a dyn Fn(&str) -> Option<String>,
+    /// The project that the file belongs to, if its place shows one.
+    project: Option<PathBuf>,
+    /// What expansion and env files may still add up to, over the whole file.
+    room: Cell<usize>,
+}
+
+impl<'a> Scope<'a> {
+    pub(super) fn new(file: &Path, lookup: &'a dyn Fn(&str) -> Option<String>) -> Self {
+        let mut scope = Self { lookup, project: None, room: Cell::new(text::MAX_BYTES) };
+        // A host's folder in the home directory holds settings for every project.
+        scope.project = project_of(file)
+            .filter(|folder| Some(folder) != scope.home().map(PathBuf::from).as_ref());
+        scope
+    }
+
+    pub(super) fn project(&self) -> Option<&Path> {
+        self.project.as_deref()
+    }
+
+    pub(super) fn variable(&self, name: &str) -> Result<Option<String>, String> {
+        let value = (self.lookup)(name);
+        self.spend(value.as_ref().map_or(0, String::len))?;
+        Ok(value)
+    }
+
+    /// `own` holds the entry's variables, which count where the environment lacks one.
+    pub(super) fn expand(&self, text: &str, own: &Variables) -> Result<String, String> {
+        let lookup = |name: &str| {
+            self.predefined(name).or_else(|| (self.lookup)(name)).or_else(|| {
+                own.iter().rfind(|(key, _)| key == name).map(|(_, value)| value.clone())
+            })
+        };
+        let expanded = expand(text, &lookup).map_err(|error| error.to_string())?;
+        self.spend(expanded.len())?;
+        if expanded.contains('\0') {
+            return Err("it holds a NUL character".to_owned());
+        }
+        Ok(expanded)
+    }
+
+    /// `path`, with the home directory for a leading `~`.
+    pub(super) fn untilde(&self, path: &str) -> PathBuf {
+        let inside = path.strip_prefix("~/").or((path == "~").then_some(""));
+        inside
+            .zip(self.home())
+            .map_or_else(|| path.into(), |(rest, home)| Path::new(&home).join(rest))
+    }
+
+    pub(super) fn path(&self, path: &str) -> PathBuf {
+        self.project().unwrap_or(Path::new("")).join(self.untilde(path))
+    }
+
+    pub(super) fn env_file(&self, path: &Path) -> Result<Variables, String> {
+        let unreadable = |error| format!("it cannot be read: {error}");
+        // A pipe would block every server of the file.
+        if !path.metadata().map_err(unreadable)?.is_file() {
+            return Err("it is not a regular file".to_owned());
+        }
+        let text = text::decode(&text::read(path).map_err(unreadable)?)?;
+        self.spend(text.len())?;
+        env_file::parse(&text)
+    }
+
+    /// The variables that editors define.
+    fn predefined(&self, name: &str) -> Option<String> {
+        let folder = || self.project.clone().or_else(|| std::env::current_dir().ok());
+        match name {
+            "workspaceFolder" | "workspaceRoot" => Some(folder()?.to_str()?.to_owned()),
+            "workspaceFolderBasename" => Some(folder()?.file_name()?.to_str()?.to_owned()),
+            "userHome" => self.home(),
+            "pathSeparator" | "/" => Some(MAIN_SEPARATOR_STR.to_owned()),
+            _ => None,
+        }
+    }
+
+    fn home(&self) -> Option<String> {
+        (self.lookup)("HOME").or_else(|| (self.lookup)("USERPROFILE"))
+    }
+
+    fn spend(&self, bytes: usize) -> Result<(), String> {
+        let left = self.room.get().checked_sub(bytes).ok_or_else(|| {
+            format!("the file's values add up to more than {} bytes", text::MAX_BYTES)
+        })?;
+        self.room.set(left);
+        Ok(())
+    }
+}
+
+fn project_of(file: &Path) -> Option<PathBuf> {
+    const HOSTS: [&str; 4] = [".vscode", ".cursor", ".codex", ".gemini"];
+    let file = std::path::absolute(file).ok()?;
+    let folder = file.parent()?;
+    if folder.file_name().is_some_and(|name| HOSTS.iter().any(|host| name == *host)) {
+        return folder.parent().map(Path::to_owned);
+    }
+    (file.file_name()? == ".mcp.json").then(|| folder.to_owned())
+}

@@ -1,0 +1,262 @@
+//! Config files, as people have them. These are unit tests because an endpoint shows no values.
+
+use std::fs;
+use std::path::Path;
+use std::time::Duration;
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use serde_json::{Value, json};
+
+use super::{Config, expand};
+use crate::client::Endpoint;
+use crate::client::endpoint::Target;
+
+const SECRET: &str = "hunter2";
+
+fn lookup(name: &str) -> Option<String> {
+    let variables = [
+        ("PLOT", "north"),
+        ("ROW", "3"),
+        ("TOKEN", SECRET),
+        ("EMPTY", ""),
+        ("TWO", "a b"),
+        ("AGAIN", "${PLOT}"),
+        ("HOME", "/home/gardener"),
+    ];
+    variables.iter().find(|(key, _)| *key == name).map(|(_, value)| (*value).to_owned())
+}
+
+#[track_caller]
+fn parse(path: impl AsRef<Path>, file: impl AsRef<[u8]>) -> Config {
+    Config::parse(path, file.as_ref(), &lookup).unwrap()
+}
+
+#[track_caller]
+fn assert_only(config: &Config, expected: &Endpoint) {
+    let [server] = config.servers() else { panic!("{config:?}") };
+    assert_eq!((server.name(), server.warnings()), ("shed", &[][..]));
+    assert_eq!(values(server.endpoint().unwrap()), values(expected));
+}
+
+fn values(endpoint: &Endpoint) -> String {
+    match &endpoint.target {
+        Target::Stdio(p) => format!("{:?}", (&p.path, &p.args, &p.env, &p.dir)),
+        Target::Http(address) => format!("{:?}", (&address.url, &address.headers)),
+    }
+}
+
+fn with(entry: Value) -> String {
+    json!({"mcpServers": {"shed": entry}}).to_string()
+}
+
+fn shed() -> Endpoint {
+    Endpoint::stdio("shed-mcp")
+}
+
+#[test]
+fn every_hosts_form_loads() {
+    let quiet = shed().args(["--quiet"]).env("PLOT", "north");
+    for (file, expected) in [
+        ("\u{feff}{\"mcpServers\":{\"shed\":{\"command\":\"shed-mcp\"}}}", shed()),
+        (
+            r#"{"inputs": [], "servers": {"shed": {"type": "stdio", "command": "shed-mcp"}}}"#,
+            shed(),
+        ),
+        (r#"{"mcp": {"servers": {"shed": {"command": "shed-mcp", "env": null}}}}"#, shed()),
+        ("// A\r{/* b */\"servers\": {\"shed\": {\"command\": \"shed-mcp\",},},}", shed()),
+        (r#"{"mcpServers": {"shed": {"command": "shed-mcp"}}, "mcpServers": {}}"#, shed()),
+        (
+            "model = \"any\"\n\n[mcp_servers.shed]\ncommand = \"shed-mcp\"\nargs = [\"--quiet\"]\n\n\
+             [mcp_servers.shed.env]\nPLOT = \"north\"\n",
+            quiet,
+        ),
+        (
+            "mcp_servers.shed = {command = 'shed-mcp', args = [80, 1.10], env_vars = ['ROW', 'NO']}",
+            shed().args(["80", "1.10"]).env("ROW", "3"),
+        ),
+    ] {
+        assert_only(&parse("config", file), &expected);
+    }
+}
+
+#[test]
+fn utf_16_loads_in_either_order_with_or_without_a_mark() {
+    for mark in ["\u{feff}", ""] {
+        let file = format!("{mark}{}", with(json!({"command": "shed-mcp", "args": ["ø🌱"]})));
+        for order in [u16::to_le_bytes, u16::to_be_bytes] {
+            let bytes: Vec<u8> = file.encode_utf16().flat_map(order).collect();
+            assert_only(&parse("mcp.json", bytes), &shed().args(["ø🌱"]));
+        }
+    }
+}
+
+#[test]
+fn an_entry_becomes_its_endpoint() {
+    let url = "http://127.0.0.1:4100/mcp";
+    let http = || Endpoint::http(url);
+    for (entry, expected) in [
+        (
+            json!({"url": "http://127.0.0.1:${SHED_PORT:-4100}/mcp",
+                "headers": {"X-Plot": "${PLOT}", "X-Row": "${env:ROW}"}}),
+            http().header("X-Plot", "north").header("X-Row", "3"),
+        ),
+        (json!({"httpUrl": url, "timeout": 5000}), http()),
+        (json!({"serverUrl": url, "type": "streamable-http", "args": []}), http()),
+        (
+            json!({"url": url, "http_headers": {"A": "1"}, "env_http_headers": {"B": "ROW"},
+                "bearer_token_env_var": "TOKEN"}),
+            http().header("A", "1").header("B", "3").header("Authorization", "Bearer hunter2"),
+        ),
+        (json!({"command": "shed-mcp -x ${TWO} 'c d'"}), shed().args(["-x", "a b", "c d"])),
+        (
+            json!({"command": "shed-mcp", "args": ["${OWN}"], "env": {"OWN": true}, "cwd": "~/x"}),
+            shed().args(["true"]).env("OWN", "true").current_dir("/home/gardener/x"),
+        ),
+    ] {
+        assert_only(&parse("mcp.json", with(entry)), &expected);
+    }
+}
+
+#[test]
+fn a_project_file_is_relative_to_its_project() {
+    let project = tempfile::tempdir().unwrap();
+    let variables = "# Keys\r\nexport A=1 # one\r\nB=\"x\\ny # z\"\r\n\r\nC='${PLOT}'\r\nD=a#b=";
+    fs::write(project.path().join(".env"), variables).unwrap();
+    let entry = with(json!({"command": "shed-mcp", "args": ["${workspaceFolder}${/}a"],
+        "envFile": ".env", "env": {"E": "${A}"}}));
+    let expected = shed().args([project.path().join("a")]).current_dir(project.path());
+    let expected = [("A", "1"), ("B", "x\ny # z"), ("C", "${PLOT}"), ("D", "a#b="), ("E", "1")]
+        .into_iter()
+        .fold(expected, |endpoint, (name, value)| endpoint.env(name, value));
+    for file in [".vscode/mcp.json", ".mcp.json"] {
+        assert_only(&parse(project.path().join(file), &entry), &expected);
+    }
+
+    fs::write(project.path().join(".env"), "A=1\nB=\"hunter2\n").unwrap();
+    let config = parse(project.path().join(".mcp.json"), &entry);
+    let error = config.servers()[0].endpoint().unwrap_err().to_string();
+    assert!(error.contains("envFile \".env\": line 2 ") && !error.contains(SECRET), "{error}");
+
+    let global = parse("/home/gardener/.cursor/mcp.json", with(json!({"command": "shed-mcp"})));
+    assert_only(&global, &shed());
+}
+
+#[test]
+fn a_bad_entry_fails_only_itself_and_shows_no_secret() {
+    for (entry, cause) in [
+        (r#"{"url": "http://a/", "headers": {"K": "hunter2${NO}"}}"#, "variable NO is not set"),
+        (r#"{"command": "a", "env": {"K": "${input:key}"}}"#, "the input \"key\""),
+        (r#"{"command": "a", "args": ["x${hunter2"]}"#, "args[0]: a ${ is never closed"),
+        (r#"{"command": "a", "args": ["${hunter2!}"]}"#, "a placeholder is none of"),
+        (r#"{"command": "a", "args": "hunter2"}"#, "args must be an array, not a string"),
+        (r#"{"command": "a", "args": ["\u0000"]}"#, "NUL"),
+        (r#"{"command": "a", "env": {"K": "hunter2", "K": "b"}}"#, "env has the key \"K\" twice"),
+        (r#"{"command": "a", "envFile": "/no/such"}"#, "envFile \"/no/such\": it cannot be read"),
+        (r#"{"command": "a", "disabled": "hunter2"}"#, "disabled must be true or false"),
+        (r#"{"command": "a", "tool_timeout_sec": -1}"#, "tool_timeout_sec must be a number"),
+        (r#"{"command": "a", "url": "http://a/"}"#, "both command and url"),
+        (r#"{"command": "a"}, "shed": {"command": "b"}"#, "defined more than once"),
+        (r#"{"url": "http://a/?hunter2", "type": "sse"}"#, "old HTTP+SSE transport"),
+        (r#"{"url": "http://a/", "type": "ws"}"#, "its type is \"ws\""),
+        (r#"{"url": "a/?hunter2"}"#, "must start with http://"),
+        (r#"{"url": "http://a/", "bearer_token_env_var": "hunter2"}"#, "name of a variable"),
+        (r#"{"url": "http://a/", "bearer_token_env_var": "EMPTY"}"#, "EMPTY is not set"),
+        (r#"{"url": "http://a/", "headers": {"k": "1", "K": "2"}}"#, "given twice"),
+        ("{}", "neither a command nor a url"),
+        (r#""hunter2""#, "must be an object"),
+    ] {
+        let file = format!(r#"{{"servers": {{"shed": {entry}, "barn": {{"command": "b"}}}}}}"#);
+        let config = parse("mcp.json", file);
+        let [shed, barn] = config.servers() else { panic!("{config:?}") };
+        let error = shed.endpoint().unwrap_err().to_string();
+        assert!(error.starts_with("mcp.json, server \"shed\": "), "{error}");
+        assert!(error.contains(cause) && !error.contains(SECRET), "{error}");
+        assert!(!shed.is_disabled() && barn.endpoint().is_ok());
+    }
+}
+
+#[test]
+fn a_bad_file_is_refused_by_name_and_place() {
+    let many: serde_json::Map<_, _> = (0..257).map(|n| (n.to_string(), json!({}))).collect();
+    for (name, file, cause) in [
+        ("a.json", "{\"shed\": {}}".into(), "none of the keys mcpServers, servers and mcp_servers"),
+        ("a.json", Vec::new(), "it is empty"),
+        ("a.json", "```json\n{}\n```".into(), "Markdown fence"),
+        ("a.json", "{“servers”: {}}".into(), "curly quote"),
+        ("a.toml", "model =\u{a0}'any'".into(), "no-break space"),
+        ("a.json", "{\"servers\": []}".into(), "servers must be an object"),
+        ("a.json", "{\n \"k\": \"hunter2\" \"b\": 1}".into(), "not valid JSON at line 2"),
+        ("a.json", r#"{"k": "C:\Users\hunter2"}"#.into(), "not valid JSON at line 1"),
+        ("a.toml", "k = 1\nk = 'hunter2'".into(), "not valid TOML at line 2"),
+        ("a.toml", "k = hunter2".into(), "not valid TOML at line 1"),
+        ("a.json", b"{\n\"\xf8\"".to_vec(), "line 2 is not valid UTF-8"),
+        ("a.json", b"\xff\xfe{".to_vec(), "not valid UTF-16"),
+        ("a.json", ("[".repeat(70) + &"]".repeat(70)).into(), "nested more than 64"),
+        ("a.json", "[".repeat(100_000).into(), "nesting depth"),
+        ("a.toml", format!("k = {}", "[".repeat(100_000)).into(), "not valid TOML"),
+        ("a.json", vec![b' '; (16 << 20) + 1], "over the limit of 16777216 bytes"),
+        ("a.json", json!({"servers": many}).to_string().into(), "limit of 256 servers"),
+    ] {
+        let error = Config::parse(name, &file, &lookup).unwrap_err().to_string();
+        assert!(error.starts_with(name) && error.contains(cause), "{error}");
+        assert!(!error.contains(SECRET), "{error}");
+    }
+}
+
+#[test]
+fn switches_filters_and_deadlines_are_read() {
+    let config = parse(
+        "config.toml",
+        "[mcp_servers]
+        off = {enabled = false, url = '${NO}'}
+        also_off = {disabled = true}
+        none = {command = 'a', enabled_tools = []}
+        [mcp_servers.shed]
+        command = 'a'
+        arg = ['x']
+        enabled_tools = ['sow', 'burn']
+        disabled_tools = ['burn']
+        tools.sow.approval_mode = 'approve'
+        startup_timeout_ms = 1500
+        tool_timeout_sec = 0.5",
+    );
+    let [off, also_off, none, shed] = config.servers() else { panic!("{config:?}") };
+    assert!(off.is_disabled() && also_off.is_disabled() && !none.allows("sow"));
+    assert_eq!(["sow", "burn", "reap"].map(|tool| shed.allows(tool)), [true, false, false]);
+    assert_eq!(shed.startup_timeout(), Some(Duration::from_millis(1500)));
+    assert_eq!(shed.tool_timeout(), Some(Duration::from_millis(500)));
+    let warning = "config.toml, server \"shed\": the key \"arg\" is ignored; did you mean args?";
+    assert_eq!(shed.warnings(), [warning]);
+}
+
+#[test]
+fn placeholders_expand_once() {
+    for (text, expanded) in [
+        ("$PLOT $ {a} $", "$PLOT $ {a} $"),
+        ("${EMPTY}|${EMPTY:-x}|${NO:-}|${env:NO:-y}", "|x||y"),
+        ("${NO:-${NO:-${PLOT}}}/${PLOT:-${NO}}", "north/north"),
+        ("${NO:-{\"a\":-1}}", "{\"a\":-1}"),
+        ("${AGAIN} $${PLOT}", "${PLOT} ${PLOT}"),
+    ] {
+        assert_eq!(expand(text, &lookup).unwrap(), expanded);
+    }
+    let deep = "${NO:-".repeat(10_000) + &"}".repeat(10_000);
+    assert!(expand(&deep, &lookup).unwrap_err().to_string().contains("nested"));
+    let big = |_: &str| Some("x".repeat(600_000));
+    assert!(expand("${A}${A}", &big).unwrap_err().to_string().contains("limit"));
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(4), ..Default::default() })]
+
+    #[test]
+    fn escaped_text_comes_back_and_no_error_shows_a_value(
+        text in r"(\$|\$\{|\{|\}|:-|env:|TOKEN|NO|é){0,16}"
+    ) {
+        prop_assert_eq!(&expand(&text.replace("${", "$${"), &lookup).unwrap(), &text);
+        if let Err(error) = expand(&text, &lookup) {
+            prop_assert!(!error.to_string().contains(SECRET));
+        }
+    }
+}
