@@ -1,0 +1,110 @@
+//! The handler of a remote tool: one call, carried to its server and back.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use helve_core::text::quote;
+use helve_core::{Context, Event, Outcome, Ran, Tool, ToolBuilder, ToolError, ToolResult, code};
+use serde_json::Value;
+
+use super::link::{Link, with_stderr};
+use crate::client::{Client, ClientError, Definition, ErrorKind, Update};
+
+pub(super) fn tool(builder: ToolBuilder, link: Arc<Link>, definition: Definition) -> Tool {
+    let target = Arc::new(Target { link, definition });
+    builder.handler(move |arguments: Value, context| {
+        let target = target.clone();
+        async move { target.call(arguments, &context).await }
+    })
+}
+
+struct Target {
+    link: Arc<Link>,
+    definition: Definition,
+}
+
+impl Target {
+    async fn call(&self, arguments: Value, context: &Context) -> ToolResult<Outcome> {
+        let mut ended = self.attempt(arguments, context).await?;
+        // The connection was over before the call reached it, as when a session has expired.
+        if ended.as_ref().is_err_and(|e| e.kind() == ErrorKind::Closed && e.ran() == Ran::No) {
+            ended = self.attempt(context.arguments().clone(), context).await?;
+        }
+        let outcome = ended.map_err(|error| failure(context.tool().name(), &error))?;
+        self.link.answered();
+        Ok(outcome)
+    }
+
+    /// The outer error is for a call that found no connection, or was stopped from this side.
+    async fn attempt(
+        &self,
+        arguments: Value,
+        context: &Context,
+    ) -> ToolResult<Result<Outcome, ClientError>> {
+        let (tool, server) = (context.tool().name(), || quote(&self.link.remote.name));
+        let cancellation = context.cancellation();
+        let client = match cancellation.run_until_cancelled(self.link.client()).await {
+            Some(Ok(client)) if !context.is_cancelled() => client,
+            Some(Err(cause)) => {
+                let message =
+                    format!("{tool} was not run; the server {} is unavailable: {cause}", server());
+                return Err(ToolError::new(code::UNAVAILABLE, message).with_ran(Ran::No));
+            }
+            _ => {
+                let message = format!("It was not yet sent to the server {}.", server());
+                return Err(ToolError::new(code::ABORTED, message).with_ran(Ran::No));
+            }
+        };
+        // Dropping the exchange is what cancels it at the server.
+        let exchange = self.exchange(&client, arguments, context);
+        cancellation.run_until_cancelled(exchange).await.ok_or_else(|| {
+            let message = format!("The server {} was told to stop.", server());
+            ToolError::new(code::ABORTED, with_stderr(message, &client))
+        })
+    }
+
+    async fn exchange(
+        &self,
+        client: &Client,
+        arguments: Value,
+        context: &Context,
+    ) -> Result<Outcome, ClientError> {
+        let asker = context.clone();
+        let mut updates = client
+            .request(&self.definition, arguments)
+            // The pipeline keeps the deadline.
+            .timeout(Duration::MAX)
+            .max_rounds(context.toolset().limits().input_rounds)
+            .on_input(move |question| {
+                let asker = asker.clone();
+                async move { asker.ask_json(question.message(), question.schema().clone()).await }
+            })
+            .stream();
+        while let Some(update) = updates.next().await {
+            match update? {
+                Update::Event(Event::Progress { done, total, message, .. }) => {
+                    context.progress(done, total, message);
+                }
+                Update::Event(Event::Log { level, message, .. }) => context.log(level, message),
+                Update::Event(_) => {}
+                Update::Outcome(outcome) => return Ok(outcome),
+            }
+        }
+        let error = ClientError::new(ErrorKind::Protocol, "the call ended with no result.");
+        Err(error.with_ran(Ran::Maybe))
+    }
+}
+
+fn failure(tool: &str, error: &ClientError) -> ToolError {
+    let message = match error.ran() {
+        Ran::No => format!("{tool} was not run; {error}"),
+        Ran::Yes => format!("{tool} ran, but {error}"),
+        Ran::Maybe => format!("{tool} may have run, and was not repeated; {error}"),
+    };
+    let failure = ToolError::new(error.to_tool_error().code(), message).with_ran(error.ran());
+    let rpc =
+        [("rpc_code", error.rpc_code().map(Value::from)), ("rpc_data", error.rpc_data().cloned())];
+    rpc.into_iter()
+        .filter_map(|(key, value)| Some((key, value?)))
+        .fold(failure, |failure, (key, value)| failure.with_detail(key, value))
+}

@@ -1,0 +1,58 @@
+//! What is said of one server before it is connected.
+
+use std::time::Duration;
+
+use super::names;
+use crate::client::Endpoint;
+
+/// Enough for a launcher to fetch a server that it has not run before.
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
+
+/// An MCP server whose tools are wanted. [`Remotes`](super::Remotes) connects to it.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Remote {
+    pub(super) name: String,
+    pub(super) endpoint: Endpoint,
+    pub(super) prefix: Option<String>,
+    pub(super) trust_hints: bool,
+    pub(super) timeout: Duration,
+}
+
+impl Remote {
+    /// The server at `endpoint`, which messages call `name`.
+    pub fn new(name: impl Into<String>, endpoint: Endpoint) -> Self {
+        let name = name.into();
+        Self { name, endpoint, prefix: None, trust_hints: false, timeout: DEFAULT_TIMEOUT }
+    }
+
+    /// Whether its tools are named `NAME_tool`. By default they keep their own names.
+    pub fn prefix(mut self, prefix: bool) -> Self {
+        self.prefix = prefix.then(|| names::prefix(&self.name));
+        self
+    }
+
+    /// Whether to believe what the server says of its tools' effects. By default each is `exec`.
+    pub fn trust_hints(mut self, trust_hints: bool) -> Self {
+        self.trust_hints = trust_hints;
+        self
+    }
+
+    /// How long connecting, and then listing, may each take: 60 seconds by default. A call has the
+    /// pipeline's deadline instead.
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.timeout = timeout;
+        self
+    }
+
+    /// The name that was given.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// What the name of each of its tools starts with, the `_` included; empty without a
+    /// [prefix](Self::prefix). A call needs only the servers whose prefix its name has.
+    pub fn name_prefix(&self) -> &str {
+        self.prefix.as_deref().unwrap_or_default()
+    }
+}
