@@ -54,7 +54,8 @@ impl Call {
         let mailbox = Arc::new(mailbox);
         let shared = Arc::clone(&mailbox);
         let outcome = async move {
-            let deadline = Deadline::start(settings.timeout, settings.max_timeout);
+            let link = client.0.session.link.clone();
+            let deadline = Deadline::start(link, settings.timeout, settings.max_timeout);
             let input = Input::new(handler, settings.max_rounds);
             let mut call = Self { client, mailbox, deadline, input, questions, has_begun: false };
             let ending = call.run(tool, arguments, level.and(log_level)).await;

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
+use super::link::Link;
 use super::mailbox::Mailbox;
 use super::{ClientError, ErrorKind};
 
@@ -11,6 +12,7 @@ use super::{ClientError, ErrorKind};
 const FOREVER: Duration = Duration::from_secs(30 * 365 * 24 * 60 * 60);
 
 pub(super) struct Deadline {
+    link: Link,
     timeout: Duration,
     ceiling: Duration,
     /// The start, moved on by the time spent waiting for the user.
@@ -19,9 +21,9 @@ pub(super) struct Deadline {
 }
 
 impl Deadline {
-    pub(super) fn start(timeout: Duration, ceiling: Duration) -> Self {
+    pub(super) fn start(link: Link, timeout: Duration, ceiling: Duration) -> Self {
         let (timeout, now) = (timeout.min(FOREVER), Instant::now());
-        Self { timeout, ceiling: ceiling.clamp(timeout, FOREVER), started: now, resumed: now }
+        Self { link, timeout, ceiling: ceiling.clamp(timeout, FOREVER), started: now, resumed: now }
     }
 
     /// Leaves out the time since `paused`.
@@ -32,9 +34,10 @@ impl Deadline {
 
     /// Resolves when the deadline has passed.
     pub(super) async fn passed(&self, mailbox: &Mailbox) -> ClientError {
-        let ceiling = self.started + self.ceiling;
         let message = loop {
-            let heard = mailbox.last_advance().map_or(self.resumed, |at| at.max(self.resumed));
+            let started = self.link.after_login(self.started).await;
+            let (ceiling, resumed) = (started + self.ceiling, self.resumed.max(started));
+            let heard = mailbox.last_advance().map_or(resumed, |at| at.max(resumed));
             let (due, now) = (heard + self.timeout, Instant::now());
             if due <= now {
                 let timeout = seconds(self.timeout);

@@ -3,8 +3,9 @@
 use std::ffi::OsString;
 use std::fmt;
 use std::path::PathBuf;
+use std::sync::Arc;
 
-use super::{ClientError, ErrorKind};
+use super::{ClientError, ErrorKind, OAuth};
 
 /// A program to start, or an address to reach. Nothing is started or checked until a client connects.
 ///
@@ -34,6 +35,7 @@ pub(super) struct Program {
 pub(super) struct Address {
     pub(super) url: String,
     pub(super) headers: Vec<(String, String)>,
+    pub(super) oauth: Option<Arc<OAuth>>,
 }
 
 impl Endpoint {
@@ -59,7 +61,7 @@ impl Endpoint {
 
     /// A server that speaks Streamable HTTP at `url`.
     pub fn http(url: impl Into<String>) -> Self {
-        Self { target: Target::Http(Address { url: url.into(), headers: Vec::new() }) }
+        Self { target: Target::Http(Address { url: url.into(), headers: Vec::new(), oauth: None }) }
     }
 
     /// Adds arguments for the program.
@@ -87,6 +89,15 @@ impl Endpoint {
     pub fn header(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
         if let Target::Http(address) = &mut self.target {
             address.headers.push((name.into(), value.into()));
+        }
+        self
+    }
+
+    /// Answers the server's challenges with OAuth, unless an `Authorization` header or a user in
+    /// the address already says who is calling.
+    pub fn oauth(mut self, oauth: OAuth) -> Self {
+        if let Target::Http(address) = &mut self.target {
+            address.oauth = Some(Arc::new(oauth));
         }
         self
     }

@@ -59,13 +59,22 @@ struct Fields {
     ran: Ran,
     status: Option<u16>,
     rpc: Option<(i64, Value)>,
+    /// The `WWW-Authenticate` header that OAuth could not answer.
+    challenge: Option<String>,
 }
 
 impl ClientError {
     /// An error that came before any tool ran. `message` is a sentence that starts in lower case.
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         let message = message.into();
-        Self(Box::new(Fields { kind, message, ran: Ran::No, status: None, rpc: None }))
+        Self(Box::new(Fields {
+            kind,
+            message,
+            ran: Ran::No,
+            status: None,
+            rpc: None,
+            challenge: None,
+        }))
     }
 
     /// An error after the request was sent.
@@ -98,6 +107,15 @@ impl ClientError {
     pub(super) fn with_status(mut self, status: u16) -> Self {
         self.0.status = Some(status);
         self
+    }
+
+    pub(super) fn with_challenge(mut self, header: Option<String>) -> Self {
+        self.0.challenge = header;
+        self
+    }
+
+    pub(super) fn challenge(&self) -> Option<&str> {
+        self.0.challenge.as_deref()
     }
 
     /// Adds `lines` under a heading, if there are any.

@@ -47,10 +47,12 @@ pub(super) async fn connect(
     let limit = settings.connect_timeout.unwrap_or(settings.timeout.min(CONNECT_TIMEOUT));
     let mut owner = Link::open(endpoint, settings.message_bytes)?;
     let patience = settings.probe_timeout.min(limit / 2);
-    let error = match timeout(limit, negotiate(&mut owner, endpoint, settings, patience)).await {
-        Ok(Ok((session, greeting))) => return Ok(((session, owner), greeting)),
-        Ok(Err(error)) => error,
-        Err(_) => {
+    let link = owner.0.clone();
+    let error = match link.within(limit, negotiate(&mut owner, endpoint, settings, patience)).await
+    {
+        Some(Ok((session, greeting))) => return Ok(((session, owner), greeting)),
+        Some(Err(error)) => error,
+        None => {
             let message = format!("the server did not introduce itself within {}.", seconds(limit));
             ClientError::new(ErrorKind::Timeout, message)
         }

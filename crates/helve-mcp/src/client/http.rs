@@ -3,6 +3,7 @@
 //! rmcp's own transport reads every message into its types, which loses unknown fields and fails a
 //! whole listing for one bad tool, and it does not say which request a message came with.
 
+mod bearer;
 mod body;
 mod setup;
 
@@ -21,6 +22,7 @@ use tokio::time::timeout;
 use super::changes::Backoff;
 use super::endpoint::Address;
 use super::link::Mirrored;
+use super::oauth::Credentials;
 use super::router::Router;
 use super::sse::Events;
 use super::{ClientError, ErrorKind, mirror};
@@ -40,6 +42,7 @@ pub(super) struct Http {
     pub(super) router: Arc<Router>,
     /// Fires when closing is done.
     pub(super) gone: CancellationToken,
+    pub(super) credentials: Option<Credentials>,
     client: reqwest::Client,
     url: Url,
     /// The address as errors show it.
@@ -64,6 +67,7 @@ impl Http {
             router: Arc::default(),
             gone: CancellationToken::new(),
             client: setup::client(&url)?,
+            credentials: bearer::credentials(address, &url),
             shown: address.shown(),
             headers: setup::headers(address)?,
             url,
@@ -108,7 +112,7 @@ impl Http {
         mirrored: &Mirrored,
     ) -> Result<(), ClientError> {
         let request = self.request(Method::POST, post_headers(message, mirrored)?);
-        let response = self.send(request.body(message.to_string())).await?;
+        let response = self.send_as_user(request.body(message.to_string()), id.is_some()).await?;
         if !response.status().is_success() {
             return Err(self.refusal(response, id).await);
         }
@@ -146,7 +150,7 @@ impl Http {
         if let Some(Ok(id)) = events.last_id.as_deref().map(HeaderValue::from_bytes) {
             headers.insert("last-event-id", id);
         }
-        self.send(self.request(Method::GET, headers)).await
+        self.send_as_user(self.request(Method::GET, headers), false).await
     }
 
     /// Keeps a legacy server's standalone stream open from now on, if it offers one.
@@ -202,7 +206,7 @@ impl Http {
                 let _ = timeout(FAREWELL, sent).await;
                 if this.session.get().is_some() {
                     let request = this.request(Method::DELETE, HeaderMap::new());
-                    let _ = timeout(FAREWELL, this.send(request)).await;
+                    let _ = timeout(FAREWELL, this.send_as_user(request, false)).await;
                 }
             });
         });

@@ -1,8 +1,10 @@
 //! The way to a server, whichever transport it is.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde_json::{Value, json};
+use tokio::time::Instant;
 
 use super::child::Child;
 use super::endpoint::Target;
@@ -41,6 +43,40 @@ impl Link {
         match self {
             Self::Stdio(_) => None,
             Self::Http(http) => Some(http),
+        }
+    }
+
+    /// Waits out a login that is under way. Then gives `start`, or the end of a later login: a
+    /// deadline runs from there.
+    pub(super) async fn after_login(&self, start: Instant) -> Instant {
+        match self.http().and_then(|http| http.credentials.as_ref()) {
+            Some(credentials) => credentials.last_login().await.map_or(start, |end| end.max(start)),
+            None => start,
+        }
+    }
+
+    /// Resolves once `limit` has passed without a login.
+    async fn time_up(&self, limit: Duration) {
+        let mut start = Instant::now();
+        loop {
+            tokio::time::sleep(limit.saturating_sub(start.elapsed())).await;
+            let moved = self.after_login(start).await;
+            if std::mem::replace(&mut start, moved) == moved {
+                return;
+            }
+        }
+    }
+
+    /// `work`, unless the time is up first.
+    pub(super) async fn within<T>(
+        &self,
+        limit: Duration,
+        work: impl Future<Output = T>,
+    ) -> Option<T> {
+        tokio::select! {
+            biased;
+            done = work => Some(done),
+            () = self.time_up(limit) => None,
         }
     }
 

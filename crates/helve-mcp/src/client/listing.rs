@@ -254,7 +254,7 @@ impl Walk {
             }
             page => page?,
         };
-        self.waited += asked.elapsed();
+        self.waited += self.client.0.session.link.after_login(asked).await.elapsed();
         self.entries += page.tools.len() + page.warnings.len();
         self.bytes = self.bytes.saturating_add(page.bytes);
         let max_bytes = settings.message_bytes.saturating_mul(MESSAGES);

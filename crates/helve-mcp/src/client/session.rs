@@ -80,8 +80,8 @@ impl Session {
 
     /// Sends a request that runs no tool.
     pub(super) async fn query(&self, method: &str, params: Value, limit: Duration) -> Reply {
-        let reply = tokio::time::timeout(limit, self.request(method, params, Extras::default()));
-        let reply = reply.await.unwrap_or_else(|_| {
+        let reply = self.link.within(limit, self.request(method, params, Extras::default()));
+        let reply = reply.await.unwrap_or_else(|| {
             let message = format!("the server did not answer {method} within {}.", seconds(limit));
             Err(ClientError::new(ErrorKind::Timeout, message))
         });
