@@ -76,7 +76,8 @@ impl Catalog {
         server.name = client.server_name().map(str::to_owned);
         server.protocol_version = Some(client.protocol_version().to_owned());
         server.warnings = listing.warnings().to_vec();
-        let definitions = listing.into_tools();
+        let mut definitions = listing.into_tools();
+        definitions.retain(|definition| server.link.remote.keeps(definition.name()));
         let listed = server.offers.iter().map(|offer| offer.definition.as_json());
         if listed.eq(definitions.iter().map(Definition::as_json))
             && server.instructions.as_deref() == client.instructions()

@@ -11,6 +11,7 @@ use super::link::{Link, with_stderr};
 use crate::client::{Client, ClientError, Definition, ErrorKind, Update};
 
 pub(super) fn tool(builder: ToolBuilder, link: Arc<Link>, definition: Definition) -> Tool {
+    let builder = link.remote.call_timeout.into_iter().fold(builder, ToolBuilder::timeout);
     let target = Arc::new(Target { link, definition });
     builder.handler(move |arguments: Value, context| {
         let target = target.clone();

@@ -1,5 +1,7 @@
 //! What is said of one server before it is connected.
 
+use std::fmt;
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::names;
@@ -17,13 +19,32 @@ pub struct Remote {
     pub(super) prefix: Option<String>,
     pub(super) trust_hints: bool,
     pub(super) timeout: Duration,
+    pub(super) call_timeout: Option<Duration>,
+    filters: Vec<Filter>,
+}
+
+#[derive(Clone)]
+struct Filter(Arc<dyn Fn(&str) -> bool + Send + Sync>);
+
+impl fmt::Debug for Filter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Filter")
+    }
 }
 
 impl Remote {
     /// The server at `endpoint`, which messages call `name`.
     pub fn new(name: impl Into<String>, endpoint: Endpoint) -> Self {
         let name = name.into();
-        Self { name, endpoint, prefix: None, trust_hints: false, timeout: DEFAULT_TIMEOUT }
+        Self {
+            name,
+            endpoint,
+            prefix: None,
+            trust_hints: false,
+            timeout: DEFAULT_TIMEOUT,
+            call_timeout: None,
+            filters: Vec::new(),
+        }
     }
 
     /// Whether its tools are named `NAME_tool`. By default they keep their own names.
@@ -43,6 +64,22 @@ impl Remote {
     pub fn timeout(mut self, timeout: Duration) -> Self {
         self.timeout = timeout;
         self
+    }
+
+    /// A deadline for each of its tools, in place of the pipeline's default.
+    pub fn call_timeout(mut self, timeout: Duration) -> Self {
+        self.call_timeout = Some(timeout);
+        self
+    }
+
+    /// Takes only the tools that `keep` is true of, by the server's own names for them.
+    pub fn filter(mut self, keep: impl Fn(&str) -> bool + Send + Sync + 'static) -> Self {
+        self.filters.push(Filter(Arc::new(keep)));
+        self
+    }
+
+    pub(super) fn keeps(&self, tool: &str) -> bool {
+        self.filters.iter().all(|Filter(keep)| keep(tool))
     }
 
     /// The name that was given.
