@@ -1,28 +1,40 @@
 //! The `helve` binary: it chooses the sources of tools, then runs everyone's command line.
 
+mod remote;
 mod workspace;
 
 use std::process::ExitCode;
 
 use helve::cli::{Invocation, Program};
-use helve::{ToolResult, Toolset, clap};
+use helve::{ToolResult, ToolsetHandle, clap};
 
 // Where the tools come from: one group of options a source.
 #[derive(clap::Args)]
 struct Sources {
     #[command(flatten)]
     workspace: workspace::WorkspaceOptions,
+    #[command(flatten)]
+    remote: remote::RemoteOptions,
 }
 
-async fn toolset(sources: Sources, invocation: Invocation) -> ToolResult<Toolset> {
-    sources.workspace.toolset(&invocation)
+async fn toolset(sources: Sources, invocation: Invocation) -> ToolResult<ToolsetHandle> {
+    if !sources.remote.is_given() {
+        return sources.workspace.toolset(&invocation).map(Into::into);
+    }
+    let local = sources.workspace.toolset_if_named(&invocation)?;
+    remote::toolset(sources.remote, local, &invocation).await
 }
 
 fn main() -> ExitCode {
     let program = Program::new("helve", toolset)
         .version(env!("CARGO_PKG_VERSION"))
         .description(
-            "Coding tools for agents, confined to a directory: a command line and an MCP server.",
+            "Coding tools for agents, or any MCP server's tools: a command line and an MCP server.",
+        )
+        .command(
+            "servers",
+            "Show the status of each MCP server, and why one failed",
+            remote::servers::run,
         )
         .self_command("sweep", "Remove old output of commands from .helve", workspace::sweep);
     helve::main(program)

@@ -41,6 +41,21 @@ impl WorkspaceOptions {
         Ok(workspace.toolset())
     }
 
+    /// Beside remote servers, the workspace is there only if `--workspace` asks for it.
+    pub(crate) fn toolset_if_named(self, invocation: &Invocation) -> ToolResult<Option<Toolset>> {
+        if self.workspace.is_some() {
+            return self.toolset(invocation).map(Some);
+        }
+        // To pass over these would let someone believe that a server is confined.
+        let filters = !self.env_allow.is_empty() || !self.env_deny.is_empty();
+        if self.sandbox || self.allow_outside_workspace || filters {
+            let message = "--sandbox, --allow-outside-workspace, --env-allow and --env-deny apply \
+                to the tools of --workspace only, and never to an MCP server.";
+            return Err(ToolError::new(code::INVALID_INPUT, message));
+        }
+        Ok(None)
+    }
+
     /// A flag beats its variable, and one that is absent leaves the variable to decide.
     fn open(self, invocation: &Invocation) -> ToolResult<Workspace> {
         let mut builder = WorkspaceBuilder::default().env(std::env::vars_os());

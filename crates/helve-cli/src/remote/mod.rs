@@ -1,0 +1,168 @@
+//! MCP servers as a source: the options that choose them.
+
+pub(crate) mod servers;
+mod start;
+
+use std::path::{Path, PathBuf};
+
+use helve::mcp::client::config::{Config, Server};
+use helve::mcp::client::{Endpoint, Remote};
+use helve::text::{nearest, quote};
+use helve::{ToolError, ToolResult, clap, code};
+
+pub(crate) use self::start::toolset;
+
+#[derive(clap::Args)]
+pub(crate) struct RemoteOptions {
+    /// Use the tools of the MCP server that this command starts. No shell runs it
+    #[arg(long, value_name = "COMMAND", group = "remote")]
+    stdio: Option<String>,
+    /// Use the tools of the MCP server at this Streamable HTTP address
+    #[arg(long, value_name = "URL", group = "remote", value_hint = clap::ValueHint::Url)]
+    url: Option<String>,
+    /// Send this header to --url
+    #[arg(long, value_name = "'K: V'", requires = "url", conflicts_with_all = ["stdio", "config"])]
+    header: Vec<String>,
+    /// Use the tools of the MCP servers in this file, each named SERVER_tool
+    #[arg(long, value_name = "FILE", group = "remote", value_hint = clap::ValueHint::FilePath)]
+    config: Option<PathBuf>,
+    /// Use only this server of --config, with its tools' own names
+    #[arg(long, value_name = "NAME", requires = "config", conflicts_with_all = ["stdio", "url"])]
+    server: Option<String>,
+    /// Believe what servers say of their tools' effects. Otherwise each counts as exec
+    #[arg(long, requires = "remote")]
+    trust_hints: bool,
+}
+
+/// A server that the options chose.
+pub(crate) struct Chosen {
+    name: String,
+    /// Whether its tools' names begin with its own.
+    prefixed: bool,
+    trust_hints: bool,
+    /// Or why it cannot be used.
+    endpoint: Result<Endpoint, String>,
+    entry: Option<Server>,
+}
+
+impl RemoteOptions {
+    pub(crate) fn is_given(&self) -> bool {
+        self.stdio.is_some() || self.url.is_some() || self.config.is_some()
+    }
+
+    /// The one server that the options chose, as written: without saved tokens.
+    #[allow(dead_code, reason = "for login and logout")]
+    pub(crate) fn endpoint(&self) -> ToolResult<Endpoint> {
+        let mut chosen = self.choose()?;
+        match chosen.pop().filter(|_| chosen.is_empty()) {
+            Some(only) => only.endpoint.map_err(unavailable),
+            None => Err(usage("choose one of the file's servers with --server NAME.")),
+        }
+    }
+
+    /// The config file may be a pipe, and Ctrl-C must still work.
+    async fn choose_off_thread(self) -> ToolResult<Vec<Chosen>> {
+        tokio::task::spawn_blocking(move || self.choose()).await?
+    }
+
+    fn choose(&self) -> ToolResult<Vec<Chosen>> {
+        let (name, endpoint) = match (&self.stdio, &self.url, &self.config) {
+            (Some(command), ..) => {
+                let endpoint = Endpoint::command(command);
+                ("stdio", endpoint.map_err(|error| usage(format!("--stdio: {error}")))?)
+            }
+            (_, Some(url), _) => ("url", self.http(url)?),
+            (.., Some(file)) => return self.configured(file),
+            _ => return Err(usage("choose servers with --stdio, --url or --config.")),
+        };
+        Ok(vec![Chosen {
+            name: name.to_owned(),
+            prefixed: false,
+            trust_hints: self.trust_hints,
+            endpoint: Ok(endpoint),
+            entry: None,
+        }])
+    }
+
+    fn http(&self, url: &str) -> ToolResult<Endpoint> {
+        let scheme = url.split_once("://").map(|(scheme, _)| scheme.to_ascii_lowercase());
+        if !matches!(scheme.as_deref(), Some("http" | "https")) {
+            return Err(usage("--url must start with http:// or https://."));
+        }
+        self.header.iter().try_fold(Endpoint::http(url), |endpoint, header| {
+            // The text is not shown, as it is likely a secret.
+            let (name, value) = (header.split_once(':'))
+                .map(|(name, value)| (name.trim(), value.trim()))
+                .filter(|(name, _)| !name.is_empty() && !name.contains(' '))
+                .ok_or_else(|| usage("--header takes 'Name: value'."))?;
+            Ok(endpoint.header(name, value))
+        })
+    }
+
+    fn configured(&self, file: &Path) -> ToolResult<Vec<Chosen>> {
+        let config = Config::load(file).map_err(|error| usage(error.to_string()))?;
+        let wanted = |entry: &&Server| self.server.as_ref().is_none_or(|name| name == entry.name());
+        let chosen = config.servers().iter().filter(wanted).map(|entry| Chosen {
+            name: entry.name().to_owned(),
+            prefixed: self.server.is_none(),
+            trust_hints: self.trust_hints,
+            endpoint: entry.endpoint().cloned().map_err(|error| error.to_string()),
+            entry: Some(entry.clone()),
+        });
+        match (chosen.collect::<Vec<_>>(), &self.server) {
+            (none, Some(name)) if none.is_empty() => Err(no_such_server(file, name, &config)),
+            (chosen, _) => Ok(chosen),
+        }
+    }
+}
+
+impl Chosen {
+    fn is_disabled(&self) -> bool {
+        self.entry.as_ref().is_some_and(Server::is_disabled)
+    }
+
+    fn warnings(&self) -> &[String] {
+        self.entry.as_ref().map(Server::warnings).unwrap_or_default()
+    }
+
+    /// What its tools' names start with. A server that cannot be used has a prefix too.
+    fn prefix(&self) -> String {
+        let nowhere = Remote::new(&self.name, Endpoint::stdio(""));
+        nowhere.prefix(self.prefixed).name_prefix().to_owned()
+    }
+
+    fn remote(&self) -> Option<Remote> {
+        let endpoint = self.endpoint.clone().ok()?;
+        let mut remote =
+            Remote::new(&self.name, endpoint).prefix(self.prefixed).trust_hints(self.trust_hints);
+        let Some(entry) = self.entry.clone() else { return Some(remote) };
+        if let Some(timeout) = entry.startup_timeout() {
+            remote = remote.timeout(timeout);
+        }
+        if let Some(timeout) = entry.tool_timeout() {
+            remote = remote.call_timeout(timeout);
+        }
+        Some(remote.filter(move |tool| entry.allows(tool)))
+    }
+}
+
+fn no_such_server(file: &Path, name: &str, config: &Config) -> ToolError {
+    let names = || config.servers().iter().map(Server::name);
+    let meant = nearest(name, names()).map(|name| format!(" Did you mean {}?", quote(name)));
+    let all = names().map(quote).reduce(|all, name| format!("{all}, {name}"));
+    usage(format!(
+        "{} has no server {}.{} It has {}.",
+        file.display(),
+        quote(name),
+        meant.unwrap_or_default(),
+        all.as_deref().unwrap_or("none"),
+    ))
+}
+
+fn usage(message: impl Into<String>) -> ToolError {
+    ToolError::new(code::INVALID_INPUT, message)
+}
+
+fn unavailable(message: String) -> ToolError {
+    ToolError::new(code::UNAVAILABLE, message)
+}
