@@ -66,6 +66,10 @@ struct CommandLineManual;
 #[doc = include_str!("../../../docs/mcp.md")]
 struct McpManual;
 
+#[cfg(all(doctest, feature = "mcp-client"))]
+#[doc = include_str!("../../../docs/remote-toolsets.md")]
+struct RemoteToolsetsManual;
+
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/defining-tools.md")]
 struct DefiningToolsManual;

@@ -8,4 +8,6 @@ mod cli_mapping;
 mod cli_program;
 mod macros;
 mod program;
+#[cfg(feature = "mcp-client")]
+mod remote;
 mod stdio;

@@ -1,0 +1,5 @@
+//! The integration tests of `helve-mcp`, a module a topic.
+#![allow(clippy::unwrap_used, reason = "a test's own functions fail it by panicking")]
+
+#[cfg(all(unix, feature = "client"))]
+mod source;
