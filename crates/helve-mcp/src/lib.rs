@@ -24,6 +24,10 @@
 pub mod client;
 #[cfg(any(feature = "client", feature = "rmcp-3"))]
 mod import;
+#[cfg(any(feature = "client", feature = "rmcp-3"))]
+mod outcome;
+#[cfg(feature = "rmcp-3")]
+pub mod rmcp3;
 mod server;
 mod stdio;
 

@@ -81,3 +81,7 @@ struct MacrosExample;
 #[cfg(all(doctest, feature = "cli"))]
 #[doc = concat!(include_str!("../../../docs/pipeline.md"), include_str!("../../../docs/limits.md"))]
 struct PipelineManual;
+
+#[cfg(all(doctest, feature = "rmcp-3"))]
+#[doc = include_str!("../../../docs/from-rmcp.md")]
+struct FromRmcpManual;

@@ -18,7 +18,8 @@ use super::link::Mirrored;
 use super::mailbox::{Asked, Mailbox};
 use super::router::Reply;
 use super::session::Extras;
-use super::{Client, ClientError, Definition, ErrorKind, Request, ToolRef, mirror, outcome};
+use super::{Client, ClientError, Definition, ErrorKind, Request, ToolRef, mirror};
+use crate::outcome;
 
 /// Why a call ends without a result.
 pub(super) enum Stop {

@@ -38,7 +38,6 @@ mod listing;
 mod mailbox;
 mod mirror;
 mod oauth;
-mod outcome;
 mod request;
 mod router;
 mod session;

@@ -40,10 +40,7 @@ pub(super) fn start(
 
     // One snapshot serves the call and the shaping of its result.
     let toolset = session.server.toolset.current();
-    let structured = toolset
-        .get(&name)
-        .and_then(|tool| tool.output_schema())
-        .is_some_and(|schema| revision.carries_output(schema));
+    let structured = revision.structures(toolset.get(&name));
     let log_level = if revision.is_modern() { meta.log_level } else { Some(legacy.log_level) };
     let events = Events::wanted(meta.progress_token(), log_level, &name, &ticket);
 

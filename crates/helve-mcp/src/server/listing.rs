@@ -51,7 +51,7 @@ pub(super) fn page(
     Ok(page)
 }
 
-fn definition(tool: &Tool, revision: Revision) -> Value {
+pub(crate) fn definition(tool: &Tool, revision: Revision) -> Value {
     let mut definition = tool.definition();
     // A client refuses a whole listing for one schema that its revision does not allow.
     if tool.output_schema().is_some_and(|schema| !revision.carries_output(schema))

@@ -13,12 +13,12 @@ mod connection;
 mod events;
 mod handshake;
 mod in_flight;
-mod listing;
+pub(crate) mod listing;
 mod message;
 mod meta;
 mod outbox;
-mod result;
-mod revision;
+pub(crate) mod result;
+pub(crate) mod revision;
 mod salvage;
 mod session;
 

@@ -20,6 +20,18 @@ pub(super) fn answer(
     revision: Revision,
     structured: bool,
 ) -> Vec<u8> {
+    match shape(outcome, toolset, revision, structured) {
+        Ok(result) => outbox::success(id, &result),
+        Err(error) => outbox::failure(Some(id), &error),
+    }
+}
+
+pub(crate) fn shape<'a>(
+    outcome: &'a Outcome,
+    toolset: &'a Toolset,
+    revision: Revision,
+    structured: bool,
+) -> Result<impl Serialize + 'a, ErrorData> {
     if let Some(error) =
         outcome.error().filter(|error| error.code() == code::UNKNOWN_TOOL && error.ran() == Ran::No)
     {
@@ -27,7 +39,7 @@ pub(super) fn answer(
             outcome.text().to_owned(),
             Some(json!({ "helve/error": error })),
         );
-        return outbox::failure(Some(id), &error);
+        return Err(error);
     }
     // Some hosts show the model `structuredContent` alone, so only data that stands for the whole result goes there.
     // An error's data does not fit the schema, and clients check.
@@ -45,7 +57,7 @@ pub(super) fn answer(
             server: revision.is_modern().then(|| ServerInfo::of(toolset)),
         },
     };
-    outbox::success(id, &result)
+    Ok(result)
 }
 
 #[derive(Serialize)]

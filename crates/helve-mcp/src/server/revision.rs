@@ -1,9 +1,10 @@
 //! The protocol's revisions, and what each can carry.
 
+use helve_core::Tool;
 use serde_json::Value;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Revision {
+pub(crate) enum Revision {
     V2024_11_05,
     V2025_03_26,
     V2025_06_18,
@@ -13,20 +14,20 @@ pub(super) enum Revision {
 
 impl Revision {
     /// Newest first. Listed here, so that an update of rmcp cannot make us claim a revision that we don't implement.
-    pub(super) const ALL: [Self; 5] = [
+    pub(crate) const ALL: [Self; 5] = [
         Self::V2026_07_28,
         Self::V2025_11_25,
         Self::V2025_06_18,
         Self::V2025_03_26,
         Self::V2024_11_05,
     ];
-    pub(super) const NEWEST_LEGACY: Self = Self::V2025_11_25;
+    pub(crate) const NEWEST_LEGACY: Self = Self::V2025_11_25;
 
-    pub(super) fn named(name: &str) -> Option<Self> {
+    pub(crate) fn named(name: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|revision| revision.version().as_str() == name)
     }
 
-    pub(super) fn version(self) -> rmcp::model::ProtocolVersion {
+    pub(crate) fn version(self) -> rmcp::model::ProtocolVersion {
         use rmcp::model::ProtocolVersion;
         match self {
             Self::V2024_11_05 => ProtocolVersion::V_2024_11_05,
@@ -38,21 +39,26 @@ impl Revision {
     }
 
     /// Whether each request stands alone, with no handshake before it.
-    pub(super) fn is_modern(self) -> bool {
+    pub(crate) fn is_modern(self) -> bool {
         self > Self::NEWEST_LEGACY
     }
 
-    pub(super) fn has_batches(self) -> bool {
+    pub(crate) fn has_batches(self) -> bool {
         self <= Self::V2025_03_26
     }
 
     /// Whether a tool may publish this output schema, and so return `structuredContent`.
-    pub(super) fn carries_output(self, schema: &Value) -> bool {
+    pub(crate) fn carries_output(self, schema: &Value) -> bool {
         self.is_modern() || (self >= Self::V2025_06_18 && schema["type"] == "object")
     }
 
+    /// Whether the client was shown an output schema for `tool`.
+    pub(crate) fn structures(self, tool: Option<&Tool>) -> bool {
+        tool.and_then(Tool::output_schema).is_some_and(|schema| self.carries_output(schema))
+    }
+
     /// Whether a content block may have this `type`.
-    pub(super) fn carries_content(self, kind: &str) -> bool {
+    pub(crate) fn carries_content(self, kind: &str) -> bool {
         match kind {
             "text" | "image" | "resource" => true,
             "audio" => self >= Self::V2025_03_26,

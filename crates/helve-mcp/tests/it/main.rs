@@ -3,3 +3,9 @@
 
 #[cfg(all(unix, feature = "client"))]
 mod source;
+//! The MCP crate, through its public API.
+
+#![allow(clippy::unwrap_used)]
+
+#[cfg(feature = "rmcp-3")]
+mod rmcp3;

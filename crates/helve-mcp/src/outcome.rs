@@ -49,6 +49,7 @@ pub(crate) fn from_result(result: Value) -> Outcome {
 }
 
 /// The outcome in the data of a JSON-RPC error, where a Helve server puts `unknown_tool`.
+#[cfg(feature = "client")]
 pub(crate) fn from_error_data(data: &Value) -> Option<Outcome> {
     ToolError::deserialize(&data["helve/error"]).ok().map(Outcome::from)
 }

@@ -1,0 +1,132 @@
+//! The client that a mounted server's handlers talk to.
+
+use std::{convert::Infallible, sync::Arc};
+
+use helve_core::{Answer, Context, Level, ToolError, ToolResult, Value, code, json, text::quote};
+use rmcp::{
+    RoleServer, ServerHandler,
+    model::{ClientJsonRpcMessage, RequestId, ServerJsonRpcMessage},
+    service::{RequestContext, RunningService, serve_directly},
+    transport::Transport,
+};
+use tokio::sync::{Notify, mpsc};
+
+/// What the server is told of its client. The revision is the last in which a handler may send
+/// requests of its own, as those written before 2026-07-28 do.
+pub(super) fn client_info() -> Value {
+    json!({
+        "protocolVersion": "2025-11-25",
+        "capabilities": {"elicitation": {"form": {}}},
+        "clientInfo": {"name": "helve", "version": env!("CARGO_PKG_VERSION")},
+    })
+}
+
+/// A peer of its own for one call, so that all it is sent belongs to that call.
+pub(super) struct Link<S: ServerHandler> {
+    service: RunningService<RoleServer, Arc<S>>,
+    send: mpsc::Sender<ClientJsonRpcMessage>,
+}
+
+impl<S: ServerHandler> Link<S> {
+    pub(super) fn new(server: Arc<S>, context: Option<Context>, changed: Arc<Notify>) -> Self {
+        let (send, replies) = mpsc::channel(1);
+        let relay = Relay { context, changed, reply: send.clone(), replies };
+        let info = serde_json::from_value(client_info()).ok();
+        Self { service: serve_directly(server, relay, info), send }
+    }
+
+    pub(super) async fn say_initialized(&self) -> serde_json::Result<()> {
+        let message = json!({"jsonrpc": "2.0", "method": "notifications/initialized"});
+        // The service lives as long as this link.
+        let _ = self.send.send(serde_json::from_value(message)?).await;
+        Ok(())
+    }
+
+    pub(super) fn request(&self) -> RequestContext<RoleServer> {
+        RequestContext::new(RequestId::Number(0), self.service.peer().clone())
+    }
+}
+
+struct Relay {
+    context: Option<Context>,
+    changed: Arc<Notify>,
+    reply: mpsc::Sender<ClientJsonRpcMessage>,
+    replies: mpsc::Receiver<ClientJsonRpcMessage>,
+}
+
+impl Relay {
+    fn notice(&self, method: &str, params: &Value) {
+        match (method, &self.context) {
+            ("notifications/tools/list_changed", _) => self.changed.notify_one(),
+            ("notifications/progress", Some(context)) => context.progress(
+                params["progress"].as_f64().unwrap_or(f64::NAN),
+                params["total"].as_f64(),
+                params["message"].as_str().unwrap_or_default(),
+            ),
+            ("notifications/message", Some(context)) => {
+                let level =
+                    serde::Deserialize::deserialize(&params["level"]).unwrap_or(Level::Info);
+                let data = &params["data"];
+                context.log(level, data.as_str().map_or_else(|| data.to_string(), str::to_owned));
+            }
+            _ => {}
+        }
+    }
+}
+
+impl Transport<RoleServer> for Relay {
+    type Error = Infallible;
+
+    fn send(
+        &mut self,
+        message: ServerJsonRpcMessage,
+    ) -> impl Future<Output = Result<(), Infallible>> + Send + 'static {
+        let message = json!(message);
+        if message.get("id").is_none() {
+            self.notice(message["method"].as_str().unwrap_or_default(), &message["params"]);
+        }
+        let (context, reply) = (self.context.clone(), self.reply.clone());
+        async move {
+            let Some(id) = message.get("id") else { return Ok(()) };
+            let response = match answer(context.as_ref(), &message).await {
+                Ok(result) => json!({"jsonrpc": "2.0", "id": id, "result": result}),
+                Err(error) => {
+                    json!({"jsonrpc": "2.0", "id": id, "error": {"code": -32603, "message": error.to_string()}})
+                }
+            };
+            if let Ok(response) = serde_json::from_value(response) {
+                // The call has ended if nobody receives.
+                let _ = reply.send(response).await;
+            }
+            Ok(())
+        }
+    }
+
+    async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
+        self.replies.recv().await
+    }
+
+    async fn close(&mut self) -> Result<(), Infallible> {
+        Ok(())
+    }
+}
+
+/// The result for a request of the server's, whether it was sent or returned as `input_required`.
+pub(super) async fn answer(context: Option<&Context>, request: &Value) -> ToolResult<Value> {
+    let (method, params) = (request["method"].as_str().unwrap_or_default(), &request["params"]);
+    match (method, context, params.get("requestedSchema")) {
+        ("ping", ..) => Ok(json!({})),
+        ("elicitation/create", Some(context), Some(form)) => {
+            let message = params["message"].as_str().unwrap_or_default();
+            Ok(match context.ask_json(message, form.clone()).await? {
+                Answer::Accept(content) => json!({"action": "accept", "content": content}),
+                Answer::Decline => json!({"action": "decline"}),
+                _ => json!({"action": "cancel"}),
+            })
+        }
+        _ => Err(ToolError::new(
+            code::UNAVAILABLE,
+            format!("a mounted server can ask only for forms, not for {}.", quote(method)),
+        )),
+    }
+}
