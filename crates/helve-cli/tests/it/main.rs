@@ -3,5 +3,7 @@
 
 #[cfg(target_os = "linux")]
 mod commands;
+#[cfg(unix)]
+mod github;
 mod kill;
 mod workspace;
