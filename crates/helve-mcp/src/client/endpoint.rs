@@ -125,6 +125,13 @@ impl Endpoint {
 }
 
 impl Address {
+    /// Whether a header, or a user in the address, fills `Authorization` already.
+    pub(super) fn names_caller(&self) -> bool {
+        let has_user = |url: reqwest::Url| !url.username().is_empty() || url.password().is_some();
+        self.url.parse().is_ok_and(has_user)
+            || self.headers.iter().any(|(name, _)| name.eq_ignore_ascii_case("authorization"))
+    }
+
     /// The address less its user, password and query, any of which may be a credential.
     pub(super) fn shown(&self) -> String {
         let url = self.url.split(['?', '#']).next().unwrap_or_default();

@@ -14,11 +14,19 @@ use crate::client::oauth::{Attempts, Challenge, Credentials};
 /// process, and may itself have been revoked since.
 const RENEWALS: u8 = 2;
 
+/// The token of a request that failed, which the server may quote.
+#[derive(Clone)]
+struct Sent(String);
+
+pub(super) fn without_token(response: &Response, text: &str) -> String {
+    match response.extensions().get() {
+        Some(Sent(token)) if !token.is_empty() => text.replace(token, "[redacted]"),
+        _ => text.to_owned(),
+    }
+}
+
 pub(super) fn credentials(address: &Address, url: &Url) -> Option<Credentials> {
-    let has_own = !url.username().is_empty()
-        || url.password().is_some()
-        || address.headers.iter().any(|(name, _)| name.eq_ignore_ascii_case("authorization"));
-    let oauth = address.oauth.as_ref().filter(|_| !has_own)?;
+    let oauth = address.oauth.as_ref().filter(|_| !address.names_caller())?;
     Some(Credentials::new(Arc::clone(oauth), url.clone()))
 }
 
@@ -38,7 +46,10 @@ impl Http {
             if let Some(token) = &token {
                 copy = copy.bearer_auth(token);
             }
-            let response = self.send(copy).await?;
+            let mut response = self.send(copy).await?;
+            if let Some(token) = token.as_ref().filter(|_| !response.status().is_success()) {
+                response.extensions_mut().insert(Sent(token.clone()));
+            }
             let Some(challenge) = challenge(&response, token) else { return Ok(response) };
             if renewals < RENEWALS
                 && let Some(fresh) = credentials.renew(&challenge).await?
@@ -46,10 +57,10 @@ impl Http {
                 (token, renewals) = (Some(fresh), renewals + 1);
             } else if is_awaited {
                 let status = response.status().as_u16();
+                let header = challenge.header.as_deref().map(|text| without_token(&response, text));
                 drop(response);
                 let authorized = Box::pin(credentials.authorize(&challenge, &mut attempts)).await;
-                authorized
-                    .map_err(|error| error.with_status(status).with_challenge(challenge.header))?;
+                authorized.map_err(|error| error.with_status(status).with_challenge(header))?;
                 (token, renewals) = (credentials.token().await?, RENEWALS);
             } else {
                 return Ok(response);

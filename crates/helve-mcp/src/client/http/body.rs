@@ -8,7 +8,7 @@ use reqwest::header::{CONTENT_TYPE, HeaderName, LOCATION};
 use reqwest::{Response, StatusCode};
 use serde_json::Value;
 
-use super::{EVENT_STREAM, Http};
+use super::{EVENT_STREAM, Http, bearer};
 use crate::client::sse::Events;
 use crate::client::tail::excerpt;
 use crate::client::{ClientError, ErrorKind};
@@ -118,6 +118,7 @@ impl Http {
     pub(super) async fn refusal(&self, mut response: Response, id: Option<u64>) -> ClientError {
         let (status, shown) = (response.status(), &self.shown);
         let (body, _) = self.read_up_to(&mut response, ERROR_BYTES).await.unwrap_or_default();
+        let body = bearer::without_token(&response, &String::from_utf8_lossy(&body)).into_bytes();
         let mut json = serde_json::from_slice::<Value>(&body).unwrap_or_default();
         let code = json["error"]["code"].as_i64();
         let error = match status {

@@ -92,13 +92,13 @@ impl Issuer {
         supported == Some(&Value::Bool(true))
     }
 
-    /// `wanted`, or else what the server asks for; then `kept`, and what brings a refresh token.
+    /// `kept`; then `wanted`, or else what the server asks for; and what brings a refresh token.
     pub(super) async fn scopes(&self, wanted: &[String], kept: &[String]) -> Vec<String> {
-        let mut scopes = match wanted {
+        let added = match wanted {
             [] => self.manager.select_initial_scopes(&[]).await,
             wanted => wanted.to_vec(),
         };
-        scopes.extend_from_slice(kept);
+        let mut scopes = [kept, &added].concat();
         let mut offered = self.metadata.scopes_supported.iter().flatten();
         if !scopes.is_empty() && offered.any(|scope| scope == OFFLINE_ACCESS) {
             scopes.push(OFFLINE_ACCESS.to_owned());

@@ -11,6 +11,7 @@ use reqwest::Url;
 
 use super::store::Store;
 use super::{Challenge, Credentials, browser, refused};
+use crate::client::endpoint::Target;
 use crate::client::{Client, ClientError, Endpoint};
 
 pub(super) type Visit = Arc<dyn Fn(String) -> BoxFuture<'static, ToolResult<String>> + Send + Sync>;
@@ -182,6 +183,11 @@ impl OAuth {
     /// prompts, or if the token file cannot be read or written.
     pub async fn login(&self, endpoint: &Endpoint) -> Result<Vec<String>, ClientError> {
         let credentials = self.credentials(endpoint)?;
+        if matches!(&endpoint.target, Target::Http(address) if address.names_caller()) {
+            return Err(refused(
+                "the server is given an Authorization header or a user, so a login would go unused.",
+            ));
+        }
         // A real request, since some servers challenge nothing else.
         let anonymous = endpoint.clone().oauth(Self::stored().in_memory());
         let asking = async {
