@@ -1,5 +1,6 @@
 //! The `helve` binary: it chooses the sources of tools, then runs everyone's command line.
 
+mod login;
 mod remote;
 mod workspace;
 
@@ -35,6 +36,12 @@ fn main() -> ExitCode {
             "servers",
             "Show the status of each MCP server, and why one failed",
             remote::servers::run,
+        )
+        .command("login", "Log in to the MCP server of --url or --server, with OAuth", login::login)
+        .command(
+            "logout",
+            "Forget the tokens of the MCP server of --url or --server",
+            login::logout,
         )
         .self_command("sweep", "Remove old output of commands from .helve", workspace::sweep);
     helve::main(program)

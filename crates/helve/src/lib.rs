@@ -70,6 +70,10 @@ struct McpManual;
 #[doc = include_str!("../../../docs/remote-toolsets.md")]
 struct RemoteToolsetsManual;
 
+#[cfg(all(doctest, feature = "mcp-client"))]
+#[doc = include_str!("../../../docs/oauth.md")]
+struct OAuthManual;
+
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/defining-tools.md")]
 struct DefiningToolsManual;

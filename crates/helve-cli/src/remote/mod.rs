@@ -6,7 +6,7 @@ mod start;
 use std::path::{Path, PathBuf};
 
 use helve::mcp::client::config::{Config, Server};
-use helve::mcp::client::{Endpoint, Remote};
+use helve::mcp::client::{Endpoint, OAuth, Remote};
 use helve::text::{nearest, quote};
 use helve::{ToolError, ToolResult, clap, code};
 
@@ -51,7 +51,6 @@ impl RemoteOptions {
     }
 
     /// The one server that the options chose, as written: without saved tokens.
-    #[allow(dead_code, reason = "for login and logout")]
     pub(crate) fn endpoint(&self) -> ToolResult<Endpoint> {
         let mut chosen = self.choose()?;
         match chosen.pop().filter(|_| chosen.is_empty()) {
@@ -132,7 +131,7 @@ impl Chosen {
     }
 
     fn remote(&self) -> Option<Remote> {
-        let endpoint = self.endpoint.clone().ok()?;
+        let endpoint = self.endpoint.clone().ok()?.oauth(OAuth::stored());
         let mut remote =
             Remote::new(&self.name, endpoint).prefix(self.prefixed).trust_hints(self.trust_hints);
         let Some(entry) = self.entry.clone() else { return Some(remote) };

@@ -6,4 +6,5 @@ mod commands;
 #[cfg(unix)]
 mod github;
 mod kill;
+mod oauth;
 mod workspace;

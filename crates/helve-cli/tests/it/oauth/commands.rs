@@ -1,0 +1,323 @@
+//! `helve login`, `helve logout`, and the tokens that other commands then use.
+
+use std::fs;
+use std::io::{BufRead, BufReader, Read};
+use std::net::TcpStream;
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+
+use serde_json::json;
+use sha2::{Digest, Sha256};
+
+use super::server::{Server, consent, get};
+
+/// A user with an empty state directory, and a server that wants a login.
+struct User {
+    server: Server,
+    state: tempfile::TempDir,
+}
+
+/// The exit status and all that was printed, which never holds a secret.
+fn finish(child: Child) -> (i32, String) {
+    let output = child.wait_with_output().unwrap();
+    let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+    assert!(!text.contains("SECRET"), "{text}");
+    (output.status.code().unwrap(), text)
+}
+
+#[track_caller]
+fn assert_fails((status, text): (i32, String), cause: &str) {
+    assert!(status != 0 && text.contains(cause), "wanted {cause:?}; status {status}: {text}");
+}
+
+/// Runs a login, with `browse` as the user's browser.
+fn log_in_with(command: &mut Command, browse: impl FnOnce(&str)) -> (i32, String) {
+    let mut child = command.arg("--no-browser").spawn().unwrap();
+    let mut stderr = BufReader::new(child.stderr.take().unwrap());
+    let mut text = String::new();
+    while stderr.read_line(&mut text).unwrap() > 0 {
+        if let Some(url) = text.lines().find(|line| line.starts_with("http://")) {
+            browse(url);
+            break;
+        }
+    }
+    stderr.read_to_string(&mut text).unwrap();
+    assert!(!text.contains("SECRET"), "{text}");
+    let (status, stdout) = finish(child);
+    (status, stdout + &text)
+}
+
+fn agree(url: &str) {
+    assert!(get(&consent(url)).contains("You can close this page"));
+}
+
+impl User {
+    fn new() -> Self {
+        Self { server: Server::start(), state: tempfile::tempdir().unwrap() }
+    }
+
+    /// One whose token, in the first format, has expired and can be refreshed.
+    fn from_version_1() -> Self {
+        let user = Self::new();
+        user.write(&include_str!("tokens-v1.json").replace("ORIGIN", &user.server.origin));
+        user.server.script().refresh = Some("SECRET-refresh-0".into());
+        user
+    }
+
+    fn helve(&self, args: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_helve"));
+        command.env_clear().env("HELVE_STATE_DIR", self.state.path()).args(args);
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    fn command(&self, args: &[&str]) -> Command {
+        self.helve(&[&["--url", &self.server.url()], args].concat())
+    }
+
+    fn run(&self, args: &[&str]) -> (i32, String) {
+        finish(self.command(args).spawn().unwrap())
+    }
+
+    fn log_in(&self, args: &[&str]) -> (i32, String) {
+        log_in_with(self.command(&["login"]).args(args), agree)
+    }
+
+    #[track_caller]
+    fn assert_served(&self) {
+        assert_eq!(self.run(&["greet"]), (0, "hello\n".to_owned()));
+    }
+
+    fn file(&self) -> PathBuf {
+        let digest = Sha256::digest(self.server.url());
+        let name: String = digest.iter().map(|byte| format!("{byte:02x}")).collect();
+        self.state.path().join(format!("tokens/{name}.json"))
+    }
+
+    fn write(&self, text: &str) {
+        fs::create_dir_all(self.file().parent().unwrap()).unwrap();
+        fs::write(self.file(), text).unwrap();
+    }
+}
+
+#[test]
+fn a_login_serves_later_commands_until_the_logout() {
+    let user = User::new();
+    assert_fails(user.run(&["greet"]), "Run `helve --url URL login`");
+    assert_eq!(user.server.script().registrations, 0);
+    let (status, text) = user.log_in(&[]);
+    assert!(status == 0 && text.starts_with("Logged in, with the scope read.\n"), "{text}");
+    user.assert_served();
+    {
+        let script = user.server.script();
+        let (asked, granted) = (&script.authorizations[0], &script.grants[0]);
+        assert_eq!(asked["code_challenge_method"], "S256");
+        assert!(granted["code_verifier"].len() >= 43);
+        assert_eq!([&asked["resource"], &granted["resource"]], [&user.server.url(); 2]);
+        assert_eq!(script.grants.len(), 1);
+    }
+    assert_eq!(user.run(&["logout"]), (0, "Logged out.\n".to_owned()));
+    assert!(!user.file().exists());
+    assert_eq!(user.run(&["logout"]), (0, "There was no login.\n".to_owned()));
+    assert_fails(user.run(&["greet"]), "wants a login");
+}
+
+#[test]
+fn a_server_of_a_config_file_is_logged_in_to_by_name() {
+    let user = User::new();
+    let config = user.state.path().join("mcp.json");
+    let servers = json!({"web": {"url": user.server.url()}, "local": {"command": "true"}});
+    fs::write(&config, json!({"mcpServers": servers}).to_string()).unwrap();
+    let login =
+        |name| user.helve(&["--config", config.to_str().unwrap(), "--server", name, "login"]);
+    assert_fails(log_in_with(&mut login("local"), agree), "only an HTTP server has a login");
+    assert_eq!(log_in_with(&mut login("web"), agree).0, 0);
+    user.assert_served();
+    assert_fails(finish(user.helve(&["login"]).spawn().unwrap()), "--url");
+}
+
+#[cfg(unix)]
+#[test]
+fn tokens_are_private_and_live_in_the_state_directory() {
+    use std::os::unix::fs::PermissionsExt;
+    let user = User::new();
+    for (variable, folder) in [
+        ("HELVE_STATE_DIR", "tokens"),
+        ("XDG_STATE_HOME", "helve/tokens"),
+        ("HOME", ".local/state/helve/tokens"),
+    ] {
+        let mut login = user.command(&["login"]);
+        assert_eq!(log_in_with(login.env_clear().env(variable, user.state.path()), agree).0, 0);
+        let folder = user.state.path().join(folder);
+        let mode = |path: PathBuf| fs::metadata(path).unwrap().permissions().mode() & 0o777;
+        let files = fs::read_dir(&folder).unwrap().map(|entry| mode(entry.unwrap().path()));
+        assert_eq!((files.collect::<Vec<_>>(), mode(folder)), (vec![0o600; 2], 0o700));
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn the_browser_is_given_the_address() {
+    let user = User::new();
+    let script = user.state.path().join("browser");
+    let pipe = user.state.path().join("address");
+    let setup =
+        r#"mkfifo "$2"; printf '#!/bin/sh\nprintf %%s "$1" >"$PIPE"\n' >"$1"; chmod +x "$1""#;
+    let made = Command::new("sh").args(["-c", setup, "sh"]).args([&script, &pipe]).status();
+    assert!(made.unwrap().success());
+    let login = user.command(&["login"]).env("BROWSER", script).env("PIPE", &pipe).spawn().unwrap();
+    let (sender, address) = std::sync::mpsc::channel();
+    std::thread::spawn(move || sender.send(fs::read_to_string(pipe).unwrap()));
+    agree(&address.recv_timeout(std::time::Duration::from_secs(120)).unwrap());
+    assert_eq!(finish(login).0, 0);
+}
+
+#[test]
+fn a_version_1_file_is_read_and_its_expired_token_refreshed_before_use() {
+    let user = User::from_version_1();
+    user.assert_served();
+    user.assert_served();
+    let script = user.server.script();
+    assert_eq!((script.grants.len(), script.rejections), (1, 0));
+    assert_eq!(script.grants[0]["resource"], user.server.url());
+    assert_eq!(script.grants[0]["authorization"], "Basic Y2xpZW50LTE6U0VDUkVULWNsaWVudA==");
+}
+
+#[test]
+fn processes_that_find_the_token_expired_refresh_it_once_between_them() {
+    let user = User::from_version_1();
+    let children: Vec<_> = (0..6).map(|_| user.command(&["greet"]).spawn().unwrap()).collect();
+    for child in children {
+        assert_eq!(finish(child), (0, "hello\n".to_owned()));
+    }
+    assert_eq!(user.server.script().grants.len(), 1);
+}
+
+#[test]
+fn a_revoked_token_is_refreshed_and_a_dead_refresh_token_is_tried_once() {
+    let user = User::from_version_1();
+    for grants in 1..=2 {
+        user.server.script().access = None;
+        user.assert_served();
+        assert_eq!(user.server.script().grants.len(), grants);
+    }
+    user.server.script().access = None;
+    user.server.script().refresh = None;
+    for _ in 0..2 {
+        assert_fails(user.run(&["greet"]), "Run `helve login` again");
+    }
+    assert_eq!(user.server.script().grants.len(), 3);
+}
+
+#[test]
+fn a_passing_failure_of_the_issuer_loses_no_login_and_shows_no_token() {
+    let user = User::from_version_1();
+    user.server.script().token_error = Some("temporarily_unavailable");
+    assert_fails(user.run(&["greet"]), "temporarily_unavailable");
+    assert_fails(user.log_in(&[]), "code=[redacted]");
+    user.server.script().token_error = None;
+    user.assert_served();
+}
+
+#[test]
+fn credentials_are_never_shown_to_another_issuer() {
+    let user = User::from_version_1();
+    user.server.script().tenant = "/two";
+    assert_fails(user.run(&["greet"]), "Run `helve login` again");
+    assert_fails(user.log_in(&["--client-id", "client-1"]), "log out first");
+    assert_fails(user.log_in(&["--issuer", "https://id.example"]), "issuer mismatch");
+    assert_eq!(user.server.script().grants.len(), 0);
+    assert_eq!(user.log_in(&[]).0, 0);
+    assert_eq!(user.server.script().registrations, 1);
+    user.assert_served();
+}
+
+#[test]
+fn a_file_that_cannot_be_understood_is_named_and_left_alone() {
+    for (text, cause) in [
+        (r#"{"version": 2, "vault": "SECRET"}"#, "has format version 2"),
+        (r#"{"version": 1, "tokens": "SECRET"}"#, "is corrupt at line 1"),
+        (r#"{"version": 1, "ser"#, "is corrupt"),
+        ("", "is corrupt"),
+    ] {
+        let user = User::new();
+        user.write(text);
+        for result in [user.run(&["greet"]), user.log_in(&[]), user.run(&["logout"])] {
+            assert_fails(result, &format!("{} {cause}", user.file().display()));
+        }
+        assert_eq!(fs::read_to_string(user.file()).unwrap(), text);
+        user.server.script().is_open = true;
+        user.assert_served();
+    }
+}
+
+#[test]
+fn a_missing_scope_names_the_login_that_brings_it() {
+    let user = User::from_version_1();
+    user.server.script().call_scope = Some("write");
+    assert_fails(user.run(&["greet"]), "helve login --scope 'read write'");
+    assert_eq!(user.log_in(&["--scope", "read write"]).0, 0);
+    user.assert_served();
+}
+
+#[test]
+fn a_client_registered_beforehand_logs_in_and_refreshes_with_its_secret() {
+    let user = User::new();
+    user.server.script().metadata = vec![
+        ("registration_endpoint", json!(null)),
+        ("token_endpoint_auth_methods_supported", json!(["client_secret_post"])),
+    ];
+    assert_fails(user.log_in(&[]), "--client-id");
+    let mut login = user.command(&["login", "--client-id", "mine"]);
+    assert_eq!(log_in_with(login.env("HELVE_CLIENT_SECRET", "SECRET-mine"), agree).0, 0);
+    user.server.script().access = None;
+    user.assert_served();
+    let script = user.server.script();
+    let secrets: Vec<_> = script.grants.iter().map(|grant| &grant["client_secret"]).collect();
+    assert_eq!(secrets, ["SECRET-mine"; 2]);
+}
+
+#[test]
+fn stray_visitors_do_not_end_or_block_a_login() {
+    let user = User::new();
+    let (status, text) = log_in_with(&mut user.command(&["login"]), |url| {
+        let back = consent(url);
+        let address = url::Url::parse(&back).unwrap();
+        let _idle = TcpStream::connect(address.authority()).unwrap();
+        for stray in [back.replace("/callback", "/favicon.ico"), back.replace("state=", "state=x")]
+        {
+            assert!(get(&stray).starts_with("HTTP/1.1 404"));
+        }
+        assert!(get(&back).starts_with("HTTP/1.1 200"));
+    });
+    assert_eq!(status, 0, "{text}");
+}
+
+#[test]
+fn a_login_that_cannot_be_trusted_or_is_refused_asks_for_no_token() {
+    let (denied, other) = (("error", "access_denied"), ("iss", "https://id.example"));
+    let promises_iss = ("authorization_response_iss_parameter_supported", json!(true));
+    for (metadata, redirect, cause) in [
+        (None, vec![denied], "the login was refused: access_denied"),
+        (None, vec![other], "issuer mismatch"),
+        (None, vec![denied, other], "from another issuer"),
+        (Some(promises_iss), vec![], "missing required issuer"),
+        (Some(("code_challenge_methods_supported", json!(["plain"]))), vec![], "S256"),
+        (Some(("authorization_endpoint", json!("file:///login"))), vec![], "must use https"),
+    ] {
+        let user = User::new();
+        user.server.script().metadata = metadata.into_iter().collect();
+        user.server.script().redirect = redirect;
+        assert_fails(user.log_in(&[]), cause);
+        assert!(user.server.script().grants.is_empty() && !user.file().exists(), "{cause}");
+    }
+}
+
+#[test]
+fn a_server_without_oauth_needs_no_login_and_leaves_no_state() {
+    let user = User::new();
+    user.server.script().is_open = true;
+    user.assert_served();
+    assert_eq!(fs::read_dir(user.state.path()).unwrap().count(), 0);
+    assert_fails(user.log_in(&[]), "asks for no login");
+}
