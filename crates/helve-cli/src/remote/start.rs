@@ -28,21 +28,27 @@ pub(crate) async fn toolset(
         return Ok(local.clone().into());
     }
 
-    // A name belongs to the longest prefix that it has. The others are started only if that misses.
+    // A name belongs to the longest prefix that it has. A shorter one has it only with a suffix,
+    // which a server's tool gets when the longer one is there too.
     let claims: Vec<_> = chosen.iter().filter_map(|c| Some((claim(c, need)?, c))).collect();
     let longest = claims.iter().map(|(length, _)| *length).max();
     let owners: Vec<_> = claims.iter().filter(|c| Some(c.0) == longest).map(|c| c.1).collect();
     if !owners.is_empty() && owners.len() < chosen.len() {
         let started = Started::new(owners.clone(), invocation).await;
-        let settled = claims.len() == owners.len()
-            && (matches!(need, Need::Name(_)) || started.failure(&owners).is_some());
-        if settled || has(&started.remotes.handle().current(), need) {
+        if claims.len() == owners.len() || has(&started.remotes.handle().current(), need) {
             invocation.mark_partial();
             return started.finish(&owners, local, invocation);
         }
         started.remotes.close().await;
     }
-    Started::new(chosen.iter().collect(), invocation).await.finish(&owners, local, invocation)
+    // A name that is nobody's starts them all, so that the error can suggest the right one.
+    let mut wanted: Vec<_> = claims.iter().map(|(_, server)| *server).collect();
+    if wanted.is_empty() {
+        wanted = chosen.iter().collect();
+    } else if wanted.len() < chosen.len() {
+        invocation.mark_partial();
+    }
+    Started::new(wanted, invocation).await.finish(&owners, local, invocation)
 }
 
 fn word(need: &Need) -> Option<&str> {

@@ -7,4 +7,6 @@ mod commands;
 mod github;
 mod kill;
 mod oauth;
+#[cfg(target_os = "linux")]
+mod remote;
 mod workspace;

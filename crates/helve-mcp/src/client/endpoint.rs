@@ -110,12 +110,6 @@ impl Endpoint {
         }
     }
 
-    /// Whether a header of this name, in any case, was set.
-    pub fn has_header(&self, name: &str) -> bool {
-        matches!(&self.target, Target::Http(address)
-            if address.headers.iter().any(|(set, _)| set.eq_ignore_ascii_case(name)))
-    }
-
     fn with_program(mut self, change: impl FnOnce(&mut Program)) -> Self {
         if let Target::Stdio(program) = &mut self.target {
             change(program);

@@ -1,0 +1,256 @@
+//! Remote servers as a source. The servers are `helve` itself, behind a script that leaves a mark.
+
+use std::fs;
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+const HELVE: &str = env!("CARGO_BIN_EXE_helve");
+
+struct Farm(TempDir);
+
+struct Ended {
+    status: i32,
+    stdout: String,
+    stderr: String,
+}
+
+impl Farm {
+    fn new() -> Self {
+        let farm = Self(TempDir::new().unwrap());
+        let script = "echo $$ > \"$1.pid\"; exec \"$HELVE\" --workspace \"$1\" serve";
+        fs::write(farm.0.path().join("serve.sh"), script).unwrap();
+        let server = |name: &str| {
+            fs::create_dir(farm.0.path().join(name)).unwrap();
+            fs::write(farm.0.path().join(name).join(format!("{name}.txt")), "").unwrap();
+            json!({"command": "sh", "args": ["serve.sh", name], "env": {"HELVE": HELVE}})
+        };
+        let mut barn = server("barn");
+        barn["enabled_tools"] = json!(["glob", "bash"]);
+        barn["disabled_tools"] = json!(["bash"]);
+        let mut shed = server("shed");
+        shed["excludeTools"] = json!(["glob"]);
+        let mut loft = server("loft");
+        loft["disabled"] = json!(true);
+        let servers = json!({"mcpServers": {
+            "shed": shed,
+            "shed_two": server("two"),
+            "My barn": barn,
+            "loft": loft,
+            "dead": {"command": "sh", "args": ["-c", "echo no' 'licence >&2; exit 3"]},
+            "vague": {"url": "http://127.0.0.1:${NO_PORT}/mcp"},
+        }});
+        fs::write(farm.0.path().join(".mcp.json"), servers.to_string()).unwrap();
+        farm
+    }
+
+    /// The arguments are separated by commas.
+    fn helve(&self, line: &str) -> Command {
+        let mut command = Command::new(HELVE);
+        command.env_clear().env("PATH", "/usr/bin:/bin").env("HOME", self.0.path().join("home"));
+        command.current_dir(self.0.path()).args(line.split(','));
+        command
+    }
+
+    fn run(&self, line: &str) -> Ended {
+        let output = self.helve(line).output().unwrap();
+        let [stdout, stderr] =
+            [output.stdout, output.stderr].map(|b| String::from_utf8(b).unwrap());
+        Ended { status: output.status.code().unwrap(), stdout, stderr }
+    }
+
+    #[track_caller]
+    fn tools(&self, options: &str) -> Vec<String> {
+        let ended = self.run(&format!("{options},list,--json"));
+        assert_eq!(ended.status, 0, "{}", ended.stderr);
+        let tools: Vec<Value> = serde_json::from_str(&ended.stdout).unwrap();
+        tools.iter().map(|tool| tool["name"].as_str().unwrap().to_owned()).collect()
+    }
+
+    /// The servers that were started since the last time, once each has ended.
+    fn started(&self) -> Vec<&str> {
+        let ran = |name: &&str| {
+            let file = self.0.path().join(format!("{name}.pid"));
+            let Ok(pid) = fs::read_to_string(&file) else { return false };
+            let stat = Path::new("/proc").join(pid.trim()).join("stat");
+            eventually(|| !fs::read_to_string(&stat).is_ok_and(|stat| !stat.contains(") Z ")));
+            fs::remove_file(file).is_ok()
+        };
+        ["shed", "two", "barn", "loft", "mute"].into_iter().filter(ran).collect()
+    }
+}
+
+#[track_caller]
+fn eventually(holds: impl Fn() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(60);
+    while !holds() {
+        assert!(Instant::now() < deadline, "it never came to pass");
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}
+
+#[test]
+fn a_config_gives_prefixed_and_filtered_tools_and_warns_of_broken_servers() {
+    let farm = Farm::new();
+    let tools = farm.tools("--config,.mcp.json");
+    let has = |name: &str| tools.iter().any(|tool| tool == name);
+    assert!(has("shed_grep") && has("shed_two_glob") && has("My_barn_glob"), "{tools:?}");
+    assert!(!has("shed_glob") && !has("My_barn_bash") && !has("My_barn_grep") && !has("grep"));
+    assert_eq!(farm.started(), ["shed", "two", "barn"]);
+
+    let Ended { stderr, .. } = farm.run("--config,.mcp.json,--deny,nothing,list");
+    for warning in ["no licence", "NO_PORT is not set", "\"nothing\" matches no tool"] {
+        assert_eq!(stderr.matches(warning).count(), 1, "{stderr}");
+    }
+}
+
+#[test]
+fn a_call_starts_only_its_server_and_warns_of_no_other() {
+    let farm = Farm::new();
+    for (line, printed, started) in [
+        ("call,shed_list_dir", "shed.txt\t0\n", &["shed"][..]),
+        ("shed-list-dir", "shed.txt\t0\n", &["shed"]),
+        ("shed-two-list-dir", "two.txt\t0\n", &["two"]),
+        ("my-barn-glob,--pattern,*", "barn.txt\n", &["barn"]),
+        ("--server,shed,list-dir", "shed.txt\t0\n", &["shed"]),
+        ("--workspace,loft,list-dir", "loft.txt\t0\n", &[]),
+    ] {
+        let deny = if line.contains("--server") { "" } else { "--deny,dead_*," };
+        let ended = farm.run(&format!("--config,.mcp.json,{deny}{line}"));
+        assert_eq!((ended.status, &*ended.stdout, &*ended.stderr), (0, printed, ""), "{line}");
+        assert_eq!(farm.started(), started, "{line}");
+    }
+}
+
+#[test]
+fn an_unknown_name_starts_only_the_servers_that_could_have_it() {
+    let farm = Farm::new();
+    for (line, meant, started) in [
+        ("shed-gerp", "shed_grep", &["shed"][..]),
+        ("call,shed_two_gerp", "shed_two_grep", &["shed", "two"]),
+        ("call,barn_glob", "My_barn_glob", &["shed", "two", "barn"]),
+    ] {
+        let Ended { status, stderr, .. } = farm.run(&format!("--config,.mcp.json,{line}"));
+        assert!(status == 2 && stderr.contains(meant), "{line}: {status} {stderr}");
+        assert_eq!(farm.started(), started, "{line}");
+    }
+}
+
+#[test]
+fn a_server_that_is_needed_fails_with_its_cause() {
+    let farm = Farm::new();
+    for (line, cause) in [
+        ("call,dead_sow", "no licence"),
+        ("dead-sow", "no licence"),
+        ("--server,dead,list", "no licence"),
+        ("check,vague_sow", "NO_PORT is not set"),
+        ("call,loft_glob", "it is disabled"),
+        ("--server,loft,list", "it is disabled"),
+    ] {
+        let Ended { status, stderr, .. } = farm.run(&format!("--config,.mcp.json,{line}"));
+        assert!(status == 1 && stderr.matches(cause).count() == 1, "{line}: {status} {stderr}");
+    }
+    assert!(farm.started().is_empty());
+}
+
+#[test]
+fn servers_gives_each_status_and_cause() {
+    let farm = Farm::new();
+    let ended = farm.run("--config,.mcp.json,servers,--json");
+    let rows: Vec<Value> = serde_json::from_str(&ended.stdout).unwrap();
+    let statuses: Vec<_> = rows.iter().map(|row| row["status"].as_str().unwrap()).collect();
+    assert_eq!(statuses, ["ready", "ready", "ready", "disabled", "failed", "failed"]);
+    assert_eq!(rows[2], json!({"name": "My barn", "status": "ready", "tools": 1}));
+    assert!(rows[4]["error"].as_str().unwrap().contains("no licence"));
+    assert_eq!(farm.started(), ["shed", "two", "barn"]);
+
+    let table = farm.run("--config,.mcp.json,--server,vague,servers").stdout;
+    assert!(table.contains("vague  failed") && table.contains("NO_PORT"), "{table}");
+}
+
+#[test]
+fn only_a_file_that_is_named_is_run() {
+    let farm = Farm::new();
+    assert_eq!(farm.run("list").status, 0);
+    assert_eq!(farm.run("servers").status, 2);
+    assert!(farm.started().is_empty());
+}
+
+#[test]
+fn hints_count_only_when_trusted_and_the_workspace_wins_a_clash() {
+    let farm = Farm::new();
+    let stdio = format!("--stdio,'{HELVE}' --workspace shed serve");
+    assert_eq!(farm.tools(&format!("{stdio},--read-only")), [""; 0]);
+    assert_eq!(farm.tools(&format!("{stdio},--read-only,--trust-hints")).len(), 4);
+
+    let ended = farm.run(&format!("{stdio},--workspace,barn,list"));
+    assert!(ended.stderr.contains("\"list_dir\""), "{}", ended.stderr);
+    assert_eq!(farm.run(&format!("{stdio},--workspace,barn,list-dir")).stdout, "barn.txt\t0\n");
+}
+
+#[test]
+fn wrong_options_are_bad_usage() {
+    let farm = Farm::new();
+    for (options, cause) in [
+        ("--config,.mcp.json,--server,shde", "Did you mean \"shed\"?"),
+        ("--config,none.json", "none.json: it cannot be read"),
+        ("--config,.mcp.json,--sandbox", "--workspace"),
+        ("--config,.mcp.json,--header,A: b", "--header"),
+        ("--stdio,a,--server,shed", "--server"),
+        ("--stdio,a,--url,http://127.0.0.1/", "cannot be used with"),
+        ("--stdio,a 'b", "quote"),
+        ("--url,http://127.0.0.1/,--header,Bearer hunter2", "'Name: value'"),
+    ] {
+        let Ended { status, stderr, .. } = farm.run(&format!("{options},list"));
+        assert!(status == 2 && stderr.contains(cause), "{options}: {status} {stderr}");
+        assert!(!stderr.contains("hunter2"), "{stderr}");
+    }
+}
+
+#[test]
+fn headers_reach_the_server() {
+    let (farm, listener) = (Farm::new(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let url = format!("http://{}/mcp", listener.local_addr().unwrap());
+    let line = format!("--url,{url},--header,Authorization: Bearer a:b,--header,X-Row:3,list");
+    let mut helve = farm.helve(&line).stderr(Stdio::null()).spawn().unwrap();
+    let (mut stream, _) = listener.accept().unwrap();
+    let lines = BufReader::new(&stream).lines().map(Result::unwrap);
+    let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
+    stream.write_all(b"HTTP/1.1 403 Forbidden\r\ncontent-length: 0\r\n\r\n").unwrap();
+    drop((stream, listener));
+    assert_eq!(helve.wait().unwrap().code(), Some(1));
+    for header in ["authorization: Bearer a:b", "x-row: 3"] {
+        assert!(head.iter().any(|line| line == header), "{head:?}");
+    }
+}
+
+#[test]
+fn a_server_that_is_still_connecting_ends_with_an_interrupted_helve() {
+    let farm = Farm::new();
+    let line = "--stdio,sh -c 'sleep 300 & echo $! > mute.tmp; mv mute.tmp mute.pid; wait',list";
+    let mut helve = farm.helve(line).stderr(Stdio::null()).spawn().unwrap();
+    eventually(|| farm.0.path().join("mute.pid").exists());
+    Command::new("sh").args(["-c", &format!("kill {}", helve.id())]).status().unwrap();
+    assert_eq!(helve.wait().unwrap().code(), Some(1));
+    assert_eq!(farm.started(), ["mute"]);
+}
+
+#[test]
+fn an_entrys_deadlines_hold() {
+    let farm = Farm::new();
+    let file = format!(
+        "[mcp_servers]
+        mute = {{command = 'sleep', args = [300], startup_timeout_sec = 0.2}}
+        slow = {{command = '{HELVE}', args = ['serve'], tool_timeout_sec = 0.2}}"
+    );
+    fs::write(farm.0.path().join("config.toml"), file).unwrap();
+    let mute = farm.run("--config,config.toml,call,mute_sow");
+    assert!(mute.status == 1 && mute.stderr.contains("0.2"), "{}", mute.stderr);
+    let slow = farm.run("--config,config.toml,slow-bash,--command,sleep 100");
+    assert!(slow.stderr.starts_with("timeout: "), "{}", slow.stderr);
+}
