@@ -67,6 +67,10 @@ struct CommandLineManual;
 struct McpManual;
 
 #[cfg(all(doctest, feature = "mcp-client"))]
+#[doc = include_str!("../../../docs/client.md")]
+struct ClientManual;
+
+#[cfg(all(doctest, feature = "mcp-client"))]
 #[doc = include_str!("../../../docs/remote-toolsets.md")]
 struct RemoteToolsetsManual;
 

@@ -1,6 +1,8 @@
 //! The integration tests of `helve-mcp`, a module a topic.
 #![allow(clippy::unwrap_used, reason = "a test's own functions fail it by panicking")]
 
+#[cfg(feature = "client")]
+mod client;
 #[cfg(feature = "rmcp-3")]
 mod rmcp3;
 #[cfg(all(unix, feature = "client"))]

@@ -6,6 +6,7 @@ mod cli;
 mod cli_help;
 mod cli_mapping;
 mod cli_program;
+mod client;
 mod macros;
 mod program;
 #[cfg(feature = "mcp-client")]

@@ -49,6 +49,7 @@ pub(super) fn insert(headers: &mut HeaderMap, name: &str, value: &str) -> Result
 
 pub(super) fn client(url: &Url) -> Result<reqwest::Client, ClientError> {
     // reqwest panics without a provider. One that the program chose stays.
+    #[allow(deprecated, reason = "ring has no post-quantum key exchange; docs/client.md says so")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     let mut builder = reqwest::Client::builder()
         .user_agent(concat!("helve/", env!("CARGO_PKG_VERSION")))

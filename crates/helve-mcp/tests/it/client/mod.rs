@@ -1,0 +1,12 @@
+//! The client, against scripted servers and a real rmcp one.
+
+mod calls;
+mod http;
+mod listing;
+mod mock;
+#[cfg(target_os = "linux")]
+mod processes;
+#[cfg(target_os = "linux")]
+mod puppet;
+#[cfg(target_os = "linux")]
+mod stdio;
