@@ -57,9 +57,9 @@ pub(super) async fn connect(
             ClientError::new(ErrorKind::Timeout, message)
         }
     };
-    let error = owner.0.router().explain(error).with_ran(Ran::No);
+    // Closing comes first, as it brings out a last line with no line break, such as a prompt.
     owner.0.close().await;
-    Err(error)
+    Err(owner.0.router().explain(error).with_ran(Ran::No))
 }
 
 async fn negotiate(

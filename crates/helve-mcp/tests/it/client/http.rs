@@ -199,3 +199,14 @@ async fn a_bad_endpoint_is_refused_without_showing_its_secrets() {
     let stdio = Endpoint::stdio("server").args(["hush"]).env("KEY", "hush");
     assert!(!format!("{http:?} {stdio:?}").contains("hush"));
 }
+
+/// Runs another of these tests again, with a proxy in its environment.
+#[tokio::test]
+async fn loopback_is_never_reached_through_a_proxy() {
+    let proxy = Mock::start(|_| Say::Http("502 Bad Gateway", String::new())).await;
+    let mut test = tokio::process::Command::new(std::env::current_exe().unwrap());
+    test.arg("a_legacy_session_is_opened").env_clear().env("http_proxy", &proxy.url);
+    let output = test.output().await.unwrap();
+    assert!(String::from_utf8_lossy(&output.stdout).contains("ok. 1 passed"), "{output:?}");
+    assert!(proxy.all().is_empty());
+}

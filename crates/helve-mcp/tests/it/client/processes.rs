@@ -129,6 +129,10 @@ async fn a_program_that_is_no_server_gets_a_clear_error() {
         fails(ping)
     );
 
+    let prompt = script("printf 'Password: '; cat >/dev/null");
+    let error = Client::builder(prompt).connect_timeout(SHORT).connect().await.unwrap_err();
+    assert!(error.to_string().ends_with("not MCP:\n  Password:"), "{error}");
+
     let error = Client::connect(script("echo no key >&2; exit 2")).await.unwrap_err();
     let expected = "the server exited with status 2.\nIts last lines on standard error:\n  no key";
     assert_eq!(error.to_string(), expected);
