@@ -4,8 +4,9 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use helve_core::{Answer, Call, CancellationToken, Event, Level, Policy, Ran, json};
+use helve_mcp::client::Remotes;
 
-use super::{Script, call, failure, until};
+use super::{Script, call, failure, names, until};
 
 #[tokio::test]
 async fn arguments_are_repaired_and_validated_before_the_server_sees_them() {
@@ -145,4 +146,14 @@ async fn a_reply_over_the_message_limit_fails_its_call_and_not_the_next() {
     assert_eq!(failure(&outcome), ("failed", Ran::Maybe));
     assert!(outcome.text().contains("the limit of 16777216 bytes"), "{}", outcome.text());
     assert_eq!(call(&remotes, "dig").await.text(), "ok");
+}
+
+#[tokio::test]
+async fn a_remote_may_choose_its_tools_and_their_deadline() {
+    let script = Script::offering(&["hang", "dig"]);
+    let remote = script.remote("shed").prefix(true).filter(|name| name == "hang");
+    let remotes = Remotes::connect([remote.call_timeout(Duration::from_millis(50))]).await;
+    assert_eq!(names(&remotes), ["shed_hang"]);
+    let outcome = call(&remotes, "shed_hang").await;
+    assert!(outcome.text().contains("its deadline of 50 ms"), "{}", outcome.text());
 }
