@@ -25,6 +25,7 @@
 //! ```
 
 mod ask;
+mod audit;
 mod budget;
 mod call;
 mod caller;
@@ -34,11 +35,14 @@ mod context;
 mod effect;
 mod error;
 mod event;
+mod examples;
 mod extensions;
 mod into_outcome;
 mod outcome;
 mod path;
 mod pipeline;
+mod platform;
+mod prompt;
 mod run;
 pub mod schema;
 mod secret;
@@ -48,6 +52,7 @@ mod tool;
 mod toolset;
 
 pub use ask::{Answer, Question, Verdict};
+pub use audit::AuditLog;
 pub use budget::{Budget, Cost, Usage};
 pub use call::Call;
 pub use caller::Caller;
@@ -56,10 +61,12 @@ pub use context::Context;
 pub use effect::{Effect, ParseEffectError};
 pub use error::{Ran, ToolError, ToolResult};
 pub use event::{Event, Level};
+pub use examples::{TestReport, assert_examples};
 pub use into_outcome::{IntoOutcome, Json};
 pub use outcome::Outcome;
 pub use path::resolve_user_path;
 pub use pipeline::{Next, Record};
+pub use prompt::{Prompt, PromptContext, Section, SectionKind};
 pub use run::Run;
 pub use schema::Schema;
 pub use secret::Secret;

@@ -28,6 +28,10 @@ impl fmt::Debug for Secret {
     }
 }
 
+pub(crate) fn from_environment(name: &str) -> Option<String> {
+    std::env::var(name).ok()
+}
+
 pub(crate) fn guidance(name: &str) -> String {
     format!(
         "Ask the user to set {} in the environment of this program, then restart it. Do not ask \

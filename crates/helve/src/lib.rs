@@ -90,6 +90,10 @@ struct MacrosExample;
 #[doc = concat!(include_str!("../../../docs/pipeline.md"), include_str!("../../../docs/limits.md"))]
 struct PipelineManual;
 
+#[cfg(doctest)]
+#[doc = concat!(include_str!("../../../docs/governing.md"), include_str!("../../../docs/prompts.md"), include_str!("../../../docs/testing.md"))]
+struct GoverningManual;
+
 #[cfg(all(doctest, feature = "rmcp-3"))]
 #[doc = include_str!("../../../docs/from-rmcp.md")]
 struct FromRmcpManual;

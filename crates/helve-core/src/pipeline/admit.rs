@@ -5,7 +5,7 @@ use std::{
 
 use futures_util::FutureExt;
 
-use super::{Slot, approval, clock, execute};
+use super::{Slot, approval, clock, execute, finish, park};
 use crate::{
     Context, Ran, Secret, ToolError, ToolResult, Usage,
     budget::{Reservation, Shortfall},
@@ -17,14 +17,42 @@ use crate::{
 const MAX_NESTED: usize = 16;
 
 /// What a call holds while it runs. Dropping it gives all of it back.
-pub(super) struct Admission {
+pub(super) struct Admission<'a> {
+    context: &'a Context,
     pub(super) slot: Arc<Slot>,
-    pub(super) reservation: Option<Reservation>,
+    reservation: Option<Reservation>,
+}
+
+impl Admission<'_> {
+    /// Charges the run for a call that has ended, and says how much.
+    pub(super) fn charge(mut self, used: Usage) -> Usage {
+        let charge = self.payable(used);
+        if let Some(mut reservation) = self.reservation.take() {
+            reservation.charge(charge);
+        }
+        charge
+    }
+
+    fn payable(&self, used: Usage) -> Usage {
+        match park::suspended(self.context) {
+            Some(_) => Usage::default(),
+            None => used.min(Usage::ceiling(self.context.tool().cost())),
+        }
+    }
+}
+
+impl Drop for Admission<'_> {
+    /// A call whose future is dropped pays for what it had used, or hanging up would be free.
+    fn drop(&mut self) {
+        if let Some(mut reservation) = self.reservation.take() {
+            reservation.charge(self.payable(finish::usage(self.context, None)));
+        }
+    }
 }
 
 /// Secrets present, approval given, budget reserved, a slot free: in that order, so that the user
 /// is never asked about a call that could not run, and no wait for the user holds anything.
-pub(super) async fn admit(context: &Context) -> ToolResult<Admission> {
+pub(super) async fn admit(context: &Context) -> ToolResult<Admission<'_>> {
     if context.is_cancelled() {
         return Err(cancelled(context));
     }
@@ -59,7 +87,7 @@ pub(super) async fn admit(context: &Context) -> ToolResult<Admission> {
         None => Arc::new(unless_cancelled(context, Box::pin(wait_for_slot(context))).await?),
     };
     context.0.slot.get_or_init(|| Arc::downgrade(&slot));
-    Ok(Admission { slot, reservation })
+    Ok(Admission { context, slot, reservation })
 }
 
 async fn unless_cancelled<T>(
@@ -81,11 +109,11 @@ fn cancelled(context: &Context) -> ToolError {
 
 async fn gather_secrets(context: &Context) -> ToolResult<()> {
     let tool = context.tool().name();
-    let provider = context.0.entry.layers.iter().rev().find_map(|layer| layer.secrets.as_ref());
+    let provider = context.0.entry.secret_provider();
     let (mut found, mut missing) = (Vec::new(), Vec::new());
     for name in context.tool().secrets() {
         let value = match provider {
-            None => std::env::var(name).ok(),
+            None => secret::from_environment(name),
             Some(provider) => {
                 let limit = clock::span(context.toolset().limits().timeout);
                 let late = || {

@@ -83,12 +83,12 @@ fn start(context: &Context) -> bool {
     may_run
 }
 
-fn has_started(context: &Context) -> bool {
+pub(super) fn has_started(context: &Context) -> bool {
     context.0.started.load(Ordering::SeqCst)
 }
 
 /// Runs the middleware and the handler until they end, the call is cancelled or its time is up.
-pub(super) async fn run(context: &Context, ready: Ready, admission: &Admission) -> Outcome {
+pub(super) async fn run(context: &Context, ready: Ready, admission: &Admission<'_>) -> Outcome {
     let next = Next { context: context.clone(), ready, slot: admission.slot.clone(), depth: 0 };
     let mut work = pin!(AssertUnwindSafe(next.run()).catch_unwind().map(|ended| {
         let mut outcome = ended.unwrap_or_else(|_| crash(context).into());

@@ -3,7 +3,7 @@ use std::io;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{admit::Admission, execute, park, problem, validate};
+use super::{admit::Admission, execute, problem, validate};
 use crate::{
     Content, Context, Cost, Keep, Outcome, Ran, ToolError, ToolResult, Usage, code,
     text::{self, Cap},
@@ -16,33 +16,31 @@ const PREVIEW_CHARS: usize = 2_000;
 pub(super) fn settle(
     context: &Context,
     mut outcome: Outcome,
-    admission: Admission,
+    admission: Admission<'_>,
 ) -> (Outcome, Usage) {
-    let cost = context.tool().cost();
-    let used = Usage {
-        tool_calls: 1,
-        bytes: if matches!(cost, Some(Cost::Bytes(_))) { bytes(&outcome) } else { 0 },
-        compute_ms: match cost {
-            Some(Cost::ComputeMs(_)) => {
-                u64::try_from(context.0.clock.elapsed().as_millis()).unwrap_or(u64::MAX)
-            }
-            _ => 0,
-        },
-    };
+    let used = usage(context, Some(&outcome));
     if !outcome.is_error()
         && let Err(error) = check_cost(context, used).and_then(|()| check_schema(context, &outcome))
     {
         outcome = error.with_ran(Ran::Yes).into();
     }
-    let charge = if park::suspended(context).is_some() {
-        Usage::default()
-    } else {
-        used.min(Usage::ceiling(cost))
-    };
-    if let Some(mut reservation) = admission.reservation {
-        reservation.charge(charge);
+    (outcome, admission.charge(used))
+}
+
+/// What a call used. One that ended before its handler started, with no result, used nothing.
+pub(super) fn usage(context: &Context, outcome: Option<&Outcome>) -> Usage {
+    if !execute::has_started(context) && outcome.is_none_or(Outcome::is_error) {
+        return Usage::default();
     }
-    (outcome, charge)
+    let call = Usage { tool_calls: 1, ..Usage::default() };
+    match context.tool().cost() {
+        Some(Cost::Bytes(_)) => Usage { bytes: outcome.map_or(0, bytes), ..call },
+        Some(Cost::ComputeMs(_)) => {
+            let elapsed = context.0.clock.elapsed().as_millis();
+            Usage { compute_ms: u64::try_from(elapsed).unwrap_or(u64::MAX), ..call }
+        }
+        None => call,
+    }
 }
 
 /// The text or the data, whichever is larger (one usually repeats the other), and all media.

@@ -131,7 +131,9 @@ impl Checked {
             if let Some(text) = self.text.take() {
                 self.value = validate::parse(name, &text, toolset.limits())?;
             }
-            let ready = validate::prepare(toolset, &entry.tool, &mut self.value, origin)?;
+            let ready = validate::prepare(toolset, &entry.tool, &mut self.value, origin).map_err(
+                |error| validate::without_secrets(toolset, entry, &mut self.value, origin, error),
+            )?;
             Ok((entry.clone(), ready))
         });
         std::panic::catch_unwind(steps).unwrap_or_else(|_| {

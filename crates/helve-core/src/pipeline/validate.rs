@@ -6,8 +6,13 @@ use super::{
     repair::Repair,
 };
 use crate::{
-    Context, Input, Limits, Ran, Tool, ToolError, ToolResult, Toolset, call::Origin, code,
-    schema::Contract, tool::Ready,
+    Context, Input, Limits, Outcome, Ran, Secret, Tool, ToolError, ToolResult, Toolset,
+    call::Origin,
+    code,
+    schema::Contract,
+    secret::{self, Secrets},
+    tool::Ready,
+    toolset::Entry,
 };
 
 /// Reads arguments that came as text.
@@ -57,6 +62,34 @@ pub(super) fn prepare(
         },
     };
     Err(invalid_input(tool.name(), problems, &settings.limits))
+}
+
+/// A refusal quotes the arguments, which might hold one of the tool's secrets. Those in the
+/// environment are masked. A provider is never asked on behalf of an invalid call.
+pub(super) fn without_secrets(
+    toolset: &Toolset,
+    entry: &Entry,
+    arguments: &mut Value,
+    origin: &Origin,
+    error: ToolError,
+) -> ToolError {
+    let names = entry.tool.secrets();
+    if names.is_empty()
+        || entry.secret_provider().is_some()
+        || measure::value(arguments, toolset.limits()).is_err()
+    {
+        return error;
+    }
+    let known = names
+        .iter()
+        .filter_map(|name| Some((name.clone(), Secret(secret::from_environment(name)?))));
+    let secrets = Secrets::new(known.collect());
+    secrets.redact_value(arguments);
+    // Worded anew, since a value that was shortened for quoting could no longer be found.
+    let error = prepare(toolset, &entry.tool, arguments, origin).err().unwrap_or(error);
+    let mut outcome = Outcome::from(error.clone());
+    secrets.redact(&mut outcome);
+    outcome.error.unwrap_or(error)
 }
 
 /// Holds the user's reply to its form, as arguments are held to their schema.

@@ -2,8 +2,8 @@ use std::{collections::HashSet, fmt, sync::Arc};
 
 use super::{Entry, Layer, Limits, Settings, Snapshot, Table, Toolset};
 use crate::{
-    Caller, Context, IntoOutcome, Next, Record, Tool, ToolError, Verdict, pipeline::Slots,
-    state::StateCell, text,
+    AuditLog, Caller, Context, IntoOutcome, Next, PromptContext, Record, Tool, ToolError,
+    ToolResult, Verdict, pipeline::Slots, state::StateCell, text,
 };
 
 /// A toolset under way.
@@ -58,6 +58,19 @@ impl ToolsetBuilder {
         self
     }
 
+    /// Adds sections to the system prompt, worked out each time that one is made. See
+    /// [`Toolset::prompt`].
+    pub fn prompt<F>(
+        mut self,
+        contributor: impl Fn(PromptContext) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        F: Future<Output = ToolResult<Vec<String>>> + Send + 'static,
+    {
+        self.settings.contributors.push(Arc::new(move |context| Box::pin(contributor(context))));
+        self
+    }
+
     /// Adds a tool.
     pub fn tool(self, tool: Tool) -> Self {
         self.tools([tool])
@@ -74,6 +87,7 @@ impl ToolsetBuilder {
     pub fn merge(mut self, other: &Toolset) -> Self {
         self.entries.extend(other.0.table.entries.iter().map(|entry| Entry::clone(entry)));
         self.settings.hidden_secrets.extend(other.0.settings.hidden_secrets.iter().cloned());
+        self.settings.contributors.extend_from_slice(&other.0.settings.contributors);
         other.0.settings.instructions.iter().fold(self, Self::instructions)
     }
 
@@ -118,6 +132,11 @@ impl ToolsetBuilder {
     pub fn observer(mut self, observer: impl Fn(&Record<'_>) + Send + Sync + 'static) -> Self {
         self.layer.observers.push(Arc::new(observer));
         self
+    }
+
+    /// Writes a line to `log` for every call.
+    pub fn audit(self, log: AuditLog) -> Self {
+        self.observer(move |record| log.append(record))
     }
 
     /// Judges each valid call before it runs. Of several approvers, the strictest wins.

@@ -34,6 +34,11 @@ impl Entry {
         self.layers.iter().flat_map(|layer| &layer.state).rfind(|cell| cell.id == id)
     }
 
+    /// The innermost provider of secrets. With none, they come from the environment.
+    pub(crate) fn secret_provider(&self) -> Option<&Provider> {
+        self.layers.iter().rev().find_map(|layer| layer.secrets.as_ref())
+    }
+
     pub(crate) fn is_allowed(&self, caller: Option<&Caller>) -> bool {
         self.layers.iter().flat_map(|layer| &layer.gates).all(|gate| gate(&self.tool, caller))
     }

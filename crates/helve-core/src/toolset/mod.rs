@@ -40,6 +40,7 @@ pub(crate) struct Settings {
     instructions: Vec<String>,
     /// The secrets of tools that were filtered out. A merge adds these up.
     hidden_secrets: BTreeSet<String>,
+    pub(crate) contributors: Vec<crate::prompt::Contributor>,
     pub(crate) limits: Limits,
     pub(crate) no_repair: bool,
     pub(crate) ignored_keys: Vec<String>,

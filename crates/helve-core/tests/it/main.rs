@@ -3,11 +3,17 @@
 #![allow(clippy::unwrap_used, reason = "a failed unwrap is a failed test")]
 
 mod arguments;
+mod asking;
+mod audit;
+mod budgets;
 mod definitions;
+mod examples;
 mod fixtures;
+mod prompts;
 mod properties;
 mod results;
 mod running;
 mod schemas;
+mod secrets;
 mod text;
 mod toolsets;

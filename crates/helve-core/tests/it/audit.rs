@@ -1,0 +1,85 @@
+use std::path::Path;
+
+use helve_core::{AuditLog, Call, Caller, Cost, Effect, Toolset, Value, json, schema, serde_json};
+
+use crate::fixtures::{call, define};
+
+fn audited(log: AuditLog) -> Toolset {
+    let echo = define("echo", Effect::Read)
+        .cost(Cost::Bytes(99))
+        .input(schema::object([("text", schema::string())]));
+    let guarded = define("burn", Effect::Destructive).confirm(true).handler(|(): (), _| async {});
+    Toolset::builder("t")
+        .tools([echo.handler(|_: Value, _| async { "four" }), guarded])
+        .audit(log)
+        .build()
+        .unwrap()
+}
+
+fn lines(path: &Path) -> Vec<Value> {
+    std::fs::read_to_string(path)
+        .unwrap()
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap_or_default())
+        .collect()
+}
+
+#[tokio::test]
+async fn every_call_gets_a_line_of_format_one() {
+    let dir = tempfile::tempdir().unwrap();
+    let path = dir.path().join("audit.jsonl");
+    let toolset = audited(AuditLog::open(&path).unwrap());
+    let first = Call::new("echo", json!({"text": "private"}))
+        .id("c1")
+        .caller(Caller::new("ci"))
+        .session_id("s1");
+    for one in [first, call("echo"), call("burn"), call("ec\nho")] {
+        toolset.call(one).await;
+    }
+    let mut lines = lines(&path);
+    let outcomes: Vec<_> = lines
+        .iter()
+        .map(|line| format!("{} {} {}", line["tool"], line["code"], line["ran"]).replace('"', ""))
+        .collect();
+    assert_eq!(
+        outcomes,
+        ["echo ok yes", "echo invalid_input no", "burn denied no", "ec ho unknown_tool no"]
+    );
+    assert!(humantime::parse_rfc3339(lines[0]["time"].take().as_str().unwrap()).is_ok());
+    assert!(lines[0]["duration_ms"].take().is_number());
+    let cost = json!({"tool_calls": 1, "bytes": 4, "compute_ms": 0});
+    assert_eq!(
+        lines[0],
+        json!({"version": 1, "time": null, "caller": "ci", "tool": "echo", "code": "ok", "ran": "yes", "duration_ms": null, "cost": cost, "call_id": "c1", "session_id": "s1"})
+    );
+    #[cfg(unix)]
+    assert_eq!(std::os::unix::fs::MetadataExt::mode(&path.metadata().unwrap()) & 0o777, 0o600);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn writers_append_whole_lines_even_after_a_torn_one() {
+    let dir = tempfile::tempdir().unwrap();
+    let path = dir.path().join("audit.jsonl");
+    std::fs::write(&path, "{\"old\":1}\n{\"torn").unwrap();
+    let text = "a\u{2028}\u{9b}".repeat(2_000);
+    let open = || audited(AuditLog::open(&path).unwrap().arguments(true));
+    open().call(Call::new("echo", json!({"text": text}))).await;
+    let (writers, mut calls) = ([open(), open()], tokio::task::JoinSet::new());
+    for toolset in writers.iter().cycle().take(50).cloned() {
+        let call = Call::new("echo", json!({"text": text}));
+        calls.spawn(async move { toolset.call(call).await });
+    }
+    calls.join_all().await;
+    let lines = lines(&path);
+    assert_eq!((lines.len(), &lines[0]), (53, &json!({"old": 1})));
+    assert!(lines[2..].iter().all(|line| line["arguments"]["text"] == text));
+    assert!(std::fs::read(&path).unwrap().is_ascii());
+}
+
+#[test]
+fn a_log_that_cannot_be_opened_is_named() {
+    let error = AuditLog::open("/no/such/folder/audit.jsonl").unwrap_err();
+    assert!(
+        error.to_string().starts_with("the audit log /no/such/folder/audit.jsonl cannot be opened")
+    );
+}
