@@ -65,8 +65,7 @@ def memory(helve: Path, scratch: Path) -> None:
     """Peak resident memory. It is an upper bound, as a child starts with its parent's peak."""
     for name, unit in [("lines", b"a line of a large log, 32 bytes\n"), ("line", b"x" * 32)]:
         with open(scratch / name, "wb") as file:
-            for _ in range(1 << 10):
-                file.write(unit * (1 << 15))
+            file.writelines(unit * (1 << 15) for _ in range(1 << 10))
     rows = []
     for name, command in [
         ("first page of a 1 GB file", ["read-file", "lines"]),
