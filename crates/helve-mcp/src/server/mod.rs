@@ -25,7 +25,7 @@ mod session;
 use std::io;
 use std::time::Duration;
 
-use helve_core::{CancellationToken, ToolsetHandle};
+use helve_core::{CancellationToken, Run, ToolsetHandle};
 
 #[cfg(feature = "client")]
 pub(crate) use self::salvage::Salvage;
@@ -40,6 +40,7 @@ pub struct Server {
     page_size: usize,
     drain_timeout: Duration,
     shutdown: CancellationToken,
+    run: Option<Run>,
 }
 
 impl Server {
@@ -50,6 +51,7 @@ impl Server {
             page_size: 1000,
             drain_timeout: Duration::from_secs(2),
             shutdown: CancellationToken::new(),
+            run: None,
         }
     }
 
@@ -71,6 +73,13 @@ impl Server {
     #[must_use]
     pub fn shutdown(mut self, token: CancellationToken) -> Self {
         self.shutdown = token;
+        self
+    }
+
+    /// Makes each connection's run a [child](Run::child) of `run`, so that they all spend its budget.
+    #[must_use]
+    pub fn run(mut self, run: &Run) -> Self {
+        self.run = Some(run.clone());
         self
     }
 

@@ -50,9 +50,10 @@ pub(super) struct Legacy {
 impl Session {
     pub(super) fn new(server: Server) -> Self {
         let message_bytes = server.toolset.current().limits().message_bytes;
+        let own = Run::new();
         Self {
+            run: server.run.as_ref().map(|shared| shared.child(own.id())).unwrap_or(own),
             server,
-            run: Run::new(),
             in_flight: InFlight::new(message_bytes.saturating_mul(MESSAGES_HELD)),
             subscriptions: Arc::new(Semaphore::new(changes::SUBSCRIPTIONS)),
             ending: CancellationToken::new(),
