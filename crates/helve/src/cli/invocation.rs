@@ -8,9 +8,11 @@ use std::time::Duration;
 use clap::ArgMatches;
 use helve_core::text::quote;
 use helve_core::{
-    Call, CancellationToken, Policy, Ran, Run, ToolError, ToolResult, ToolsetHandle, code,
+    AuditLog, Call, CancellationToken, Policy, Ran, Run, ToolError, ToolResult, Toolset,
+    ToolsetHandle, code,
 };
 
+use super::budget;
 use super::options::Shared;
 use super::output::{self, Stdout};
 use super::program::{Factory, Task};
@@ -67,10 +69,10 @@ impl Invocation {
             json: shared.json || json_after,
             inner: Arc::new(Inner {
                 policy: shared.policy()?,
+                run: Run::with_budget(budget::of(&shared.budget)),
                 root,
                 matches,
                 shared,
-                run: Run::new(),
                 cancellation: CancellationToken::new(),
                 stdout: Stdout::default(),
                 partial: AtomicBool::new(false),
@@ -121,7 +123,8 @@ impl Invocation {
         &self.inner.cancellation
     }
 
-    /// The run that this invocation's calls belong to. It is closed before the program exits.
+    /// The run that this invocation's calls belong to, which holds `--budget`. It is closed before
+    /// the program exits.
     pub fn run(&self) -> &Run {
         &self.inner.run
     }
@@ -134,7 +137,7 @@ impl Invocation {
         lock(&self.inner.clean_up).push(Box::pin(clean_up));
     }
 
-    /// Runs the factory and puts its tools under the shared options' policy.
+    /// Runs the factory and puts its tools under the shared options' policy and audit log.
     ///
     /// The factory runs once, so keep the handle: asking again is an error.
     pub async fn toolset(&self, need: Need) -> ToolResult<ToolsetHandle> {
@@ -144,6 +147,7 @@ impl Invocation {
                 "the toolset was asked for twice; keep the first handle.",
             )
         })?;
+        let log = self.audit_log().await?;
         let made = self.unless_cancelled(factory(Self { need, ..self.clone() })).await;
         let handle = made?.map_err(|error| error.with_ran(Ran::No))?;
         let policy = self.policy().clone();
@@ -152,7 +156,23 @@ impl Invocation {
                 self.warn(&format!("the pattern {} matches no tool.", quote(&glob)));
             }
         }
-        Ok(handle.map(move |toolset| policy.apply(&toolset)))
+        let handle = handle.map(move |toolset| policy.apply(&audited(toolset, log.as_ref())));
+        for unit in budget::idle_units(&self.inner.shared.budget, &handle.current()) {
+            self.warn(&format!(
+                "no tool here declares a cost in {unit}, so that budget limits nothing. \
+                 Every call is charged in tool_calls."
+            ));
+        }
+        Ok(handle)
+    }
+
+    async fn audit_log(&self) -> ToolResult<Option<AuditLog>> {
+        let Some(path) = self.inner.shared.audit_log.clone() else { return Ok(None) };
+        // Opening a named pipe waits for its reader, and Ctrl-C must still work.
+        let opening = tokio::task::spawn_blocking(move || AuditLog::open(path));
+        let log = (self.unless_cancelled(opening).await??)
+            .map_err(|error| output::usage_error(error.to_string()))?;
+        Ok(Some(log.arguments(self.inner.shared.audit_arguments)))
     }
 
     /// Writes `text` to standard output and ends its last line. A closed pipe is no error.
@@ -240,7 +260,15 @@ pub(super) fn from_matches<T: clap::FromArgMatches>(matches: &ArgMatches) -> Too
     })
 }
 
-fn interrupted() -> ToolError {
+fn audited(toolset: Toolset, log: Option<&AuditLog>) -> Toolset {
+    let Some(log) = log else { return toolset };
+    toolset.to_builder().audit(log.clone()).build().unwrap_or_else(|error| {
+        output::warn(&format!("no tool is offered, as its calls could not be audited: {error}"));
+        Toolset::default()
+    })
+}
+
+pub(super) fn interrupted() -> ToolError {
     ToolError::new(code::ABORTED, "interrupted.")
 }
 

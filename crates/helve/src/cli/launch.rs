@@ -7,7 +7,7 @@ use helve_core::ToolResult;
 
 use super::commands::{self, Command};
 use super::root::{Parsed, Root};
-use super::{Invocation, Program, help, output, platform};
+use super::{Invocation, Program, help, output, panics, platform};
 
 /// Runs a program's command line, and returns the status to exit with.
 ///
@@ -18,7 +18,9 @@ use super::{Invocation, Program, help, output, platform};
 /// This is meant to be the whole of `fn main`. It starts its own Tokio runtime, takes over Ctrl-C
 /// and SIGTERM, and, except under an author's own command, sends whatever else the process prints
 /// to standard error for good, so that standard output holds nothing but the result.
+/// It also wraps the panic hook, so that a handler's panic shows none of its call's secrets.
 pub fn main(program: impl Into<Program>) -> ExitCode {
+    panics::redact();
     let program = program.into();
     if tokio::runtime::Handle::try_current().is_err() {
         return launch(program);

@@ -32,6 +32,9 @@
 //! }
 //! ```
 
+mod ask;
+mod bar;
+mod budget;
 mod commands;
 mod help;
 mod invocation;
@@ -39,6 +42,7 @@ mod launch;
 mod mapping;
 mod options;
 mod output;
+mod panics;
 mod platform;
 mod program;
 mod progress;

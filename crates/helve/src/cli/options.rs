@@ -1,9 +1,12 @@
 //! The options that every program takes before its command.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
-use helve_core::{Policy, ToolResult};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use helve_core::{Effect, Policy, ToolResult};
 
+use super::budget::{self, Unit};
 use super::output::usage_error;
 
 #[derive(clap::Args, Debug)]
@@ -22,6 +25,18 @@ pub(super) struct Shared {
     /// Hide the tools whose names match (repeatable)
     #[arg(long, value_name = "GLOB")]
     deny: Vec<String>,
+    /// Ask before running a tool of this effect or above
+    #[arg(long, value_name = "EFFECT", value_parser = effect())]
+    ask: Option<Effect>,
+    /// Give every approval without asking
+    #[arg(long)]
+    yes: bool,
+    /// Keep the tools whose names match out of the listing, to be found by search (repeatable)
+    #[arg(long, value_name = "GLOB")]
+    defer: Vec<String>,
+    /// Limit all calls together, in tool_calls, bytes or compute_ms (repeatable)
+    #[arg(long, value_name = "UNIT=N", value_parser = budget::parse)]
+    pub(super) budget: Vec<(Unit, u64)>,
     /// The deadline of a call, unless its tool has its own; 0 for none
     #[arg(long, value_name = "SECONDS", value_parser = seconds, allow_negative_numbers = true)]
     timeout: Option<Duration>,
@@ -34,18 +49,31 @@ pub(super) struct Shared {
     /// Drop this key from the arguments instead of refusing it (repeatable)
     #[arg(long, value_name = "KEY")]
     ignore_key: Vec<String>,
+    /// Append a line of JSON to this file for each call, refused ones too
+    #[arg(long, value_name = "FILE", value_hint = clap::ValueHint::FilePath)]
+    pub(super) audit_log: Option<PathBuf>,
+    /// Put each call's arguments in the audit log
+    #[arg(long, requires = "audit_log")]
+    pub(super) audit_arguments: bool,
 }
 
 impl Shared {
     /// An option that was not given leaves the author's own setting as it is.
     pub(super) fn policy(&self) -> ToolResult<Policy> {
-        let mut policy = Policy::new().read_only(self.read_only);
+        let mut policy = Policy::new().read_only(self.read_only).assume_yes(self.yes);
         for glob in &self.allow {
             policy =
                 policy.allow(glob).map_err(|error| usage_error(format!("--allow: {error}")))?;
         }
         for glob in &self.deny {
             policy = policy.deny(glob).map_err(|error| usage_error(format!("--deny: {error}")))?;
+        }
+        for glob in &self.defer {
+            policy =
+                policy.defer(glob).map_err(|error| usage_error(format!("--defer: {error}")))?;
+        }
+        if let Some(effect) = self.ask {
+            policy = policy.ask(effect);
         }
         if let Some(timeout) = self.timeout {
             policy = policy.timeout(timeout);
@@ -58,6 +86,11 @@ impl Shared {
         }
         Ok(self.ignore_key.iter().fold(policy, |policy, key| policy.ignore_key(key)))
     }
+}
+
+pub(super) fn effect() -> impl TypedValueParser<Value = Effect> {
+    let effects = [Effect::Read, Effect::Write, Effect::Destructive, Effect::Exec];
+    PossibleValuesParser::new(effects.map(Effect::as_str)).try_map(|name| name.parse::<Effect>())
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {

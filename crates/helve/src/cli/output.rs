@@ -9,9 +9,9 @@ use anstream::{AutoStream, ColorChoice};
 use clap::builder::StyledStr;
 use clap::builder::styling::{AnsiColor, Style};
 use helve_core::text::sanitize_text;
-use helve_core::{Outcome, Ran, ToolError, ToolResult, code};
+use helve_core::{Content, Outcome, Ran, ToolError, ToolResult, code};
 
-use super::{Invocation, platform};
+use super::{Invocation, ask, platform};
 
 pub(super) const BAD_USAGE: u8 = 2;
 
@@ -67,8 +67,16 @@ pub(super) async fn report(invocation: &Invocation, outcome: &Outcome) -> ToolRe
         invocation.print(serde_json::to_string(outcome)?).await?;
     } else if outcome.is_error() {
         let _ = writeln!(io::stderr(), "{}", outcome.text());
+        hint_at_media(outcome.has_media());
+    } else if outcome.has_media() {
+        let blocks: Vec<_> = outcome.content().iter().map(Content::summary).collect();
+        invocation.print(blocks.join("\n")).await?;
+        hint_at_media(outcome.content().iter().any(|block| block.base64().is_some()));
     } else {
         invocation.print(outcome.text()).await?;
+    }
+    if outcome.error().is_some_and(|error| error.code() == code::DENIED) {
+        ask::hint_at_a_way_round(outcome.text());
     }
     Ok(outcome.error().map_or(ExitCode::SUCCESS, status))
 }
@@ -92,6 +100,16 @@ pub(super) fn fail(error: &ToolError) -> ExitCode {
 
 pub(super) fn warn(message: &str) {
     labelled("warning", AnsiColor::Yellow.on_default().bold(), message);
+}
+
+pub(super) fn hint(message: &str) {
+    labelled("hint", AnsiColor::Cyan.on_default().bold(), message);
+}
+
+pub(super) fn hint_at_media(was_left_out: bool) {
+    if was_left_out {
+        hint("the result has content that is not text; --json prints all of it.");
+    }
 }
 
 /// Writes `label: message` to standard error. The message may come from outside.

@@ -1,4 +1,4 @@
-//! What differs between operating systems: signals, and the descriptor of standard output.
+//! What differs between operating systems: signals, the terminal, and standard output.
 
 use std::fs::File;
 use std::io;
@@ -67,3 +67,30 @@ pub(super) fn divert_stdout() -> io::Result<File> {
 pub(super) fn divert_stdout() -> io::Result<File> {
     Err(io::ErrorKind::Unsupported.into())
 }
+
+/// Where the user types, even when standard input is a pipe.
+#[cfg(unix)]
+pub(super) fn open_terminal() -> io::Result<File> {
+    use std::io::IsTerminal;
+    use std::os::fd::AsFd;
+    match File::open("/dev/tty") {
+        // `setsid` and `su -c` take the controlling terminal away, and leave the descriptors.
+        Err(_) if io::stdin().is_terminal() => Ok(io::stdin().as_fd().try_clone_to_owned()?.into()),
+        opened => opened,
+    }
+}
+
+#[cfg(windows)]
+pub(super) fn open_terminal() -> io::Result<File> {
+    File::options().read(true).write(true).open("CONIN$")
+}
+
+/// Throws away what has been typed and not yet read.
+#[cfg(unix)]
+pub(super) fn discard_typed(terminal: &File) {
+    // A terminal that refuses this fails the read that follows, and that is reported.
+    let _ = rustix::termios::tcflush(terminal, rustix::termios::QueueSelector::IFlush);
+}
+
+#[cfg(not(unix))]
+pub(super) fn discard_typed(_: &File) {}

@@ -1,78 +1,124 @@
-//! A running call's progress and logs, on standard error.
+//! A running call's progress and logs on standard error, and how they make way for a question.
 
-use std::sync::{Arc, OnceLock};
-use std::time::Duration;
+use std::io::{self, Write};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use clap::builder::styling::{AnsiColor, Style};
-use helve_core::text::sanitize_line;
 use helve_core::{Event, Level};
-use indicatif::{ProgressBar, ProgressStyle};
 
+use super::bar::Bar;
 use super::output;
 
-/// Progress may be fractional, so the bar counts parts of the whole.
-const PARTS: f64 = 10_000.0;
+/// How many log lines wait for the end of a question. More than that are printed across it.
+const HELD_LOGS: usize = 1000;
 
 /// Shows a call's events. The bar appears with the first progress, and only on a terminal.
 #[derive(Clone, Default)]
-pub(super) struct Progress {
-    bar: Arc<OnceLock<ProgressBar>>,
+pub(super) struct Progress(Arc<Mutex<Screen>>);
+
+#[derive(Default)]
+struct Screen {
+    bar: Option<Bar>,
+    last: Option<(f64, Option<f64>, String)>,
+    /// The logs that are held back, while a question is on screen.
+    held: Option<Vec<(Level, String)>>,
+    is_at_prompt: bool,
+    is_over: bool,
 }
 
 impl Progress {
     pub(super) fn show(&self, event: Event) {
+        let mut screen = self.screen();
         match event {
-            Event::Progress { done, total, message, .. } => self.advance(done, total, &message),
-            Event::Log { level, message, .. } if level >= Level::Info => match self.bar.get() {
-                Some(bar) => bar.suspend(|| log(level, &message)),
-                None => log(level, &message),
-            },
+            Event::Progress { done, total, message, .. } => {
+                screen.last = Some((done, total, message));
+                screen.draw();
+            }
+            Event::Log { level, message, .. } if level >= Level::Info => screen.log(level, message),
             _ => {}
         }
     }
 
-    /// Takes the bar off the screen for good, even if a stuck handler goes on reporting.
+    /// Takes the bar off the screen, and holds logs back, for as long as the result is kept.
+    pub(super) fn step_aside(&self) -> Aside {
+        let mut screen = self.screen();
+        screen.bar = None;
+        screen.held.get_or_insert_default();
+        Aside(self.clone())
+    }
+
+    /// Leaves the screen clean for good, even if a stuck handler goes on reporting.
     pub(super) fn clear(&self) {
-        self.bar.get_or_init(ProgressBar::hidden).finish_and_clear();
+        let mut screen = self.screen();
+        (screen.is_over, screen.bar) = (true, None);
+        screen.end_question();
     }
 
-    fn advance(&self, done: f64, total: Option<f64>, message: &str) {
-        let total = total.filter(|total| *total > 0.0);
-        let bar = self.bar.get_or_init(|| {
-            let bar = ProgressBar::no_length().with_style(style(false));
-            if !bar.is_hidden() {
-                bar.enable_steady_tick(Duration::from_millis(100));
-            }
-            bar
-        });
-        if bar.is_hidden() || bar.is_finished() {
-            return;
-        }
-        match total {
-            Some(total) => {
-                if bar.length().is_none() {
-                    bar.set_length(PARTS as u64);
-                    bar.set_style(style(true));
-                }
-                bar.set_position((done / total * PARTS).min(PARTS) as u64);
-                bar.set_prefix(format!("{}/{}", rounded(done), rounded(total)));
-            }
-            None => bar.set_prefix(rounded(done).to_string()),
-        }
-        bar.set_message(sanitize_line(message));
+    fn screen(&self) -> MutexGuard<'_, Screen> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-fn style(has_total: bool) -> ProgressStyle {
-    let template =
-        if has_total { "[{bar:30}] {prefix} {wide_msg}" } else { "{spinner} {prefix} {wide_msg}" };
-    ProgressStyle::with_template(template)
-        .unwrap_or_else(|_| ProgressStyle::default_bar())
-        .progress_chars("=> ")
+impl Screen {
+    fn draw(&mut self) {
+        let Some((done, total, message)) = &self.last else { return };
+        if self.bar.is_none() && self.held.is_none() && !self.is_over {
+            self.bar = Bar::new();
+        }
+        if let Some(bar) = &self.bar {
+            bar.advance(*done, *total, message);
+        }
+    }
+
+    fn log(&mut self, level: Level, message: String) {
+        match (&mut self.held, &self.bar) {
+            (Some(held), _) if held.len() < HELD_LOGS => held.push((level, message)),
+            (Some(held), _) => {
+                let earlier = std::mem::replace(held, vec![(level, message)]);
+                earlier.iter().for_each(|(level, message)| log(*level, message));
+            }
+            (None, Some(bar)) => bar.print_above(|| log(level, &message)),
+            (None, None) => log(level, &message),
+        }
+    }
+
+    fn end_question(&mut self) {
+        if std::mem::take(&mut self.is_at_prompt) {
+            write("\n");
+        }
+        self.held.take().iter().flatten().for_each(|(level, message)| log(*level, message));
+        self.draw();
+    }
 }
 
-fn rounded(number: f64) -> f64 {
-    (number * 100.0).round() / 100.0
+/// The screen, while a question has it. What is written here must be sanitised already.
+pub(super) struct Aside(Progress);
+
+impl Aside {
+    pub(super) fn say(&self, line: &str) {
+        write(&format!("{line}\n"));
+    }
+
+    /// Starts a line for the user to finish. If they never do, it is ended for them.
+    pub(super) fn prompt(&self, text: &str) {
+        self.0.screen().is_at_prompt = true;
+        write(text);
+    }
+
+    pub(super) fn answered(&self) {
+        self.0.screen().is_at_prompt = false;
+    }
+}
+
+impl Drop for Aside {
+    fn drop(&mut self) {
+        self.0.screen().end_question();
+    }
+}
+
+fn write(text: &str) {
+    // There is nowhere left to report a failure to write here.
+    let _ = io::stderr().write_all(text.as_bytes());
 }
 
 fn log(level: Level, message: &str) {

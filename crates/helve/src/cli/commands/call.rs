@@ -6,6 +6,7 @@ use helve_core::{Call, Outcome, ToolResult, Toolset};
 
 use super::Command;
 use super::request::Request;
+use crate::cli::ask::Terminal;
 use crate::cli::progress::Progress;
 use crate::cli::{Invocation, output};
 
@@ -18,16 +19,27 @@ async fn run(request: Request, invocation: Invocation) -> ToolResult<ExitCode> {
     output::report(&invocation, &perform(&invocation, &toolset, call).await).await
 }
 
-/// Sends a call through the pipeline, and shows its progress and logs meanwhile.
+/// Sends a call through the pipeline, and shows its progress, logs and questions meanwhile.
 pub(super) async fn perform(invocation: &Invocation, toolset: &Toolset, mut call: Call) -> Outcome {
     // The default cap spares a model's context. A pipe or a person gets all, unless they ask.
     if toolset.limits().result_chars.is_none() {
         call = call.result_limit(0);
     }
     let progress = Progress::default();
-    let shown = progress.clone();
-    let outcome =
-        toolset.call(invocation.adopt(call).on_event(move |event| shown.show(event))).await;
+    let outcome = toolset.call(attended(invocation, &progress)(call)).await;
     progress.clear();
     outcome
+}
+
+/// What ties a call to this invocation and to the person who started it.
+pub(super) fn attended(invocation: &Invocation, progress: &Progress) -> impl Fn(Call) -> Call {
+    let terminal = Terminal::open(progress);
+    move |call| {
+        let shown = progress.clone();
+        let call = invocation.adopt(call).on_event(move |event| shown.show(event));
+        match terminal.clone() {
+            Some(terminal) => call.asker(move |question| terminal.clone().ask(question)),
+            None => call,
+        }
+    }
 }

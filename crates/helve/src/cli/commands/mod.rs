@@ -4,8 +4,10 @@ mod call;
 mod check;
 mod completions;
 mod list;
+mod prompt;
 mod request;
 mod serve;
+mod test;
 pub(super) mod tool;
 
 use std::process::ExitCode;
@@ -43,6 +45,8 @@ pub(super) fn built_in() -> Vec<Command> {
         check::command(),
         list::command(),
         serve::command(),
+        test::command(),
+        prompt::command(),
         completions::command(),
     ]
 }

@@ -61,7 +61,9 @@ async fn call_and_report(
         && !outcome.is_error()
         && let Some(text) = tool.cli().format(&outcome)
     {
-        return invocation.print(text).await.map(|()| ExitCode::SUCCESS);
+        invocation.print(text).await?;
+        output::hint_at_media(outcome.has_media());
+        return Ok(ExitCode::SUCCESS);
     }
     output::report(invocation, &outcome).await
 }

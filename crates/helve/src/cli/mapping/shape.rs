@@ -44,14 +44,14 @@ impl Kind {
 }
 
 /// A schema, or one that it refers to or combines.
-pub(super) struct Part<'a> {
-    pub(super) schema: &'a Value,
+pub(in crate::cli) struct Part<'a> {
+    pub(in crate::cli) schema: &'a Value,
     /// Whether every value must satisfy it, as against one alternative of several.
     pub(super) binding: bool,
 }
 
 /// The `schemas` and all that they refer to or combine, the nearest first.
-pub(super) fn parts<'a>(
+pub(in crate::cli) fn parts<'a>(
     root: &'a Value,
     schemas: impl IntoIterator<Item = &'a Value>,
 ) -> Vec<Part<'a>> {
@@ -78,13 +78,13 @@ pub(super) fn parts<'a>(
 
 /// The kinds of value that a schema names. With none, it takes anything.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Shape {
+pub(in crate::cli) struct Shape {
     kinds: Vec<Kind>,
     pub(super) choices: Vec<Value>,
 }
 
 impl Shape {
-    pub(super) fn of(parts: &[Part<'_>]) -> Self {
+    pub(in crate::cli) fn of(parts: &[Part<'_>]) -> Self {
         let mut shape = Self::default();
         for &Part { schema, .. } in parts {
             let choices =
@@ -118,11 +118,11 @@ impl Shape {
         self.has(kind) && self.kinds.iter().all(|named| [kind, Kind::Null].contains(named))
     }
 
-    pub(super) fn is_boolean(&self) -> bool {
+    pub(in crate::cli) fn is_boolean(&self) -> bool {
         self.is_only(Kind::Boolean)
     }
 
-    pub(super) fn is_only_array(&self) -> bool {
+    pub(in crate::cli) fn is_only_array(&self) -> bool {
         self.is_only(Kind::Array)
     }
 
@@ -152,7 +152,7 @@ impl Shape {
     }
 
     /// The value that `text` stands for.
-    pub(super) fn read(&self, text: &str) -> Value {
+    pub(in crate::cli) fn read(&self, text: &str) -> Value {
         let as_text = || Value::from(text);
         if self.is_only(Kind::String) && !self.has(Kind::Null)
             || self.choices.iter().any(|choice| choice == text)
