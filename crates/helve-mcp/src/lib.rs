@@ -35,4 +35,4 @@ pub use server::Server;
 pub use stdio::Stdio;
 // For Helve's other hosts that speak in lines.
 #[doc(hidden)]
-pub use stdio::{Line, LineReader, LineWriter};
+pub use stdio::{Line, LineReader, LineWriter, Members};

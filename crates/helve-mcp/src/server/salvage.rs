@@ -1,9 +1,7 @@
 //! Finds the id of a request that cannot be parsed, so that its sender is not left waiting.
 
 use super::message::Id;
-
-/// No more of a member than this is kept; an id is far shorter.
-const MEMBER_BYTES: usize = 512;
+use crate::Members;
 
 /// Scans a message, in pieces of any size and in constant memory, for the `id` member of its outermost object.
 ///
@@ -11,11 +9,7 @@ const MEMBER_BYTES: usize = 512;
 /// of their own, so neither end of the text is enough.
 #[derive(Debug, Default)]
 pub(crate) struct Salvage {
-    depth: u64,
-    in_string: bool,
-    escaped: bool,
-    /// The start of the outermost object's current member.
-    member: Vec<u8>,
+    members: Members,
     id: Option<Id>,
     /// A response's id is one of ours, and must not be answered.
     is_response: bool,
@@ -28,38 +22,16 @@ impl Salvage {
         salvage.id()
     }
 
-    pub(crate) fn feed(&mut self, mut bytes: &[u8]) {
-        while let Some((&byte, rest)) = bytes.split_first() {
-            bytes = rest;
-            if self.in_string {
-                self.in_string = self.escaped || byte != b'"';
-                self.escaped = !self.escaped && byte == b'\\';
-                self.keep(&[byte]);
-                if self.in_string && !self.escaped {
-                    let plain;
-                    (plain, bytes) =
-                        bytes.split_at(memchr::memchr2(b'"', b'\\', bytes).unwrap_or(bytes.len()));
-                    self.keep(plain);
-                }
-                continue;
+    pub(crate) fn feed(&mut self, bytes: &[u8]) {
+        self.members.feed(bytes, |member| {
+            if let Some(value) = member.strip_prefix(b"\"id\":") {
+                self.id = serde_json::from_slice(value)
+                    .ok()
+                    .and_then(Id::new)
+                    .filter(|_| Members::is_whole(member));
             }
-            match byte {
-                b'"' => {
-                    self.in_string = true;
-                    self.keep(&[byte]);
-                }
-                b'{' | b'[' => self.depth += 1,
-                b'}' | b']' => {
-                    if self.depth == 1 {
-                        self.end_member();
-                    }
-                    self.depth = self.depth.saturating_sub(1);
-                }
-                b',' if self.depth == 1 => self.end_member(),
-                b' ' | b'\t' | b'\r' | b'\n' => {}
-                _ => self.keep(&[byte]),
-            }
-        }
+            self.is_response |= is_reply(member);
+        });
     }
 
     /// The id, if a whole one was seen: `"id":12` at the end of a cut-off message may have been 123.
@@ -70,30 +42,15 @@ impl Salvage {
     /// The id as JSON, as soon as the message is known to be a response.
     #[cfg(feature = "client")]
     pub(crate) fn response_id(&self) -> Option<&str> {
-        self.id.as_ref().filter(|_| self.is_response || self.is_at_reply()).map(Id::as_json)
+        self.id
+            .as_ref()
+            .filter(|_| self.is_response || is_reply(self.members.unfinished()))
+            .map(Id::as_json)
     }
+}
 
-    fn is_at_reply(&self) -> bool {
-        self.member.starts_with(b"\"result\":") || self.member.starts_with(b"\"error\":")
-    }
-
-    fn keep(&mut self, bytes: &[u8]) {
-        if self.depth == 1 {
-            self.member
-                .extend_from_slice(&bytes[..bytes.len().min(MEMBER_BYTES - self.member.len())]);
-        }
-    }
-
-    fn end_member(&mut self) {
-        if let Some(value) = self.member.strip_prefix(b"\"id\":") {
-            self.id = serde_json::from_slice(value)
-                .ok()
-                .and_then(Id::new)
-                .filter(|_| self.member.len() < MEMBER_BYTES);
-        }
-        self.is_response |= self.is_at_reply();
-        self.member.clear();
-    }
+fn is_reply(member: &[u8]) -> bool {
+    member.starts_with(b"\"result\":") || member.starts_with(b"\"error\":")
 }
 
 #[cfg(test)]

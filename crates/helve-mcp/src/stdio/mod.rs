@@ -1,5 +1,6 @@
 //! Standard input and output as a private channel of lines. Nothing here knows what a line means.
 
+mod members;
 mod platform;
 mod reader;
 mod writer;
@@ -8,6 +9,7 @@ use std::fs::File;
 use std::io;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+pub use members::Members;
 pub use reader::{Line, LineReader};
 pub use writer::LineWriter;
 
