@@ -18,7 +18,7 @@ mod mistakes;
 mod portable;
 mod references;
 mod shape;
-mod walk;
+pub(crate) mod walk;
 
 pub use build::{
     Schema, array, boolean, enum_of, imported, integer, nullable, number, object, of, optional,

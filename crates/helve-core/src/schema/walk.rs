@@ -73,7 +73,7 @@ pub(crate) fn same_value_children(schema: &Value) -> impl Iterator<Item = &Value
 }
 
 /// Visits every schema object, children before their parent.
-pub(crate) fn bottom_up(schema: &mut Value, visit: &mut impl FnMut(&mut Object)) {
+pub fn bottom_up(schema: &mut Value, visit: &mut impl FnMut(&mut Object)) {
     if let Value::Object(object) = schema {
         children(object, |_, child| bottom_up(child, visit));
         visit(object);

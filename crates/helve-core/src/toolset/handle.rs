@@ -34,7 +34,7 @@ impl ToolsetHandle {
         let Some(view) = &self.view else { return self.source.borrow().clone() };
         let mut made = view.made.lock().unwrap_or_else(PoisonError::into_inner);
         let base = view.base.current();
-        if !Arc::ptr_eq(&made.0.0, &base.0) {
+        if !made.0.is_same_snapshot(&base) {
             *made = (base.clone(), (view.transform)(base).succeeding(&made.1));
         }
         made.1.clone()
@@ -59,6 +59,14 @@ impl ToolsetHandle {
     /// Starts listening for replacements.
     pub fn changes(&self) -> Changes {
         Changes(self.source.subscribe())
+    }
+}
+
+impl Toolset {
+    /// Whether the two are clones of one snapshot, for a host that keeps what it made from one.
+    #[doc(hidden)]
+    pub fn is_same_snapshot(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
     }
 }
 

@@ -35,11 +35,24 @@ pub struct Limits {
     pub input_rounds: usize,
     /// How long the user has to answer: 10 minutes, `HELVE_ANSWER_TIMEOUT_MS`.
     pub answer_timeout: Duration,
+    /// An operator asked for `timeout`, even if it equals the default.
+    pub(crate) is_timeout_chosen: bool,
 }
 
 impl Limits {
     /// The limit on a result where nobody set one.
     pub const DEFAULT_RESULT_CHARS: usize = 100_000;
+
+    /// The default deadline on a host whose protocol has one of its own, for where nobody chose any.
+    #[doc(hidden)]
+    pub fn timeout_or(&self, of_host: Duration) -> Duration {
+        let is_chosen = self.is_timeout_chosen || self.timeout != Self::default().timeout;
+        if is_chosen { self.timeout } else { of_host }
+    }
+
+    pub(super) fn choose_timeout(&mut self, timeout: Duration) {
+        (self.timeout, self.is_timeout_chosen) = (timeout, true);
+    }
 
     /// Applies the variables, and returns a mistake for each that is no number.
     pub(crate) fn read_environment(&mut self) -> Vec<String> {
@@ -53,7 +66,7 @@ impl Limits {
             ("HELVE_VALUE_LIMIT", |limits, n| limits.values = n),
             ("HELVE_PROBLEM_LIMIT", |limits, n| limits.problems = n),
             ("HELVE_RESULT_CHAR_LIMIT", |limits, n| limits.result_chars = Some(n)),
-            ("HELVE_TIMEOUT_MS", |limits, n| limits.timeout = ms(n)),
+            ("HELVE_TIMEOUT_MS", |limits, n| limits.choose_timeout(ms(n))),
             ("HELVE_GRACE_MS", |limits, n| limits.grace = ms(n)),
             ("HELVE_RUNNING_LIMIT", |limits, n| limits.running = n),
             ("HELVE_WAITING_LIMIT", |limits, n| limits.waiting = n),
@@ -105,6 +118,7 @@ impl Default for Limits {
             parked: 128,
             input_rounds: 10,
             answer_timeout: Duration::from_secs(600),
+            is_timeout_chosen: false,
         }
     }
 }

@@ -100,7 +100,9 @@ impl Policy {
     /// The toolset under this policy.
     pub fn apply(&self, toolset: &Toolset) -> Toolset {
         let mut settings = toolset.0.settings.clone();
-        settings.limits.timeout = self.timeout.unwrap_or(settings.limits.timeout);
+        if let Some(timeout) = self.timeout {
+            settings.limits.choose_timeout(timeout);
+        }
         settings.limits.result_chars = self.result_limit.or(settings.limits.result_chars);
         settings.no_repair |= self.no_repair;
         settings.assume_yes |= self.assume_yes;
