@@ -32,10 +32,15 @@
 //! |---|---|---|
 //! | `cli` | yes | `helve::main` and `helve::cli`, the command line; `helve::clap`, for its options |
 //! | `mcp` | with `cli` | `helve::mcp`, the MCP server |
+//! | `tool-host` | yes | `helve::tool_host`, the Zero-AR Tool Host; `serve --tool-host` and `export zero-ar` |
 //! | `workspace` | no | `helve::workspace`, coding tools confined to a directory |
 
 #[cfg(feature = "cli")]
 pub mod cli;
+#[cfg(feature = "tool-host")]
+mod names;
+#[cfg(feature = "tool-host")]
+pub mod tool_host;
 
 #[cfg(feature = "cli")]
 #[doc(no_inline)]
@@ -65,6 +70,10 @@ struct CommandLineManual;
 #[cfg(all(doctest, feature = "mcp"))]
 #[doc = include_str!("../../../docs/mcp.md")]
 struct McpManual;
+
+#[cfg(all(doctest, feature = "tool-host"))]
+#[doc = include_str!("../../../docs/tool-host.md")]
+struct ToolHostManual;
 
 #[cfg(all(doctest, feature = "mcp-client"))]
 #[doc = include_str!("../../../docs/client.md")]

@@ -123,3 +123,24 @@ fn serve_answers_a_call_over_mcp() {
     drop(stdin);
     assert!(child.wait().unwrap().success());
 }
+
+#[test]
+fn the_tools_are_served_to_zero_ar() {
+    let home = home();
+    let exported: Vec<Value> =
+        serde_json::from_str(&run(&home, "project", "export zero-ar").1).unwrap();
+    let manifest =
+        |name| &exported.iter().find(|tool| tool["manifest"]["name"] == name).unwrap()["manifest"];
+    assert_eq!(manifest("read-file")["operation_class"], "observation");
+    assert_eq!(manifest("write-file")["operation_class"], "effect-proposal");
+
+    let mut serve = helve(&home, "project", "serve --tool-host");
+    let mut child = serve.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let call = json!({"invoke_id": "1", "run_id": "r", "tool": "read-file", "input": {"path": "src/a.rs"}});
+    writeln!(child.stdin.as_ref().unwrap(), "{call}").unwrap();
+    let mut replies =
+        serde_json::Deserializer::from_reader(child.stdout.take().unwrap()).into_iter();
+    let reply: Value = replies.next().unwrap().unwrap();
+    assert_eq!(reply["output"]["text"].as_str().map(str::trim), Some("1\tfn main() {}"), "{reply}");
+    assert!(child.wait().unwrap().success());
+}

@@ -12,3 +12,5 @@ mod program;
 #[cfg(feature = "mcp-client")]
 mod remote;
 mod stdio;
+#[cfg(feature = "tool-host")]
+mod tool_host;

@@ -3,6 +3,8 @@
 mod call;
 mod check;
 mod completions;
+#[cfg(feature = "tool-host")]
+mod export;
 mod list;
 mod prompt;
 mod request;
@@ -45,6 +47,8 @@ pub(super) fn built_in() -> Vec<Command> {
         check::command(),
         list::command(),
         serve::command(),
+        #[cfg(feature = "tool-host")]
+        export::command(),
         test::command(),
         prompt::command(),
         completions::command(),

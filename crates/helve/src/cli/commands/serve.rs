@@ -8,14 +8,29 @@ use helve_mcp::{Server, Stdio};
 use super::Command;
 use crate::cli::{Invocation, Need};
 
+#[derive(clap::Args)]
+struct Serve {
+    /// Speak the Zero-AR Tool Host protocol in place of MCP
+    #[cfg(feature = "tool-host")]
+    #[arg(long)]
+    tool_host: bool,
+}
+
 pub(super) fn command() -> Command {
     Command::new("serve", "Serve the tools over MCP on standard input and output", run)
 }
 
-async fn run((): (), invocation: Invocation) -> ToolResult<ExitCode> {
+#[cfg_attr(not(feature = "tool-host"), expect(unused_variables))]
+async fn run(serve: Serve, invocation: Invocation) -> ToolResult<ExitCode> {
     // Before the factory, so that nothing it prints or starts can reach the protocol.
     let stdio = Stdio::claim()?;
     let handle = invocation.toolset(Need::All).await?;
+    #[cfg(feature = "tool-host")]
+    if serve.tool_host {
+        let host = crate::tool_host::ToolHost::new(handle).run(invocation.run());
+        host.shutdown(invocation.cancellation().clone()).serve(stdio).await?;
+        return Ok(ExitCode::SUCCESS);
+    }
     Server::new(handle).shutdown(invocation.cancellation().clone()).serve(stdio).await?;
     Ok(ExitCode::SUCCESS)
 }
