@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "a test's own functions fail it by panicking")]
 
 mod cli;
+mod cli_governing;
 mod cli_help;
 mod cli_mapping;
 mod cli_program;
@@ -14,3 +15,5 @@ mod remote;
 mod stdio;
 #[cfg(feature = "tool-host")]
 mod tool_host;
+#[cfg(target_os = "linux")]
+mod terminal;

@@ -31,6 +31,10 @@ async fn run(serve: Serve, invocation: Invocation) -> ToolResult<ExitCode> {
         host.shutdown(invocation.cancellation().clone()).serve(stdio).await?;
         return Ok(ExitCode::SUCCESS);
     }
-    Server::new(handle).shutdown(invocation.cancellation().clone()).serve(stdio).await?;
+    Server::new(handle)
+        .run(invocation.run())
+        .shutdown(invocation.cancellation().clone())
+        .serve(stdio)
+        .await?;
     Ok(ExitCode::SUCCESS)
 }

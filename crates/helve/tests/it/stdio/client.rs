@@ -9,13 +9,13 @@ use serde_json::{Value, json};
 
 use crate::program::example;
 
-pub(super) const MODERN: &str = "2026-07-28";
-pub(super) const LEGACY: &str = "2025-11-25";
+pub(crate) const MODERN: &str = "2026-07-28";
+pub(crate) const LEGACY: &str = "2025-11-25";
 pub(super) const REVISIONS: [&str; 5] = [MODERN, LEGACY, "2025-06-18", "2025-03-26", "2024-11-05"];
 /// Only a failing test waits this long.
 const CEILING: Duration = Duration::from_secs(90);
 
-pub(super) struct Client {
+pub(crate) struct Client {
     child: Child,
     pub(super) input: Option<Box<dyn Write + Send>>,
     /// Unbuffered, so that a test which does not receive is a client which does not read.
@@ -39,7 +39,7 @@ impl Client {
         Self::spawn(&mut command(name))
     }
 
-    pub(super) fn spawn(command: &mut Command) -> Self {
+    pub(crate) fn spawn(command: &mut Command) -> Self {
         let mut child =
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().expect("it starts");
         let (input, output) =
@@ -64,7 +64,7 @@ impl Client {
         }
     }
 
-    pub(super) fn open(mut self, revision: &'static str) -> Self {
+    pub(crate) fn open(mut self, revision: &'static str) -> Self {
         self.revision = revision;
         if revision != MODERN {
             assert_eq!(self.initialize(revision)["protocolVersion"], revision);
@@ -107,7 +107,7 @@ impl Client {
         self.last_id
     }
 
-    pub(super) fn begin_call(&mut self, name: &str, arguments: Value) -> u64 {
+    pub(crate) fn begin_call(&mut self, name: &str, arguments: Value) -> u64 {
         self.begin("tools/call", json!({ "name": name, "arguments": arguments }))
     }
 
@@ -130,7 +130,7 @@ impl Client {
     }
 
     /// What comes before the answer to `id`, and that answer.
-    pub(super) fn until_answer(&mut self, id: u64) -> (Vec<Value>, Value) {
+    pub(crate) fn until_answer(&mut self, id: u64) -> (Vec<Value>, Value) {
         let mut before = Vec::new();
         loop {
             match self.receive() {
@@ -141,7 +141,7 @@ impl Client {
     }
 
     /// The whole answer, which must be the next thing that the server says.
-    pub(super) fn request(&mut self, method: &str, params: Value) -> Value {
+    pub(crate) fn request(&mut self, method: &str, params: Value) -> Value {
         let id = self.begin(method, params);
         let answer = self.receive();
         assert_eq!(answer["id"], id, "{answer}");
@@ -155,7 +155,7 @@ impl Client {
     }
 
     /// Every tool's definition.
-    pub(super) fn tools(&mut self) -> Vec<Value> {
+    pub(crate) fn tools(&mut self) -> Vec<Value> {
         let (mut tools, mut params) = (Vec::new(), json!({}));
         loop {
             let page = self.request("tools/list", params)["result"].take();
@@ -231,7 +231,7 @@ pub(super) fn command(name: &str) -> Command {
 }
 
 /// The text of a result's first block.
-pub(super) fn text(result: &Value) -> &str {
+pub(crate) fn text(result: &Value) -> &str {
     result["content"][0]["text"].as_str().unwrap_or_else(|| panic!("no text: {result}"))
 }
 
