@@ -145,10 +145,13 @@ impl Context {
         })
     }
 
-    /// `text` with this tool's secrets masked, for what leaves by another way than the result.
+    /// `text` with the secrets of this call, and of those that it is nested in, masked: for what
+    /// leaves by another way than the result.
     pub fn redact(&self, text: &str) -> String {
         let mut text = text.to_owned();
-        self.0.secrets.get().inspect(|secrets| secrets.redact_text(&mut text));
+        for secrets in self.lineage().filter_map(|context| context.0.secrets.get()) {
+            secrets.redact_text(&mut text);
+        }
         text
     }
 
@@ -251,8 +254,7 @@ impl Context {
     }
 
     fn clean(&self, message: &str) -> String {
-        let message = text::sanitize_text(message);
-        let message = self.lineage().fold(message, |message, context| context.redact(&message));
+        let message = self.redact(&text::sanitize_text(message));
         text::cap(&message, EVENT_CHARS, Keep::Head).into_text()
     }
 
