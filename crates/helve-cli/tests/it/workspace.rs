@@ -144,3 +144,17 @@ fn the_tools_are_served_to_zero_ar() {
     assert_eq!(reply["output"]["text"].as_str().map(str::trim), Some("1\tfn main() {}"), "{reply}");
     assert!(child.wait().unwrap().success());
 }
+
+#[test]
+fn a_write_waits_for_approval_and_each_try_is_audited() {
+    let home = home();
+    let line = "--ask write --audit-log ../audit.jsonl write-file new.txt --content sown";
+    let (status, text) = run(&home, "project", line);
+    assert!(status == 1 && text.starts_with("denied: ") && text.contains("--yes"), "{text}");
+    assert!(!home.path().join("project/new.txt").exists());
+    assert_eq!(run(&home, "project", &format!("--yes {line}")).0, 0);
+    assert_eq!(fs::read_to_string(home.path().join("project/new.txt")).unwrap(), "sown");
+    let log = fs::read_to_string(home.path().join("audit.jsonl")).unwrap();
+    let code = |line| serde_json::from_str::<Value>(line).unwrap()["code"].take();
+    assert_eq!(log.lines().map(code).collect::<Vec<_>>(), ["denied", "ok"]);
+}

@@ -13,7 +13,7 @@ mod program;
 #[cfg(feature = "mcp-client")]
 mod remote;
 mod stdio;
-#[cfg(feature = "tool-host")]
-mod tool_host;
 #[cfg(target_os = "linux")]
 mod terminal;
+#[cfg(feature = "tool-host")]
+mod tool_host;
