@@ -32,6 +32,7 @@ mod caller;
 pub mod code;
 mod content;
 mod context;
+mod discovery;
 mod effect;
 mod error;
 mod event;

@@ -92,6 +92,10 @@ struct OAuthManual;
 struct DefiningToolsManual;
 
 #[cfg(doctest)]
+#[doc = include_str!("../../../docs/discovery.md")]
+struct DiscoveryManual;
+
+#[cfg(doctest)]
 #[doc = include_str!("../../helve-macros/src/example.md")]
 struct MacrosExample;
 

@@ -13,7 +13,7 @@ pub(super) fn find<'a>(
     name: &str,
     caller: Option<&Caller>,
 ) -> ToolResult<&'a Arc<Entry>> {
-    if let Some(entry) = toolset.entry(name).filter(|entry| entry.is_allowed(caller)) {
+    if let Some(entry) = toolset.entry_for(name, caller) {
         return Ok(entry);
     }
     let names: Vec<_> = toolset.allowed(caller).map(Tool::name).collect();
@@ -24,6 +24,8 @@ pub(super) fn find<'a>(
         format!(" Did you mean {}?", quoted.join(" or "))
     } else if (1..=MAX_LISTED).contains(&names.len()) {
         format!(" Available tools: {}.", names.join(", "))
+    } else if let Some(search) = toolset.discovery_tools(caller).next() {
+        format!(" Look for one with {}.", search.name())
     } else {
         String::new()
     };

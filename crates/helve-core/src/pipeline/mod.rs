@@ -33,21 +33,24 @@ use crate::{
     call::{Arguments, Origin},
     code,
     context::CURRENT,
+    discovery,
     tool::Ready,
     toolset::Entry,
 };
 
 pub(crate) async fn call(toolset: &Toolset, call: Call) -> Outcome {
     let began = Instant::now();
-    let Call { name, arguments, mut origin } = call;
+    let Call { mut name, arguments, mut origin } = call;
     if origin.parent.is_none()
         && let Some(parent) = Context::current()
     {
         origin.nest_in(parent);
     }
-    let span = observe::span(&name, &origin);
     let mut arguments = Checked::new(arguments);
-    let (entry, ready) = match span.in_scope(|| arguments.check(toolset, &name, &origin)) {
+    let opened = arguments.open_envelope(toolset, &mut name, &origin);
+    let span = observe::span(&name, &origin);
+    let checked = opened.and_then(|_| span.in_scope(|| arguments.check(toolset, &name, &origin)));
+    let (entry, ready) = match checked {
         Ok(found) => found,
         Err(error) => {
             let refusal = observe::Refusal {
@@ -95,10 +98,13 @@ async fn proceed(context: Context, ready: Ready, began: Instant) -> Outcome {
 }
 
 pub(crate) fn check(toolset: &Toolset, call: Call) -> ToolResult<Value> {
-    let Call { name, arguments, origin } = call;
+    let Call { mut name, arguments, origin } = call;
     let mut arguments = Checked::new(arguments);
-    match arguments.check(toolset, &name, &origin) {
-        Ok(_) => Ok(arguments.value),
+    let opened = arguments.open_envelope(toolset, &mut name, &origin);
+    match opened.and_then(|opened| arguments.check(toolset, &name, &origin).map(|_| opened)) {
+        // What `check` gives back is always fit for the call that was checked.
+        Ok(true) => Ok(discovery::wrap(name, arguments.value)),
+        Ok(false) => Ok(arguments.value),
         Err(error) => {
             Err(finish::fit_error(error, toolset.result_limit(toolset.get(&name), &origin)))
         }
@@ -119,14 +125,30 @@ impl Checked {
         }
     }
 
+    /// Turns a call of `tool_call` into the call that it holds, and says whether it did. All later
+    /// steps see only the inner one, so it is approved, charged and observed once, as itself.
+    fn open_envelope(
+        &mut self,
+        toolset: &Toolset,
+        name: &mut String,
+        origin: &Origin,
+    ) -> ToolResult<bool> {
+        if toolset.discovery().is_none_or(|discovery| discovery.call_name() != name) {
+            return Ok(false);
+        }
+        self.check(toolset, name, origin)?;
+        let caller = origin.caller.as_ref();
+        *name = guarded(name, || discovery::unwrap(toolset, name, &mut self.value, caller))?;
+        Ok(true)
+    }
+
     fn check(
         &mut self,
         toolset: &Toolset,
         name: &str,
         origin: &Origin,
     ) -> ToolResult<(Arc<Entry>, Ready)> {
-        // An author's gate or `Deserialize` may panic, like any other code of theirs.
-        let steps = AssertUnwindSafe(|| {
+        guarded(name, || {
             let entry = find::find(toolset, name, origin.caller.as_ref())?;
             if let Some(text) = self.text.take() {
                 self.value = validate::parse(name, &text, toolset.limits())?;
@@ -135,16 +157,20 @@ impl Checked {
                 |error| validate::without_secrets(toolset, entry, &mut self.value, origin, error),
             )?;
             Ok((entry.clone(), ready))
-        });
-        std::panic::catch_unwind(steps).unwrap_or_else(|_| {
-            let name = crate::text::shorten(name, 128);
-            Err(ToolError::refusal(
-                code::INTERNAL,
-                &name,
-                "a bug in the tool stopped it reading its arguments.",
-            ))
         })
     }
+}
+
+/// An author's gate or `Deserialize` may panic, like any other code of theirs.
+fn guarded<T>(name: &str, steps: impl FnOnce() -> ToolResult<T>) -> ToolResult<T> {
+    std::panic::catch_unwind(AssertUnwindSafe(steps)).unwrap_or_else(|_| {
+        let name = crate::text::shorten(name, 128);
+        Err(ToolError::refusal(
+            code::INTERNAL,
+            &name,
+            "a bug in the tool stopped it reading its arguments.",
+        ))
+    })
 }
 
 /// Cancels a call whose future is dropped.

@@ -7,7 +7,7 @@ mod policy;
 use std::{
     collections::{BTreeSet, HashMap},
     fmt,
-    sync::Arc,
+    sync::{Arc, OnceLock},
 };
 
 pub use builder::{BuildError, ToolsetBuilder};
@@ -17,6 +17,7 @@ pub use limits::Limits;
 pub use policy::{GlobError, Policy};
 use serde_json::Value;
 
+use crate::discovery::{Discovery, Index};
 use crate::{Call, Caller, Outcome, Tool, ToolResult, call::Origin, pipeline, pipeline::Slots};
 
 /// Tools, with the state and rules that their calls run under: an immutable snapshot that is cheap
@@ -50,12 +51,20 @@ pub(crate) struct Settings {
 pub(crate) struct Table {
     entries: Vec<Arc<Entry>>,
     index: HashMap<String, usize>,
+    /// These two are made on first use, so a toolset that is only a step to another pays for neither.
+    discovery: OnceLock<Option<Discovery>>,
+    ranking: OnceLock<Index>,
 }
 
 impl Table {
     fn new(entries: Vec<Arc<Entry>>) -> Arc<Self> {
         let names = entries.iter().map(|entry| entry.tool.name().to_owned());
-        Arc::new(Self { index: names.zip(0..).collect(), entries })
+        Arc::new(Self {
+            index: names.zip(0..).collect(),
+            entries,
+            discovery: OnceLock::new(),
+            ranking: OnceLock::new(),
+        })
     }
 }
 
@@ -111,12 +120,12 @@ impl Toolset {
         &self.0.settings.limits
     }
 
-    /// Every tool, in the order added.
+    /// Every tool that was added, in that order.
     pub fn tools(&self) -> impl ExactSizeIterator<Item = &Tool> + Clone {
         self.0.table.entries.iter().map(|entry| &entry.tool)
     }
 
-    /// The tools that `caller` may call.
+    /// The tools that `caller` may call, with the [`discovery_tools`](Self::discovery_tools) last.
     pub fn allowed(&self, caller: Option<&Caller>) -> impl Iterator<Item = &Tool> + Clone {
         self.0
             .table
@@ -124,6 +133,27 @@ impl Toolset {
             .iter()
             .filter(move |entry| entry.is_allowed(caller))
             .map(|entry| &entry.tool)
+            .chain(self.discovery_tools(caller))
+    }
+
+    /// `tool_search` and `tool_call`, while `caller` may call a deferred tool. They are derived, so
+    /// [`tools`](Self::tools) and [`len`](Self::len) leave them out. Where a tool has one of those
+    /// names, both take a suffix: `tool_search_2` and `tool_call_2`.
+    pub fn discovery_tools(&self, caller: Option<&Caller>) -> impl Iterator<Item = &Tool> + Clone {
+        let offered = self.discovery().and_then(|discovery| discovery.offered(caller));
+        offered.into_iter().flatten().map(|entry| &entry.tool)
+    }
+
+    /// The tools that match `query` and that `caller` may call, deferred or not, the best first.
+    ///
+    /// A tool that the query names leads. The rest are ranked by BM25 over names, titles,
+    /// descriptions and parameters. Only a query's first 1,000 characters and 32 words count. The
+    /// first search of a snapshot builds its index.
+    pub fn search(&self, query: &str, caller: Option<&Caller>) -> impl Iterator<Item = &Tool> {
+        let Table { entries, ranking, .. } = &*self.0.table;
+        let places = ranking.get_or_init(|| Index::new(self.tools())).rank(query);
+        let found = places.into_iter().map(|place| &entries[place]);
+        found.filter(move |entry| entry.is_allowed(caller)).map(|entry| &entry.tool)
     }
 
     /// The tools that a host advertises to `caller`: the allowed ones that are not deferred.
@@ -138,7 +168,7 @@ impl Toolset {
         self.tools().flat_map(Tool::secrets).chain(hidden).map(String::as_str)
     }
 
-    /// The tool of this exact name.
+    /// The tool of this exact name, which may be one of the [`discovery_tools`](Self::discovery_tools).
     pub fn get(&self, name: &str) -> Option<&Tool> {
         self.entry(name).map(|entry| &entry.tool)
     }
@@ -173,7 +203,24 @@ impl Toolset {
     }
 
     pub(crate) fn entry(&self, name: &str) -> Option<&Arc<Entry>> {
-        self.0.table.entries.get(*self.0.table.index.get(name)?)
+        match self.0.table.index.get(name) {
+            Some(place) => self.0.table.entries.get(*place),
+            None => self.discovery()?.entry(name),
+        }
+    }
+
+    /// The entry of this name, if `caller` may call it.
+    pub(crate) fn entry_for(&self, name: &str, caller: Option<&Caller>) -> Option<&Arc<Entry>> {
+        if self.0.table.index.contains_key(name) {
+            return self.entry(name).filter(|entry| entry.is_allowed(caller));
+        }
+        self.discovery()?.offered(caller)?.into_iter().find(|entry| entry.tool.name() == name)
+    }
+
+    pub(crate) fn discovery(&self) -> Option<&Discovery> {
+        let Table { entries, index, discovery, .. } = &*self.0.table;
+        let derive = || Discovery::new(entries, &self.0.layer, |name| index.contains_key(name));
+        discovery.get_or_init(derive).as_ref()
     }
 
     /// The limit on one call's result, if there is any.

@@ -7,6 +7,7 @@ mod asking;
 mod audit;
 mod budgets;
 mod definitions;
+mod discovery;
 mod examples;
 mod fixtures;
 mod prompts;

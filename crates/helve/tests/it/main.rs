@@ -4,6 +4,7 @@
 
 mod cli;
 mod cli_governing;
+mod cli_discovery;
 mod cli_help;
 mod cli_mapping;
 mod cli_program;

@@ -3,6 +3,7 @@
 mod bad_input;
 mod calls;
 pub(crate) mod client;
+mod discovery;
 mod lifecycle;
 mod notifications;
 mod protocol;

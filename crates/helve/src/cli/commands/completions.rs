@@ -30,7 +30,7 @@ async fn run(args: Completions, invocation: Invocation) -> ToolResult<ExitCode> 
     let toolset = invocation.toolset(Need::All).await?.current();
     let root = invocation.root();
     let words = Words::new(&toolset, |word| root.has_command(word));
-    let tools = toolset.listing(None).filter_map(|tool| {
+    let tools = toolset.allowed(None).filter_map(|tool| {
         // The generators join the names of nested commands with `__`, and split them there again.
         let word = words.of(tool).filter(|word| !word.contains("__"))?;
         Some(subcommand(word, tool))

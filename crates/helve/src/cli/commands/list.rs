@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::process::ExitCode;
 
 use helve_core::text::{quote, sanitize_line};
-use helve_core::{Tool, ToolResult, Toolset, Value};
+use helve_core::{Tool, ToolResult, Value};
 
 use super::Command;
 use crate::cli::help::summary;
@@ -12,7 +12,7 @@ use crate::cli::{Invocation, Need, output};
 
 #[derive(clap::Args)]
 struct List {
-    /// Keep the tools that have all these words in their name, title or description
+    /// Show the tools that match these words, deferred ones too, the best first
     query: Vec<String>,
     /// Print an array of MCP tool definitions
     #[arg(long)]
@@ -27,7 +27,12 @@ async fn run(list: List, invocation: Invocation) -> ToolResult<ExitCode> {
     invocation.stdout().reserve();
     let toolset = invocation.toolset(Need::All).await?.current();
     let query = list.query.join(" ");
-    let tools = search(&toolset, &query);
+    let query = query.trim();
+    let tools: Vec<_> = if query.is_empty() {
+        toolset.listing(None).collect()
+    } else {
+        toolset.search(query, None).collect()
+    };
     if invocation.is_json() {
         let definitions: Value = tools.into_iter().map(Tool::definition).collect();
         invocation.print(definitions.to_string()).await?;
@@ -36,20 +41,9 @@ async fn run(list: List, invocation: Invocation) -> ToolResult<ExitCode> {
     } else if query.is_empty() {
         output::warn("there are no tools.");
     } else {
-        output::warn(&format!("no tool matches {}.", quote(&query)));
+        output::warn(&format!("no tool matches {}.", quote(query)));
     }
     Ok(ExitCode::SUCCESS)
-}
-
-fn search<'a>(toolset: &'a Toolset, query: &str) -> Vec<&'a Tool> {
-    let query = query.to_lowercase();
-    let matches = |tool: &&Tool| {
-        let (name, title) = (tool.name(), tool.title().unwrap_or_default());
-        let text = format!("{name} {} {title} {}", name.replace('_', "-"), tool.description());
-        let text = text.to_lowercase();
-        query.split_whitespace().all(|word| text.contains(word))
-    };
-    toolset.listing(None).filter(matches).collect()
 }
 
 fn table(tools: &[&Tool]) -> String {

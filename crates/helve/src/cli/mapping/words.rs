@@ -15,7 +15,7 @@ use crate::cli::commands::RESERVED;
 /// later forms are accepted too. A tool that is skipped, or left with no form, has no subcommand.
 pub fn subcommands(toolset: &Toolset) -> Vec<(String, &Tool)> {
     let words = Words::new(toolset, |_| false);
-    toolset.tools().filter_map(|tool| Some((words.of(tool)?, tool))).collect()
+    tools(toolset).filter_map(|tool| Some((words.of(tool)?, tool))).collect()
 }
 
 /// The words that reach a tool.
@@ -27,14 +27,14 @@ pub(in crate::cli) struct Words<'a> {
 impl<'a> Words<'a> {
     pub(in crate::cli) fn new(toolset: &'a Toolset, is_command: impl Fn(&str) -> bool) -> Self {
         let mut owners = HashMap::with_capacity(toolset.len() * 2);
-        let offered = || toolset.tools().filter(|tool| !tool.cli().is_skipped());
+        let offered = || tools(toolset).filter(|tool| !tool.cli().is_skipped());
         for tool in offered() {
             for word in derived_forms(tool) {
                 owners.entry(word).and_modify(|owner| *owner = None).or_insert(Some(tool));
             }
         }
         // An exact name never reaches another tool, even when its own is skipped.
-        for tool in toolset.tools() {
+        for tool in tools(toolset) {
             owners
                 .insert(tool.name().to_owned(), Some(tool).filter(|tool| !tool.cli().is_skipped()));
         }
@@ -53,6 +53,10 @@ impl<'a> Words<'a> {
         let mut forms = derived_forms(tool).chain([tool.name().to_owned()]);
         forms.find(|word| self.find(word).is_some_and(|owner| owner.name() == tool.name()))
     }
+}
+
+fn tools(toolset: &Toolset) -> impl Iterator<Item = &Tool> {
+    toolset.tools().chain(toolset.discovery_tools(None))
 }
 
 fn derived_forms(tool: &Tool) -> impl Iterator<Item = String> {
