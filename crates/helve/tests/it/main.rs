@@ -3,8 +3,8 @@
 #![allow(clippy::unwrap_used, reason = "a test's own functions fail it by panicking")]
 
 mod cli;
-mod cli_governing;
 mod cli_discovery;
+mod cli_governing;
 mod cli_help;
 mod cli_mapping;
 mod cli_program;
