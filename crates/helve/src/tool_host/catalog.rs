@@ -48,8 +48,7 @@ impl Catalog {
     pub(super) fn new(source: Toolset) -> Self {
         let timeout = source.limits().timeout_or(DEFAULT_TIMEOUT);
         let toolset = Policy::new().repair(false).timeout(timeout).apply(&source);
-        let tools = toolset.allowed(None).chain(toolset.listing(None));
-        let names = Names::new(&GRAMMAR, tools.map(Tool::name));
+        let names = Names::new(&GRAMMAR, toolset.allowed(None).map(Tool::name));
         Self { source, toolset, names, manifests: OnceLock::new() }
     }
 

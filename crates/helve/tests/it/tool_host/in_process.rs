@@ -149,6 +149,17 @@ async fn only_the_longest_idle_run_is_closed_to_make_room() {
 }
 
 #[tokio::test]
+async fn a_deferred_tool_has_no_manifest_and_can_be_called() {
+    let rare = define("rare_one").deferred(true).handler(|(): (), _| async { Json(7) });
+    let host = ToolHost::new(toolset([rare]));
+    let manifests = host.manifests();
+    assert!(manifests.iter().map(|tool| tool.name()).eq(["tool-call", "tool-search"]));
+    assert_eq!(host.invoke(request("rare-one")).await.output(), Some(&json!({"data": 7})));
+    let reply = host.invoke(Request::new("tool-call", json!({"name": "rare_one"}))).await;
+    assert_eq!(reply.output(), Some(&json!({"text": "7", "data": 7})), "{reply}");
+}
+
+#[tokio::test]
 async fn a_replaced_toolset_is_followed() {
     let handle = ToolsetHandle::new(toolset([named("old_tool")]));
     let host = ToolHost::new(handle.clone());
