@@ -44,7 +44,7 @@ impl Question {
     }
 
     /// Whether the call may be ended here and made again, which allows [`Answer::Later`]. True
-    /// until a handler that is not idempotent has started.
+    /// until a handler that is not idempotent has started, in it or in a call nested in it.
     pub fn is_replayable(&self) -> bool {
         self.replayable
     }
@@ -63,6 +63,8 @@ pub enum Answer {
     /// The host will make the call again once it has the reply. The call ends with
     /// [`code::INPUT_REQUIRED`], unobserved and uncharged. Only for a replayable question.
     Later,
+    /// The host cannot put this question to anyone. The call goes on as if it had no asker.
+    Nobody,
 }
 
 /// What an author's approver makes of a call.
@@ -114,7 +116,7 @@ impl Context {
     }
 
     /// Asks with a form made at run time, and returns the reply unchecked. It is never
-    /// [`Answer::Later`].
+    /// [`Answer::Later`] or [`Answer::Nobody`].
     ///
     /// # Errors
     /// As [`ask`](Self::ask).
@@ -137,13 +139,16 @@ impl Context {
         approval: bool,
     ) -> ToolResult<Answer> {
         let tool = self.tool().name();
-        let Some(asker) = &self.0.origin.asker else {
+        let nobody = || {
+            if approval {
+                let reason = "it needs the user's approval, and nobody can be asked.";
+                return ToolError::refusal(code::DENIED, tool, reason);
+            }
             let message = format!("{tool} needs an answer from the user, and nobody can be asked.");
-            return Err(ToolError::new(code::DENIED, message));
+            ToolError::new(code::DENIED, message)
         };
-        let replayable = self.lineage().all(|context| {
-            context.tool().is_idempotent() || !context.0.started.load(Ordering::Acquire)
-        });
+        let asker = self.0.origin.asker.as_ref().ok_or_else(nobody)?;
+        let replayable = self.lineage().all(|context| !context.0.committed.load(Ordering::Acquire));
         let asked = asker(Question { message, schema, approval, replayable });
         match pipeline::parked(self, asked).await? {
             Answer::Later if replayable => {
@@ -157,6 +162,7 @@ impl Context {
                 let message = format!("{tool} cannot be run again, so its question cannot wait.");
                 Err(ToolError::new(code::INTERNAL, message))
             }
+            Answer::Nobody => Err(nobody()),
             answer => Ok(answer),
         }
     }

@@ -43,6 +43,8 @@ pub(crate) struct Shared {
     /// Weak, so that a handler which keeps its context does not keep its slot.
     pub(crate) slot: OnceLock<Weak<Slot>>,
     pub(crate) started: AtomicBool,
+    /// A handler that is not idempotent has started, in this call or in one nested in it.
+    pub(crate) committed: AtomicBool,
     pub(crate) suspended: AtomicBool,
     pub(crate) questions: AtomicUsize,
     /// The last progress, or `None` once the call has ended.
@@ -73,6 +75,7 @@ impl Context {
             secrets: OnceLock::new(),
             slot: OnceLock::new(),
             started: AtomicBool::new(false),
+            committed: AtomicBool::new(false),
             suspended: AtomicBool::new(false),
             questions: AtomicUsize::new(0),
             progress: Mutex::new(Some(f64::NEG_INFINITY)),

@@ -35,9 +35,6 @@ pub(super) async fn approve(context: &Context) -> ToolResult<()> {
     {
         return Ok(());
     }
-    if context.0.origin.asker.is_none() {
-        return denied("it needs the user's approval, and nobody can be asked.");
-    }
     match context.put(prompt(context), json!({"type": "object", "properties": {}}), true).await? {
         Answer::Accept(_) => Ok(()),
         _ => denied("the user did not approve it. Do not try again unless the user asks."),

@@ -79,6 +79,8 @@ fn start(context: &Context) -> bool {
     let may_run = !context.is_cancelled();
     if !may_run {
         context.0.started.store(false, Ordering::SeqCst);
+    } else if !context.tool().is_idempotent() {
+        context.lineage().for_each(|context| context.0.committed.store(true, Ordering::Release));
     }
     may_run
 }

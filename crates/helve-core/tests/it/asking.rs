@@ -242,3 +242,27 @@ async fn only_a_call_that_may_be_made_again_can_be_put_off() {
         assert!(!asked.lock().unwrap()[0].is_replayable());
     }
 }
+
+#[tokio::test]
+async fn a_call_cannot_be_made_again_once_a_nested_handler_that_is_not_idempotent_has_run() {
+    let outer = define("t", Effect::Read).handler(|(): (), context: Context| async move {
+        context.ask::<()>("Before?").await?;
+        context.call(call("once")).await;
+        context.ask::<()>("After?").await.map(drop)
+    });
+    let once = define("once", Effect::Write).handler(|(): (), _: Context| async {});
+    let toolset = Toolset::builder("nested").tools([outer, once]).build().unwrap();
+    let (asking, asked) = answering(call("t"), yes());
+    assert!(!toolset.call(asking).await.is_error());
+    let replayable: Vec<_> = asked.lock().unwrap().iter().map(Question::is_replayable).collect();
+    assert_eq!(replayable, [true, false]);
+}
+
+#[tokio::test]
+async fn an_asker_that_reaches_nobody_is_the_same_as_none() {
+    let (builder, runs) = counted(true);
+    let toolset = builder.build().unwrap();
+    let outcome = toolset.call(answering(call("t"), Answer::Nobody).0).await;
+    assert_eq!(outcome.text(), toolset.call(call("t")).await.text());
+    assert_eq!((code(&outcome), runs.load(SeqCst)), ("denied", 0));
+}
