@@ -31,7 +31,7 @@ pub mod rmcp3;
 mod server;
 mod stdio;
 
-pub use server::Server;
+pub use server::{InputKind, InputRequest, Peer, Server};
 pub use stdio::Stdio;
 // For Helve's other hosts that speak in lines.
 #[doc(hidden)]

@@ -75,6 +75,10 @@ struct McpManual;
 #[doc = include_str!("../../../docs/tool-host.md")]
 struct ToolHostManual;
 
+#[cfg(all(doctest, feature = "mcp"))]
+#[doc = include_str!("../../../docs/asking.md")]
+struct AskingManual;
+
 #[cfg(all(doctest, feature = "mcp-client"))]
 #[doc = include_str!("../../../docs/client.md")]
 struct ClientManual;

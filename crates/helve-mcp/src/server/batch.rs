@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use helve_core::Caller;
 use rmcp::ErrorData;
 use serde::de::{Deserializer, Error, SeqAccess, Visitor};
 use serde_json::value::RawValue;
@@ -17,6 +18,7 @@ const MESSAGES: usize = 100;
 pub(super) fn start(
     session: &Session,
     json: &str,
+    caller: Option<&Caller>,
     outbox: &SharedOutbox,
 ) -> Result<Option<Pending>, ErrorData> {
     let invalid = |why: &str| ErrorData::invalid_request(format!("Invalid request: {why}."), None);
@@ -36,7 +38,7 @@ pub(super) fn start(
         if message.get().starts_with('[') {
             gathered.respond(outbox::failure(None, &invalid("a batch cannot hold a batch")));
         } else {
-            pending.extend(session.receive(message.get().as_bytes(), &gathered));
+            pending.extend(session.receive(message.get().as_bytes(), caller, &gathered));
         }
     }
     Ok((!pending.is_empty()).then(|| -> Pending {

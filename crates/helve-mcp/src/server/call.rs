@@ -2,15 +2,16 @@
 
 use std::sync::Arc;
 
-use helve_core::{Call, json};
+use helve_core::{Call, Caller};
 use rmcp::ErrorData;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+use super::asking::{Capabilities, Ending, Round, Subject};
 use super::events::Events;
 use super::message::{Request, invalid_params, string};
 use super::meta::Meta;
-use super::outbox::SharedOutbox;
+use super::outbox::{self, SharedOutbox};
 use super::result;
 use super::session::{Pending, Session};
 
@@ -23,12 +24,17 @@ struct CallParams<'a> {
     arguments: Option<&'a RawValue>,
     #[serde(borrow, rename = "_meta")]
     meta: Option<&'a RawValue>,
+    #[serde(rename = "requestState")]
+    state: Option<String>,
+    #[serde(borrow, rename = "inputResponses")]
+    responses: Option<&'a RawValue>,
 }
 
 pub(super) fn start(
     session: &Session,
     request: &Request,
     bytes: usize,
+    caller: Option<&Caller>,
     outbox: &SharedOutbox,
 ) -> Result<Pending, ErrorData> {
     let params: CallParams = request.params.read("params")?;
@@ -44,28 +50,61 @@ pub(super) fn start(
     let log_level = if revision.is_modern() { meta.log_level } else { Some(legacy.log_level) };
     let events = Events::wanted(meta.progress_token(), log_level, &name, &ticket);
 
-    let mut call = match params.arguments {
-        Some(arguments) => Call::from_text(name, arguments.get()),
-        None => Call::new(name, json!({})),
+    let arguments = params.arguments.map_or("{}", RawValue::get);
+    let call = Call::from_text(&*name, arguments).run(&session.run);
+    let call = caller.into_iter().cloned().fold(call, Call::caller);
+    let mut call = meta.session_id.into_iter().fold(call, Call::session_id);
+    let round = if revision.is_modern() {
+        let capabilities = Capabilities::read(meta.capabilities, revision);
+        // A second copy of the arguments is needed only where there may be a state to sign or to check.
+        let has_rounds = capabilities.take_any() || params.state.is_some();
+        let arguments = if has_rounds { arguments.to_owned() } else { String::new() };
+        Some(Round {
+            rounds: Arc::clone(&session.rounds),
+            toolset: toolset.clone(),
+            subject: Subject {
+                method: "tools/call",
+                name: name.into_owned(),
+                arguments,
+                caller: caller.cloned(),
+            },
+            capabilities,
+            state: params.state,
+            responses: params.responses.map(ToOwned::to_owned),
+            events: events.clone(),
+            cancelled: ticket.cancelled.clone(),
+        })
+    } else {
+        call = session
+            .requests
+            .equip(call, legacy.capabilities, outbox)
+            .cancel(ticket.cancelled.clone());
+        if let Some(events) = events.clone() {
+            call = call.on_event(move |event| events.forward(event));
+        }
+        None
     };
-    call = call.run(&session.run).cancel(ticket.cancelled.clone());
-    if let Some(session_id) = meta.session_id {
-        call = call.session_id(session_id);
-    }
-    if let Some(events) = &events {
-        let events = Arc::clone(events);
-        call = call.on_event(move |event| events.forward(event));
-    }
 
     Ok(Box::pin(async move {
-        let outcome = {
-            let running = std::pin::pin!(toolset.call(call));
+        let ending = {
+            let running = std::pin::pin!(async {
+                match round {
+                    Some(round) => round.play(call).await,
+                    None => Ok(Ending::Outcome(toolset.call(call).await)),
+                }
+            });
             match events {
                 Some(events) => events.during(running).await,
                 None => running.await,
             }
         };
-        let answer = result::answer(&ticket.id, &outcome, &toolset, revision, structured);
+        let answer = match ending {
+            Ok(Ending::Outcome(outcome)) => {
+                result::answer(&ticket.id, &outcome, &toolset, revision, structured)
+            }
+            Ok(Ending::InputRequired(result)) => outbox::success(&ticket.id, &result),
+            Err(error) => outbox::failure(Some(&ticket.id), &error),
+        };
         ticket.answer(answer);
     }))
 }

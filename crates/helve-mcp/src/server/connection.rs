@@ -10,7 +10,8 @@ use rmcp::ErrorData;
 use tokio::runtime::Handle;
 use tokio::sync::{Semaphore, oneshot};
 
-use super::outbox::{self, Outbox, SharedOutbox};
+use super::asking::Rounds;
+use super::outbox::{Outbox, SharedOutbox};
 use super::salvage::Salvage;
 use super::session::Session;
 use super::{Server, changes};
@@ -23,8 +24,9 @@ const LEAD_BYTES: usize = 64 * 1024;
 
 pub(super) async fn serve(server: Server, stdio: Stdio) -> io::Result<()> {
     let limit = server.toolset.current().limits().message_bytes;
+    let rounds = Rounds::new(&server.state_keys)?;
     let (lines, writer) = stdio.into_lines(limit)?;
-    let session = Arc::new(Session::new(server));
+    let session = Arc::new(Session::new(server, rounds));
     let outbox: SharedOutbox = Arc::new(writer.clone());
     let announcing = changes::announce(&session, &outbox);
 
@@ -71,6 +73,7 @@ struct Reader {
 
 impl Reader {
     fn read(&self, mut lines: LineReader) -> io::Result<()> {
+        let _in_runtime = self.runtime.enter();
         let lead = Arc::new(Semaphore::new(LEAD as usize));
         loop {
             let mut salvage = Salvage::default();
@@ -84,17 +87,17 @@ impl Reader {
                     let why = format!(
                         "Invalid request: it has {bytes} bytes, and the limit for one message is {limit}."
                     );
-                    self.outbox.respond(outbox::failure(
-                        salvage.id().as_ref(),
-                        &ErrorData::invalid_request(why, None),
-                    ));
+                    let error = ErrorData::invalid_request(why, None);
+                    self.session.refuse(salvage.id().as_ref(), &error, &self.outbox);
                 }
             }
         }
     }
 
     fn take(&self, message: &[u8], lead: &Arc<Semaphore>) -> io::Result<()> {
-        let Some(pending) = self.session.receive(message, &self.outbox) else { return Ok(()) };
+        let Some(pending) = self.session.receive(message, None, &self.outbox) else {
+            return Ok(());
+        };
         let weight =
             u32::try_from(1 + message.len() / LEAD_BYTES).map_or(LEAD, |weight| weight.min(LEAD));
         let place = Arc::clone(lead)

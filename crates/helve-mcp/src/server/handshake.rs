@@ -1,35 +1,72 @@
 //! How the server introduces itself: `initialize` to a legacy client, `server/discover` to a modern one.
 
-use helve_core::Toolset;
+use futures_util::FutureExt;
+use helve_core::{Caller, PromptContext, Toolset};
 use rmcp::ErrorData;
 use rmcp::model::{DiscoverResult, Implementation, InitializeResult, ServerCapabilities};
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::json;
+use serde_json::value::RawValue;
 
-use super::message::Params;
+use super::asking::Capabilities;
+use super::message::{Params, Request};
+use super::meta::Meta;
+use super::outbox::{self, SharedOutbox};
 use super::revision::Revision;
+use super::session::{Pending, Session};
 
-/// Agrees to the client's revision if it is one with a handshake, and otherwise offers the newest that is.
-pub(super) fn initialize(
-    toolset: &Toolset,
-    params: Params,
-) -> Result<(Revision, Value), ErrorData> {
-    #[derive(Deserialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Initialize {
-        protocol_version: String,
+pub(super) fn start(
+    session: &Session,
+    request: &Request,
+    bytes: usize,
+    caller: Option<&Caller>,
+    outbox: &SharedOutbox,
+) -> Result<Option<Pending>, ErrorData> {
+    let meta = Meta::of(request.params)?;
+    let agreed = match &*request.method {
+        "initialize" => Some(agree(request.params)?),
+        _ => meta.revision(None).map(|_| None)?,
+    };
+    let ticket = session.in_flight.admit(&request.id, bytes, outbox)?;
+    if let Some((revision, capabilities)) = agreed {
+        let mut legacy = session.legacy();
+        (legacy.revision, legacy.capabilities) = (Some(revision), capabilities);
     }
-    let asked = Revision::named(&params.read::<Initialize>("params")?.protocol_version);
-    let revision =
-        asked.filter(|revision| !revision.is_modern()).unwrap_or(Revision::NEWEST_LEGACY);
-    Ok((revision, json!(introduction(toolset).with_protocol_version(revision.version()))))
+    let context =
+        caller.into_iter().cloned().fold(PromptContext::new(), PromptContext::with_caller);
+    let context = meta.session_id.into_iter().fold(context, PromptContext::with_session_id);
+    let toolset = session.server.toolset.current();
+
+    let mut answering: Pending = Box::pin(async move {
+        let introduction = introduction(&toolset, toolset.prompt(context).await.text());
+        let result = match agreed {
+            Some((revision, _)) => json!(introduction.with_protocol_version(revision.version())),
+            None => {
+                let versions = Revision::ALL.map(Revision::version).into();
+                json!(DiscoverResult::from_server_info(versions, introduction))
+            }
+        };
+        let answer = outbox::success(&ticket.id, &result);
+        ticket.answer(answer);
+    });
+    // Unless a prompt contributor has to wait, the answer comes before those of requests sent on its heels.
+    Ok((&mut answering).now_or_never().is_none().then_some(answering))
 }
 
-pub(super) fn discover(toolset: &Toolset) -> Value {
-    json!(DiscoverResult::from_server_info(
-        Revision::ALL.map(Revision::version).into(),
-        introduction(toolset)
-    ))
+/// Agrees to the client's revision if it is one with a handshake, and otherwise offers the newest that is.
+fn agree(params: Params) -> Result<(Revision, Capabilities), ErrorData> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Initialize<'a> {
+        protocol_version: String,
+        #[serde(borrow)]
+        capabilities: Option<&'a RawValue>,
+    }
+    let Initialize { protocol_version, capabilities } = params.read("params")?;
+    let asked = Revision::named(&protocol_version);
+    let revision =
+        asked.filter(|revision| !revision.is_modern()).unwrap_or(Revision::NEWEST_LEGACY);
+    Ok((revision, Capabilities::read(capabilities, revision)))
 }
 
 pub(super) fn capabilities() -> ServerCapabilities {
@@ -39,12 +76,12 @@ pub(super) fn capabilities() -> ServerCapabilities {
     capabilities
 }
 
-fn introduction(toolset: &Toolset) -> InitializeResult {
+fn introduction(toolset: &Toolset, prompt: String) -> InitializeResult {
     let ServerInfo { name, version } = ServerInfo::of(toolset);
     let mut introduction =
         InitializeResult::new(capabilities()).with_server_info(Implementation::new(name, version));
     introduction.server_info.description = toolset.description().map(str::to_owned);
-    introduction.instructions = toolset.instructions();
+    introduction.instructions = Some(prompt).filter(|text| !text.is_empty());
     introduction
 }
 

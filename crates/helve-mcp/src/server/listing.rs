@@ -1,7 +1,7 @@
 //! `tools/list`.
 
 use helve_core::text::quote;
-use helve_core::{Tool, Toolset};
+use helve_core::{Caller, Tool, Toolset};
 use rmcp::ErrorData;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -16,6 +16,7 @@ const CURSOR: &str = "1:";
 
 pub(super) fn page(
     toolset: &Toolset,
+    caller: Option<&Caller>,
     params: Params,
     size: usize,
     revision: Revision,
@@ -24,7 +25,7 @@ pub(super) fn page(
     struct List {
         cursor: Option<String>,
     }
-    let mut tools = toolset.listing(None).peekable();
+    let mut tools = toolset.listing(caller).peekable();
     // We never issue an empty cursor, but some clients start with one.
     if let Some(cursor) = params.read::<List>("params")?.cursor.filter(|cursor| !cursor.is_empty())
     {

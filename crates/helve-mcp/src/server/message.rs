@@ -30,6 +30,12 @@ impl Id {
         }
     }
 
+    /// The id of the server's own request `number`. A client's are seldom of this form, so one that is found in an
+    /// unreadable message marks that as a response.
+    pub(super) fn own(number: u64) -> Self {
+        Self(format!(r#""helve-{number}""#).into())
+    }
+
     pub(super) fn as_json(&self) -> &str {
         &self.0
     }
@@ -46,8 +52,15 @@ impl Serialize for Id {
 #[derive(Debug)]
 pub(super) enum Message<'a> {
     Request(Request<'a>),
-    Notification { method: Cow<'a, str>, params: Params<'a> },
-    Response,
+    Notification {
+        method: Cow<'a, str>,
+        params: Params<'a>,
+    },
+    /// With its result or its error.
+    Response {
+        id: Option<Id>,
+        response: Result<&'a RawValue, &'a RawValue>,
+    },
     Batch(&'a str),
 }
 
@@ -108,8 +121,10 @@ impl<'a> Message<'a> {
         })?;
 
         // Never answered, however malformed: two peers would trade errors for ever.
-        if envelope.method.is_none() && (envelope.result.is_some() || envelope.error.is_some()) {
-            return Ok(Self::Response);
+        if envelope.method.is_none()
+            && let Some(response) = envelope.error.map(Err).or(envelope.result.map(Ok))
+        {
+            return Ok(Self::Response { id: envelope.id.and_then(Id::new), response });
         }
         if envelope.jsonrpc.and_then(string).as_deref() != Some("2.0") {
             return Err(invalid(r#""jsonrpc" must be "2.0""#));

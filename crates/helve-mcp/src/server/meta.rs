@@ -16,7 +16,7 @@ pub(super) struct Meta<'a> {
     #[serde(borrow, rename = "io.modelcontextprotocol/protocolVersion")]
     version: Option<&'a RawValue>,
     #[serde(borrow, rename = "io.modelcontextprotocol/clientCapabilities")]
-    capabilities: Option<&'a RawValue>,
+    pub(super) capabilities: Option<&'a RawValue>,
     #[serde(rename = "io.modelcontextprotocol/logLevel")]
     pub(super) log_level: Option<Level>,
     #[serde(borrow, rename = "progressToken")]

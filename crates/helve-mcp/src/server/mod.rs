@@ -1,11 +1,12 @@
 //! The MCP server.
 //!
-//! A transport hands each message to a [`session::Session`], with an [`outbox::Outbox`] for whatever comes of it, and
-//! runs the future that it gets back, if any. Only `connection` knows about stdio.
+//! A transport hands each message to a [`session::Session`], with its caller and an [`outbox::Outbox`] for whatever
+//! comes of it, and runs the future that it gets back, if any. Only `connection` knows about stdio.
 //!
 //! rmcp supplies the protocol's types. Its service loop is not used: that one leaves a message it cannot parse
 //! unanswered, refuses arguments that the pipeline would repair, and lets progress overtake a result.
 
+mod asking;
 mod batch;
 mod call;
 mod changes;
@@ -27,6 +28,7 @@ use std::time::Duration;
 
 use helve_core::{CancellationToken, Run, ToolsetHandle};
 
+pub use self::asking::{InputKind, InputRequest, Peer};
 #[cfg(feature = "client")]
 pub(crate) use self::salvage::Salvage;
 use crate::Stdio;
@@ -41,6 +43,7 @@ pub struct Server {
     drain_timeout: Duration,
     shutdown: CancellationToken,
     run: Option<Run>,
+    state_keys: Vec<asking::Key>,
 }
 
 impl Server {
@@ -52,6 +55,7 @@ impl Server {
             drain_timeout: Duration::from_secs(2),
             shutdown: CancellationToken::new(),
             run: None,
+            state_keys: Vec::new(),
         }
     }
 
@@ -83,6 +87,16 @@ impl Server {
         self
     }
 
+    /// Adds a key, of at least 32 random bytes, for the state that a 2026-07-28 client carries from a question to its
+    /// answer. The first key signs, and what any of them signed is accepted.
+    ///
+    /// `HELVE_STATE_KEY` overrides these. With neither, the process makes up a key, and no other accepts its state.
+    #[must_use]
+    pub fn state_key(mut self, key: impl Into<Vec<u8>>) -> Self {
+        self.state_keys.push(asking::Key(key.into()));
+        self
+    }
+
     /// Claims standard input and output, and [serves](Self::serve) on them.
     ///
     /// # Errors
@@ -99,7 +113,8 @@ impl Server {
     ///
     /// # Errors
     ///
-    /// If reading or writing fails. Neither a bad message nor a client that goes away is an error.
+    /// If a [state key](Self::state_key) is too short, or reading or writing fails.
+    /// Neither a bad message nor a client that goes away is an error.
     pub async fn serve(self, stdio: Stdio) -> io::Result<()> {
         connection::serve(self, stdio).await
     }

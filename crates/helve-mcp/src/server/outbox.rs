@@ -11,6 +11,7 @@ use super::message::Id;
 pub(super) trait Outbox: Send + Sync {
     fn respond(&self, message: Vec<u8>);
 
+    /// Sends what is no answer: a notification, or a request of the server's own.
     fn notify(&self, message: Vec<u8>);
 
     /// Whether the client is so far behind that progress and logs should be held back.
@@ -30,6 +31,13 @@ pub(super) fn failure(id: Option<&Id>, error: &ErrorData) -> Vec<u8> {
 /// `method` is one of our own names, which need no escaping.
 pub(super) fn notification(method: &'static str, params: &impl Serialize) -> Vec<u8> {
     frame(&[r#"{"jsonrpc":"2.0","method":""#, method, r#"","params":"#], params)
+}
+
+pub(super) fn request(id: &Id, method: &'static str, params: &impl Serialize) -> Vec<u8> {
+    frame(
+        &[r#"{"jsonrpc":"2.0","id":"#, id.as_json(), r#","method":""#, method, r#"","params":"#],
+        params,
+    )
 }
 
 fn frame(opening: &[&str], body: &impl Serialize) -> Vec<u8> {

@@ -47,6 +47,10 @@ impl Revision {
         self <= Self::V2025_03_26
     }
 
+    pub(crate) fn has_elicitation(self) -> bool {
+        self >= Self::V2025_06_18
+    }
+
     /// Whether a tool may publish this output schema, and so return `structuredContent`.
     pub(crate) fn carries_output(self, schema: &Value) -> bool {
         self.is_modern() || (self >= Self::V2025_06_18 && schema["type"] == "object")

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use helve_core::text::quote;
-use helve_core::{CancellationToken, Level, Run};
+use helve_core::{Caller, CancellationToken, Level, Run};
 use rmcp::ErrorData;
 use rmcp::model::ErrorCode;
 use serde::Deserialize;
@@ -14,6 +14,7 @@ use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
+use super::asking::{Capabilities, Requests, Rounds};
 use super::in_flight::InFlight;
 use super::message::{Id, Message, Params, Request};
 use super::meta::Meta;
@@ -33,6 +34,8 @@ pub(super) struct Session {
     pub(super) server: Server,
     pub(super) run: Run,
     pub(super) in_flight: Arc<InFlight>,
+    pub(super) requests: Arc<Requests>,
+    pub(super) rounds: Arc<Rounds>,
     pub(super) subscriptions: Arc<Semaphore>,
     /// Fires when the client has no more to say.
     pub(super) ending: CancellationToken,
@@ -45,31 +48,47 @@ pub(super) struct Legacy {
     /// `None` before `initialize`.
     pub(super) revision: Option<Revision>,
     pub(super) log_level: Level,
+    pub(super) capabilities: Capabilities,
 }
 
 impl Session {
-    pub(super) fn new(server: Server) -> Self {
+    pub(super) fn new(server: Server, rounds: Arc<Rounds>) -> Self {
         let message_bytes = server.toolset.current().limits().message_bytes;
         let own = Run::new();
         Self {
             run: server.run.as_ref().map(|shared| shared.child(own.id())).unwrap_or(own),
             server,
             in_flight: InFlight::new(message_bytes.saturating_mul(MESSAGES_HELD)),
+            requests: Arc::default(),
+            rounds,
             subscriptions: Arc::new(Semaphore::new(changes::SUBSCRIPTIONS)),
             ending: CancellationToken::new(),
-            legacy: Mutex::new(Legacy { revision: None, log_level: Level::Info }),
+            legacy: Mutex::new(Legacy {
+                revision: None,
+                log_level: Level::Info,
+                capabilities: Capabilities::default(),
+            }),
         }
     }
 
     /// Takes one message. Whatever bears on later ones (a handshake, a cancellation, an id being in use) has happened
-    /// when this returns; no tool's code has run yet.
-    pub(super) fn receive(&self, bytes: &[u8], outbox: &SharedOutbox) -> Option<Pending> {
+    /// when this returns; no tool's code has run yet. It must be called within the runtime's context.
+    ///
+    /// Cancellations and responses go by id alone, so a transport lets no two callers share a session.
+    pub(super) fn receive(
+        &self,
+        bytes: &[u8],
+        caller: Option<&Caller>,
+        outbox: &SharedOutbox,
+    ) -> Option<Pending> {
         let (id, error) = match Message::parse(bytes) {
-            Ok(Message::Request(request)) => match self.route(&request, bytes.len(), outbox) {
-                Ok(pending) => return pending,
-                Err(error) => (Some(request.id), error),
-            },
-            Ok(Message::Batch(json)) => match batch::start(self, json, outbox) {
+            Ok(Message::Request(request)) => {
+                match self.route(&request, bytes.len(), caller, outbox) {
+                    Ok(pending) => return pending,
+                    Err(error) => (Some(request.id), error),
+                }
+            }
+            Ok(Message::Batch(json)) => match batch::start(self, json, caller, outbox) {
                 Ok(pending) => return pending,
                 Err(error) => (None, error),
             },
@@ -79,45 +98,59 @@ impl Session {
                 }
                 return None;
             }
-            // This server sends no requests, so nothing awaits a response.
-            Ok(Message::Response) => return None,
-            Err(refusal) => (refusal.id, refusal.error),
+            Ok(Message::Response { id, response }) => {
+                self.requests.resolve(&id?, response, self.server.toolset.current().limits());
+                return None;
+            }
+            Err(refusal) => {
+                self.refuse(refusal.id.as_ref(), &refusal.error, outbox);
+                return None;
+            }
         };
         outbox.respond(outbox::failure(id.as_ref(), &error));
         None
+    }
+
+    /// Deals with a message that could not be read. If it was a response, whatever awaits it is told instead.
+    pub(super) fn refuse(&self, id: Option<&Id>, error: &ErrorData, outbox: &SharedOutbox) {
+        if !id.is_some_and(|id| self.requests.fail(id, &error.message)) {
+            outbox.respond(outbox::failure(id, error));
+        }
     }
 
     fn route(
         &self,
         request: &Request,
         bytes: usize,
+        caller: Option<&Caller>,
         outbox: &SharedOutbox,
     ) -> Result<Option<Pending>, ErrorData> {
         let result = match &*request.method {
-            "tools/call" => return call::start(self, request, bytes, outbox).map(Some),
+            "tools/call" => return call::start(self, request, bytes, caller, outbox).map(Some),
+            "initialize" | "server/discover" => {
+                return handshake::start(self, request, bytes, caller, outbox);
+            }
             "subscriptions/listen" => {
                 return changes::listen(self, request, bytes, outbox).map(Some);
             }
-            _ => self.in_flight.check_unused(&request.id).and_then(|()| self.answer(request))?,
+            _ => self
+                .in_flight
+                .check_unused(&request.id)
+                .and_then(|()| self.answer(request, caller))?,
         };
         outbox.respond(outbox::success(&request.id, &result));
         Ok(None)
     }
 
     /// The result of a request that needs no waiting.
-    fn answer(&self, request: &Request) -> Result<Value, ErrorData> {
+    fn answer(&self, request: &Request, caller: Option<&Caller>) -> Result<Value, ErrorData> {
         let toolset = self.server.toolset.current();
         let negotiated = self.legacy().revision;
         let revision = |fallback| Meta::of(request.params)?.revision(fallback);
         match &*request.method {
-            "initialize" => {
-                let (revision, result) = handshake::initialize(&toolset, request.params)?;
-                self.legacy().revision = Some(revision);
-                Ok(result)
-            }
-            "server/discover" => revision(None).map(|_| handshake::discover(&toolset)),
             "tools/list" => listing::page(
                 &toolset,
+                caller,
                 request.params,
                 self.server.page_size,
                 revision(negotiated)?,
@@ -158,6 +191,7 @@ impl Session {
     /// Each wait has a limit, so no tool can keep the session open.
     pub(super) async fn close(&self, patience: impl Future<Output = ()>) {
         self.ending.cancel();
+        self.requests.close();
         tokio::select! {
             () = self.in_flight.idle() => {}
             () = patience => {}

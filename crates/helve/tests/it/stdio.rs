@@ -1,5 +1,6 @@
-//! MCP over stdio, against real servers: the `probe` and `mcp_fixture` examples.
+//! MCP over stdio, against real servers: the `probe`, `mcp_fixture` and `asking_fixture` examples.
 
+mod asking;
 mod bad_input;
 mod calls;
 pub(crate) mod client;
@@ -7,3 +8,4 @@ mod discovery;
 mod lifecycle;
 mod notifications;
 mod protocol;
+mod rounds;

@@ -22,6 +22,7 @@ pub(crate) struct Client {
     output: Option<Receiver<String>>,
     errors: Receiver<String>,
     revision: &'static str,
+    pub(super) capabilities: Value,
     last_id: u64,
 }
 
@@ -60,6 +61,7 @@ impl Client {
             output,
             errors,
             revision: LEGACY,
+            capabilities: json!({}),
             last_id: 1000,
         }
     }
@@ -76,7 +78,7 @@ impl Client {
         let info = json!({ "name": "test", "version": "0" });
         let answer = self.request(
             "initialize",
-            json!({ "protocolVersion": revision, "capabilities": {}, "clientInfo": info }),
+            json!({ "protocolVersion": revision, "capabilities": self.capabilities, "clientInfo": info }),
         );
         self.send(&json!({ "jsonrpc": "2.0", "method": "notifications/initialized" }));
         answer["result"].clone()
@@ -98,7 +100,8 @@ impl Client {
     pub(super) fn begin(&mut self, method: &str, mut params: Value) -> u64 {
         if self.revision == MODERN {
             params["_meta"]["io.modelcontextprotocol/protocolVersion"] = MODERN.into();
-            params["_meta"]["io.modelcontextprotocol/clientCapabilities"] = json!({});
+            params["_meta"]["io.modelcontextprotocol/clientCapabilities"] =
+                self.capabilities.clone();
         }
         self.last_id += 1;
         self.send(

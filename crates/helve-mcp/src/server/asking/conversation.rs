@@ -1,0 +1,131 @@
+//! What one run of a call shares with whichever modern request is waiting for it.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use helve_core::{Answer, Call, Context, Effect, Question, ToolResult};
+use serde_json::{Map, Value};
+use tokio::sync::{Notify, oneshot};
+
+use super::ask::{Ask, Purpose};
+use super::{Capabilities, InputKind, Peer};
+use crate::server::events::Events;
+
+pub(super) struct Conversation {
+    talk: Mutex<Talk>,
+    asked: Notify,
+}
+
+#[derive(Default)]
+pub(super) struct Talk {
+    /// These two are the current request's.
+    pub(super) capabilities: Capabilities,
+    pub(super) events: Option<Arc<Events>>,
+    /// Responses of earlier rounds that this run has yet to ask for, each with the digest of its request.
+    pub(super) unused: Vec<(String, Value)>,
+    /// Those that it has been given.
+    pub(super) used: Vec<(String, Value)>,
+    /// Responses that came with no state.
+    pub(super) unasked: Map<String, Value>,
+    /// The question for which the call is ending.
+    pub(super) deferred: Option<Ask>,
+    /// What the client would have had to take for the latest question.
+    pub(super) lacking: Vec<InputKind>,
+    pub(super) waiting: VecDeque<Waiting>,
+}
+
+/// The question of a handler that stays where it is.
+pub(super) struct Waiting {
+    pub(super) ask: Ask,
+    pub(super) reply: oneshot::Sender<Answer>,
+}
+
+impl Conversation {
+    pub(super) fn new(talk: Talk) -> Arc<Self> {
+        Arc::new(Self { talk: Mutex::new(talk), asked: Notify::new() })
+    }
+
+    pub(super) fn equip(self: &Arc<Self>, mut call: Call) -> Call {
+        let talk = self.talk();
+        // A later round may want the events that this one does not.
+        if talk.events.is_some() || talk.capabilities.take_any() {
+            let conversation = Arc::clone(self);
+            call = call.on_event(move |event| {
+                let events = conversation.talk().events.clone();
+                if let Some(events) = events {
+                    events.forward(event);
+                }
+            });
+        }
+        let conversation = Arc::clone(self);
+        call.extension(Peer { capabilities: talk.capabilities })
+            .asker(move |question| Arc::clone(&conversation).put(question))
+    }
+
+    async fn put(self: Arc<Self>, question: Question) -> ToolResult<Answer> {
+        let mut ask = Ask::of(&question);
+        let answer = {
+            let mut talk = self.talk();
+            talk.lacking.clear();
+            if question.is_replayable() {
+                talk.recall(&mut ask);
+            }
+            if ask.open.is_empty() {
+                return Ok(ask.into_answer());
+            }
+            let lacking: Vec<_> = ask.lacking(talk.capabilities).collect();
+            if !lacking.is_empty() {
+                // An approval that nobody can give is a plain `denied`, on every host.
+                if !ask.is_confirmation() {
+                    talk.lacking = lacking;
+                }
+                return Ok(Answer::Nobody);
+            }
+            if question.is_replayable() {
+                talk.deferred.get_or_insert(ask);
+                return Ok(Answer::Later);
+            }
+            let (reply, answer) = oneshot::channel();
+            talk.waiting.push_back(Waiting { ask, reply });
+            answer
+        };
+        self.asked.notify_one();
+        // No answer can come once its state has expired.
+        Ok(answer.await.unwrap_or(Answer::Nobody))
+    }
+
+    /// Resolves when a handler that cannot be run again has a question.
+    pub(super) async fn next_waiting(&self) -> Waiting {
+        loop {
+            let next = self.talk().waiting.pop_front();
+            match next {
+                Some(waiting) if !waiting.reply.is_closed() => return waiting,
+                Some(_) => {}
+                None => self.asked.notified().await,
+            }
+        }
+    }
+
+    pub(super) fn talk(&self) -> MutexGuard<'_, Talk> {
+        self.talk.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Talk {
+    /// Fills in what the client has answered already. A response serves once, so a question asked twice gets two.
+    fn recall(&mut self, ask: &mut Ask) {
+        // A client may know a handler's own keys, and answer ahead. That is no proof that anyone saw the question,
+        // so it is good only where nothing can come of it.
+        let takes_unasked = ask.purpose == Purpose::Peer
+            && Context::current().is_some_and(|context| context.tool().effect() == Effect::Read);
+        for (key, _, digest) in ask.digests() {
+            let response = match self.unused.iter().position(|(answered, _)| *answered == digest) {
+                Some(index) => Some(self.unused.remove(index).1),
+                None => self.unasked.shift_remove(&key).filter(|_| takes_unasked),
+            };
+            if let Some(response) = response.filter(|response| ask.fill(&key, response.clone())) {
+                self.used.push((digest, response));
+            }
+        }
+    }
+}

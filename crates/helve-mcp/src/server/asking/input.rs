@@ -1,0 +1,110 @@
+//! What a server may ask of its client.
+
+use helve_core::text::sanitize_text;
+use helve_core::{Context, Limits};
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+/// A kind of [`InputRequest`]. A client declares which kinds it takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum InputKind {
+    /// A form for the user: `elicitation/create`.
+    Form,
+    /// A reply from the client's model: `sampling/createMessage`.
+    Sampling,
+    /// The client's root directories: `roots/list`.
+    Roots,
+}
+
+impl InputKind {
+    pub(super) fn method(self) -> &'static str {
+        match self {
+            Self::Form => "elicitation/create",
+            Self::Sampling => "sampling/createMessage",
+            Self::Roots => "roots/list",
+        }
+    }
+
+    /// The member of a client's capabilities that declares this kind.
+    pub(super) fn capability(self) -> (String, Value) {
+        match self {
+            Self::Form => ("elicitation".into(), json!({ "form": {} })),
+            Self::Sampling => ("sampling".into(), json!({})),
+            Self::Roots => ("roots".into(), json!({})),
+        }
+    }
+
+    /// Whether `response` has the shape of a result of this kind.
+    pub(super) fn fits(self, response: &Value) -> bool {
+        let content = &response["content"];
+        match self {
+            Self::Form => {
+                matches!(response["action"].as_str(), Some("accept" | "decline" | "cancel"))
+                    && (content.is_null() || content.is_object())
+            }
+            Self::Sampling => content.is_object() || content.is_array(),
+            Self::Roots => response["roots"].is_array(),
+        }
+    }
+}
+
+/// One thing to ask of the client through a [`Peer`](super::Peer).
+#[derive(Clone, Debug, PartialEq)]
+pub struct InputRequest {
+    pub(super) kind: InputKind,
+    pub(super) params: Value,
+}
+
+impl InputRequest {
+    /// A form, given as the JSON Schema of a flat object. The response has `action`, and `content` if that is `accept`.
+    pub fn form(message: impl AsRef<str>, schema: Value) -> Self {
+        let message = sanitize_text(message.as_ref());
+        Self {
+            kind: InputKind::Form,
+            params: json!({ "message": message, "requestedSchema": schema }),
+        }
+    }
+
+    /// A reply from the client's model. `params` are MCP's, with `messages` and `maxTokens`. The response has `content`.
+    pub fn sampling(params: Value) -> Self {
+        Self { kind: InputKind::Sampling, params }
+    }
+
+    /// The client's root directories. The response has `roots`.
+    pub fn roots() -> Self {
+        Self { kind: InputKind::Roots, params: json!({}) }
+    }
+
+    /// Its kind.
+    pub fn kind(&self) -> InputKind {
+        self.kind
+    }
+
+    pub(super) fn to_json(&self) -> Value {
+        json!({ "method": self.kind.method(), "params": self.params })
+    }
+
+    pub(super) fn redact(&mut self, context: &Context) {
+        let mut values = vec![&mut self.params];
+        while let Some(value) = values.pop() {
+            match value {
+                Value::String(text) => *text = context.redact(text),
+                Value::Array(items) => values.extend(items),
+                Value::Object(members) => values.extend(members.values_mut()),
+                _ => {}
+            }
+        }
+    }
+}
+
+/// Reads what a client answered, unless that would take more memory than a call's arguments may.
+pub(super) fn read(raw: &RawValue, limits: &Limits) -> Result<Value, String> {
+    // Every value but the first follows one of these.
+    if memchr::memchr3_iter(b',', b'[', b'{', raw.get().as_bytes()).count() > limits.values {
+        return Err(format!("holds more than the limit of {} values", limits.values));
+    }
+    serde_json::from_str(raw.get()).map_err(|error| format!("cannot be read: {error}"))
+}
