@@ -88,7 +88,7 @@ impl Reader {
                         "Invalid request: it has {bytes} bytes, and the limit for one message is {limit}."
                     );
                     let error = ErrorData::invalid_request(why, None);
-                    self.session.refuse(salvage.id().as_ref(), &error, &self.outbox);
+                    self.session.refuse(salvage, &error, &self.outbox);
                 }
             }
         }

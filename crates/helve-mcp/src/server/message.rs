@@ -30,8 +30,7 @@ impl Id {
         }
     }
 
-    /// The id of the server's own request `number`. A client's are seldom of this form, so one that is found in an
-    /// unreadable message marks that as a response.
+    /// The id of the server's own request `number`.
     pub(super) fn own(number: u64) -> Self {
         Self(format!(r#""helve-{number}""#).into())
     }
@@ -74,7 +73,7 @@ pub(super) struct Request<'a> {
 /// The answer to a message that is no message.
 #[derive(Debug)]
 pub(super) struct Refusal {
-    pub(super) id: Option<Id>,
+    pub(super) salvage: Box<Salvage>,
     pub(super) error: ErrorData,
 }
 
@@ -96,7 +95,7 @@ struct Envelope<'a> {
 
 impl<'a> Message<'a> {
     pub(super) fn parse(bytes: &'a [u8]) -> Result<Self, Refusal> {
-        let refuse = |error| Refusal { id: Salvage::id_in(bytes), error };
+        let refuse = |error| Refusal { salvage: Box::new(Salvage::of(bytes)), error };
         let invalid = |why: &str| {
             refuse(ErrorData::invalid_request(format!("Invalid request: {why}."), None))
         };

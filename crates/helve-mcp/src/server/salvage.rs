@@ -16,10 +16,10 @@ pub(crate) struct Salvage {
 }
 
 impl Salvage {
-    pub(super) fn id_in(message: &[u8]) -> Option<Id> {
+    pub(super) fn of(message: &[u8]) -> Self {
         let mut salvage = Self::default();
         salvage.feed(message);
-        salvage.id()
+        salvage
     }
 
     pub(crate) fn feed(&mut self, bytes: &[u8]) {
@@ -39,13 +39,15 @@ impl Salvage {
         self.id.filter(|_| !self.is_response)
     }
 
-    /// The id as JSON, as soon as the message is known to be a response.
+    /// The id, as soon as the message is known to be a response.
+    pub(super) fn answered_id(&self) -> Option<&Id> {
+        self.id.as_ref().filter(|_| self.is_response || is_reply(self.members.unfinished()))
+    }
+
+    /// The same as JSON.
     #[cfg(feature = "client")]
     pub(crate) fn response_id(&self) -> Option<&str> {
-        self.id
-            .as_ref()
-            .filter(|_| self.is_response || is_reply(self.members.unfinished()))
-            .map(Id::as_json)
+        self.answered_id().map(Id::as_json)
     }
 }
 

@@ -20,6 +20,7 @@ use super::message::{Id, Message, Params, Request};
 use super::meta::Meta;
 use super::outbox::{self, SharedOutbox};
 use super::revision::Revision;
+use super::salvage::Salvage;
 use super::{Server, batch, call, changes, handshake, listing};
 
 /// Unanswered requests may together be as large as this many of the largest message.
@@ -103,7 +104,7 @@ impl Session {
                 return None;
             }
             Err(refusal) => {
-                self.refuse(refusal.id.as_ref(), &refusal.error, outbox);
+                self.refuse(*refusal.salvage, &refusal.error, outbox);
                 return None;
             }
         };
@@ -112,9 +113,9 @@ impl Session {
     }
 
     /// Deals with a message that could not be read. If it was a response, whatever awaits it is told instead.
-    pub(super) fn refuse(&self, id: Option<&Id>, error: &ErrorData, outbox: &SharedOutbox) {
-        if !id.is_some_and(|id| self.requests.fail(id, &error.message)) {
-            outbox.respond(outbox::failure(id, error));
+    pub(super) fn refuse(&self, salvage: Salvage, error: &ErrorData, outbox: &SharedOutbox) {
+        if !salvage.answered_id().is_some_and(|id| self.requests.fail(id, &error.message)) {
+            outbox.respond(outbox::failure(salvage.id().as_ref(), error));
         }
     }
 

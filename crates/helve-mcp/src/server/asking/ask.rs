@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use helve_core::{Answer, Question};
+use helve_core::{Answer, Context, Question};
 use serde_json::{Map, Value, json};
 
 use super::{Capabilities, InputKind, InputRequest, state};
@@ -26,6 +26,8 @@ pub(super) struct Ask {
     /// The requests that have no response yet.
     pub(super) open: BTreeMap<String, InputRequest>,
     responses: Map<String, Value>,
+    /// For an approval, the digest of the call. Its message would not do: that follows the order of the arguments.
+    approves: Option<String>,
 }
 
 impl Ask {
@@ -38,7 +40,14 @@ impl Ask {
             Ok(staged) => (Purpose::Peer, staged),
             Err(_) => (Purpose::Question, form("question")),
         };
-        Self { purpose, open, responses: Map::new() }
+        let approves = Context::current().filter(|_| question.is_approval()).map(|call| {
+            state::digest(json!([
+                call.tool().name(),
+                call.tool().effect().to_string(),
+                call.arguments()
+            ]))
+        });
+        Self { purpose, open, responses: Map::new(), approves }
     }
 
     /// The kinds that this needs and the client does not take.
@@ -59,8 +68,12 @@ impl Ask {
     /// Tells each open request from any other that a call might make.
     pub(super) fn digests(&self) -> Vec<(String, InputKind, String)> {
         let digest = |(key, request): (&String, &InputRequest)| {
-            let whole = json!([self.purpose == Purpose::Approval, key, request.to_json()]);
-            (key.clone(), request.kind, state::digest(whole))
+            let whole = || json!([self.purpose == Purpose::Approval, key, request.to_json()]);
+            (
+                key.clone(),
+                request.kind,
+                self.approves.clone().unwrap_or_else(|| state::digest(whole())),
+            )
         };
         self.open.iter().map(digest).collect()
     }
