@@ -95,7 +95,9 @@ pub(super) fn present(context: &Context, mut outcome: Outcome) -> Outcome {
         error.0.message = text::sanitize_text(&error.0.message);
         outcome = outcome.with_error(error);
     }
-    context.0.secrets.get().inspect(|secrets| secrets.redact(&mut outcome));
+    for secrets in context.lineage().filter_map(|context| context.0.secrets.get()) {
+        secrets.redact(&mut outcome);
+    }
     match context.result_limit() {
         Some(limit) => cap(context, outcome, limit),
         None => outcome,

@@ -1,4 +1,5 @@
 use std::{
+    borrow::Cow,
     fmt,
     panic::{AssertUnwindSafe, catch_unwind},
     sync::Arc,
@@ -105,10 +106,12 @@ pub(super) fn span(name: &str, origin: &Origin) -> Span {
 }
 
 pub(super) fn tell(context: &Context, outcome: &Outcome, usage: Usage, began: Instant) {
-    let secrets = context.0.secrets.get().filter(|_| context.0.entry.observers().next().is_some());
-    let redacted = secrets.map(|secrets| {
+    // An enclosing call may have handed one of its secrets down as an argument.
+    let mut secrets = context.lineage().filter_map(|context| context.0.secrets.get()).peekable();
+    let is_needed = secrets.peek().is_some() && context.0.entry.observers().next().is_some();
+    let redacted = is_needed.then(|| {
         let mut arguments = context.arguments().clone();
-        secrets.redact_value(&mut arguments);
+        secrets.for_each(|secrets| secrets.redact_value(&mut arguments));
         arguments
     });
     let record = Record {
@@ -136,11 +139,23 @@ impl Refusal<'_> {
         let entry =
             self.toolset.entry(self.name).filter(|_| error.code() != crate::code::UNKNOWN_TOOL);
         let tool = entry.map(|entry| &entry.tool);
-        let outcome = finish::fit_error(error, self.toolset.result_limit(tool, self.origin)).into();
+        let mut outcome =
+            finish::fit_error(error, self.toolset.result_limit(tool, self.origin)).into();
+        let mut arguments = Cow::Borrowed(self.arguments);
+        for secrets in self
+            .origin
+            .parent
+            .iter()
+            .flat_map(Context::lineage)
+            .filter_map(|parent| parent.0.secrets.get())
+        {
+            secrets.redact(&mut outcome);
+            secrets.redact_value(arguments.to_mut());
+        }
         let record = Record {
             name: &text::shorten(self.name, 128),
             tool,
-            arguments: self.arguments,
+            arguments: &arguments,
             origin: self.origin,
             outcome: &outcome,
             duration: began.elapsed(),

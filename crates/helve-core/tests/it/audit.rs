@@ -65,8 +65,8 @@ async fn writers_append_whole_lines_even_after_a_torn_one() {
     let open = || audited(AuditLog::open(&path).unwrap().arguments(true));
     open().call(Call::new("echo", json!({"text": text}))).await;
     let (writers, mut calls) = ([open(), open()], tokio::task::JoinSet::new());
-    for toolset in writers.iter().cycle().take(50).cloned() {
-        let call = Call::new("echo", json!({"text": text}));
+    for toolset in writers.iter().cycle().take(50) {
+        let (toolset, call) = (toolset.clone(), Call::new("echo", json!({"text": text})));
         calls.spawn(async move { toolset.call(call).await });
     }
     calls.join_all().await;

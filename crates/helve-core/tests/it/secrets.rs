@@ -148,3 +148,32 @@ async fn a_secret_from_the_environment_is_redacted_from_a_refusal_too() {
     assert_eq!(toolset.check(call()).unwrap_err().to_string(), outcome.text());
     assert_eq!(*seen.lock().unwrap(), json!({"n": "[redacted]"}));
 }
+
+#[tokio::test]
+async fn a_secret_that_is_handed_to_a_nested_call_stays_out_of_its_record() {
+    let seen = Arc::new(Mutex::new(Vec::new()));
+    let sink = seen.clone();
+    let outer =
+        define("outer", Effect::Read).secret("KEY").handler(|(): (), ctx: Context| async move {
+            let value = ctx.secret("KEY")?.expose();
+            ctx.call(Call::new("inner", json!({"text": value}))).await;
+            ctx.call(Call::new("inner", json!({"text": [value]}))).await;
+            ToolResult::Ok(())
+        });
+    let inner = define("inner", Effect::Read)
+        .input(schema::object([("text", schema::string())]))
+        .handler(|args: Value, _| async { args });
+    let toolset = provided(outer)
+        .tool(inner)
+        .observer(move |record| {
+            sink.lock().unwrap().push(format!("{record:?} {}", record.arguments()))
+        })
+        .build()
+        .unwrap();
+    toolset.call(call("outer")).await;
+    let seen = seen.lock().unwrap();
+    assert!(
+        seen[..2].iter().all(|record| record.contains("[redacted]") && !record.contains("s3cr")),
+        "{seen:?}"
+    );
+}

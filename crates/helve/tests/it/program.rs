@@ -41,7 +41,7 @@ fn build(name: &str, profile_dir: &Path) {
     let profile = profile_dir.file_name().unwrap().to_str().unwrap();
     // The whole workspace, so that dependencies keep the features they were just built with.
     let output = Command::new(env!("CARGO"))
-        .args(["build", "--workspace", "--example", name])
+        .args(["build", "--workspace", "--all-features", "--example", name])
         .args(["--profile", if profile == "debug" { "dev" } else { profile }])
         .arg("--target-dir")
         .arg(profile_dir.parent().unwrap())
