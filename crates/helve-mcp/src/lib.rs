@@ -22,6 +22,9 @@
 
 #[cfg(feature = "client")]
 pub mod client;
+#[cfg(feature = "fetch")]
+#[doc(hidden)]
+pub mod fetch;
 #[cfg(any(feature = "client", feature = "rmcp-3"))]
 mod import;
 #[cfg(any(feature = "client", feature = "rmcp-3"))]

@@ -1,16 +1,11 @@
-//! From an address to an HTTP client, doing no work that the address does not need.
+//! From an address to an HTTP client and its headers.
 
-use std::net::IpAddr;
-
-use helve_core::text::{quote, sanitize_line};
+use helve_core::text::quote;
+use reqwest::Url;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
-use reqwest::redirect::{Attempt, Policy};
-use reqwest::{StatusCode, Url};
 
 use crate::client::endpoint::Address;
 use crate::client::{ClientError, ErrorKind};
-
-const REDIRECTS: usize = 5;
 
 pub(super) fn url(address: &Address) -> Result<Url, ClientError> {
     let fault = match Url::parse(&address.url) {
@@ -48,48 +43,5 @@ pub(super) fn insert(headers: &mut HeaderMap, name: &str, value: &str) -> Result
 }
 
 pub(super) fn client(url: &Url) -> Result<reqwest::Client, ClientError> {
-    // reqwest panics without a provider. One that the program chose stays.
-    #[allow(deprecated, reason = "ring has no post-quantum key exchange; docs/client.md says so")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    let mut builder = reqwest::Client::builder()
-        .user_agent(concat!("helve/", env!("CARGO_PKG_VERSION")))
-        .redirect(Policy::custom(redirect));
-    if is_loopback(url) {
-        builder = builder.no_proxy();
-    }
-    if url.scheme() == "http" && (is_loopback(url) || !has_tls_proxy()) {
-        // Loading the system's roots would take longer than the call.
-        builder = builder.tls_certs_only([]);
-    }
-    builder.build().map_err(|error| {
-        let cause =
-            std::error::Error::source(&error).map_or(error.to_string(), ToString::to_string);
-        let message = format!("cannot set up an HTTP client: {}.", sanitize_line(&cause));
-        ClientError::new(ErrorKind::Unreachable, message)
-    })
-}
-
-/// Follows only what keeps the method and the body, and keeps the headers from another origin.
-fn redirect(attempt: Attempt) -> reqwest::redirect::Action {
-    let keeps_body =
-        matches!(attempt.status(), StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT);
-    let stays = attempt.previous().iter().all(|url| url.origin() == attempt.url().origin());
-    if keeps_body && stays && attempt.previous().len() <= REDIRECTS {
-        attempt.follow()
-    } else {
-        attempt.stop()
-    }
-}
-
-fn is_loopback(url: &Url) -> bool {
-    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    host.parse::<IpAddr>().map_or(host == "localhost" || host.ends_with(".localhost"), |ip| {
-        ip.to_canonical().is_loopback() || ip.is_unspecified()
-    })
-}
-
-fn has_tls_proxy() -> bool {
-    ["http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"]
-        .iter()
-        .any(|name| std::env::var(name).is_ok_and(|proxy| proxy.starts_with("https:")))
+    crate::fetch::client(url).map_err(|message| ClientError::new(ErrorKind::Unreachable, message))
 }
