@@ -37,6 +37,8 @@
 
 #[cfg(feature = "cli")]
 pub mod cli;
+#[cfg(feature = "http")]
+pub mod http;
 #[cfg(feature = "tool-host")]
 mod names;
 #[cfg(feature = "tool-host")]

@@ -9,6 +9,8 @@ mod list;
 mod prompt;
 mod request;
 mod serve;
+#[cfg(feature = "http")]
+mod serve_guard;
 mod test;
 pub(super) mod tool;
 
