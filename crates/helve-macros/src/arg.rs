@@ -19,6 +19,7 @@ const KEYS: Keys = Keys {
         "range",
         "pattern",
         "format",
+        "header",
         "description",
         "parser",
     ],

@@ -45,6 +45,7 @@ use proc_macro::TokenStream;
 /// | `default`, `default = value` | The value when the argument is left out |
 /// | `rename = ".."`, `description = ".."` | In place of the name; in place of the doc comment |
 /// | `flatten` | The fields of this struct are arguments of the tool |
+/// | `header = ".."` | MCP clients copy the argument into the HTTP header `Mcp-Param-..` |
 /// | `positional`, `parser = path` | On the command line: no flag; a parser for the text |
 #[proc_macro_attribute]
 pub fn tool(options: TokenStream, item: TokenStream) -> TokenStream {

@@ -27,6 +27,8 @@ pub mod client;
 pub mod fetch;
 #[cfg(any(feature = "client", feature = "rmcp-3"))]
 mod import;
+#[cfg(any(feature = "client", feature = "http"))]
+mod mirror;
 #[cfg(any(feature = "client", feature = "rmcp-3"))]
 mod outcome;
 #[cfg(feature = "rmcp-3")]
@@ -34,6 +36,8 @@ pub mod rmcp3;
 mod server;
 mod stdio;
 
+#[cfg(feature = "http")]
+pub use server::StreamableHttp;
 pub use server::{InputKind, InputRequest, Peer, Server};
 pub use stdio::Stdio;
 // For Helve's other hosts that speak in lines.

@@ -157,6 +157,13 @@ impl Schema {
         self.keyword("format", format.into())
     }
 
+    /// Has MCP clients copy this string, integer or boolean into the HTTP header `Mcp-Param-NAME`,
+    /// for a proxy to route by. It sets `x-mcp-header`.
+    #[must_use]
+    pub fn header(self, name: impl Into<String>) -> Self {
+        self.keyword(super::marks::MARK, name.into())
+    }
+
     /// Makes a field optional. The handler gets `value` where the field is left out.
     #[must_use]
     pub fn default(self, value: impl Into<Value>) -> Self {

@@ -3,6 +3,7 @@ use std::sync::OnceLock;
 use jsonschema::Validator;
 use serde_json::{Value, json};
 
+use super::marks::{MARK, Mark, marks};
 use super::{Schema, Shape, Types, build::Source, mistakes, portable, references, walk};
 use crate::text;
 
@@ -14,6 +15,8 @@ pub(crate) struct Contract {
     source: Source,
     fills_defaults: bool,
     pub(crate) mistakes: Vec<String>,
+    /// None where any of them is not valid.
+    pub(crate) marks: Vec<Mark>,
     references: Vec<String>,
     validator: OnceLock<Result<Validator, String>>,
 }
@@ -53,7 +56,12 @@ impl Contract {
             }
             exact = (before != json).then_some(before);
         }
+        let marks = if is_input { marks(&json) } else { Ok(Vec::new()) };
+        if let (Err(why), false) = (&marks, source == Source::Imported) {
+            mistakes.push(format!(" has an {MARK} that {why}"));
+        }
         Self {
+            marks: marks.unwrap_or_default(),
             published: json,
             exact,
             source,

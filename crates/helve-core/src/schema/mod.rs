@@ -14,6 +14,7 @@
 mod build;
 mod contract;
 mod derive;
+pub(crate) mod marks;
 mod mistakes;
 mod portable;
 mod references;

@@ -163,6 +163,12 @@ impl Tool {
         self.0.input.published()
     }
 
+    /// The arguments that MCP clients copy into headers.
+    #[doc(hidden)]
+    pub fn header_marks(&self) -> &[crate::schema::marks::Mark] {
+        &self.0.input.marks
+    }
+
     /// The published schema of the data.
     pub fn output_schema(&self) -> Option<&Value> {
         self.0.output.as_deref().map(Contract::published)

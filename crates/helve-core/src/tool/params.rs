@@ -56,6 +56,10 @@ impl Rules {
         self.keyword("format", format.into())
     }
 
+    pub fn header(self, name: impl Into<String>) -> Self {
+        self.keyword(crate::schema::marks::MARK, name.into())
+    }
+
     pub fn default_value(self, value: &impl Serialize) -> Self {
         self.keyword("default", serde_json::to_value(value).unwrap_or_default())
     }

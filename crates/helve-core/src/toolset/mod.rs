@@ -125,6 +125,13 @@ impl Toolset {
         self.0.table.entries.iter().map(|entry| &entry.tool)
     }
 
+    /// Whether any tool is behind [`allow_if`](ToolsetBuilder::allow_if), so that two callers may
+    /// be shown different tools.
+    pub fn varies_by_caller(&self) -> bool {
+        let mut layers = self.0.table.entries.iter().flat_map(|entry| &entry.layers);
+        layers.any(|layer| !layer.gates.is_empty())
+    }
+
     /// The tools that `caller` may call, with the [`discovery_tools`](Self::discovery_tools) last.
     pub fn allowed(&self, caller: Option<&Caller>) -> impl Iterator<Item = &Tool> + Clone {
         self.0

@@ -88,6 +88,10 @@ impl Outbox for Gathered {
     fn is_congested(&self) -> bool {
         self.outbox.is_congested()
     }
+
+    fn is_closed(&self) -> bool {
+        self.outbox.is_closed()
+    }
 }
 
 impl Drop for Gathered {

@@ -53,7 +53,8 @@ pub(super) fn start(
     let arguments = params.arguments.map_or("{}", RawValue::get);
     let call = Call::from_text(&*name, arguments).run(&session.run);
     let call = caller.into_iter().cloned().fold(call, Call::caller);
-    let mut call = meta.session_id.into_iter().fold(call, Call::session_id);
+    let mut call =
+        meta.session_id.or_else(|| session.id.clone()).into_iter().fold(call, Call::session_id);
     let round = if revision.is_modern() {
         let capabilities = Capabilities::read(meta.capabilities, revision);
         // A second copy of the arguments is needed only where there may be a state to sign or to check.

@@ -21,15 +21,20 @@ pub(super) const SUBSCRIPTIONS: usize = 64;
 const LIST_CHANGED: &str = "notifications/tools/list_changed";
 
 /// Announces each change from now on, whenever the session is a legacy one. Never resolves.
-pub(super) fn announce<'a>(
-    session: &'a Session,
-    outbox: &'a SharedOutbox,
-) -> impl Future<Output = ()> + 'a {
-    for_each_change(session.server.toolset.changes(), outbox, || {
-        if session.legacy().revision.is_some() {
-            outbox.notify(outbox::notification(LIST_CHANGED, &json!({})));
-        }
-    })
+pub(super) fn announce(
+    session: &Arc<Session>,
+    outbox: &SharedOutbox,
+) -> impl Future<Output = ()> + use<> {
+    let changes = session.server.toolset.changes();
+    let (session, outbox) = (Arc::clone(session), Arc::clone(outbox));
+    async move {
+        let tell = || {
+            if session.legacy().revision.is_some() {
+                outbox.notify(outbox::notification(LIST_CHANGED, &json!({})));
+            }
+        };
+        for_each_change(changes, &outbox, tell).await;
+    }
 }
 
 /// `subscriptions/listen`: an acknowledgement, then the changes, and a result when the session ends.
@@ -52,7 +57,8 @@ pub(super) fn listen(
         .read::<Listen>("params")?
         .notifications
         .supported_by(&handshake::capabilities());
-    let place = Arc::clone(&session.subscriptions).try_acquire_owned().map_err(|_| {
+    let places = session.subscriptions.clone().ok_or_else(|| method_not_found(&request.method))?;
+    let place = places.try_acquire_owned().map_err(|_| {
         ErrorData::new(
             OVERLOADED,
             format!("Subscriptions are at their limit of {SUBSCRIPTIONS}. Cancel one."),

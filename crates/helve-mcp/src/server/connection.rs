@@ -26,7 +26,7 @@ pub(super) async fn serve(server: Server, stdio: Stdio) -> io::Result<()> {
     let limit = server.toolset.current().limits().message_bytes;
     let rounds = Rounds::new(&server.state_keys)?;
     let (lines, writer) = stdio.into_lines(limit)?;
-    let session = Arc::new(Session::new(server, rounds));
+    let session = Arc::new(Session::new(Arc::new(server), rounds));
     let outbox: SharedOutbox = Arc::new(writer.clone());
     let announcing = changes::announce(&session, &outbox);
 

@@ -34,8 +34,13 @@ pub(super) fn start(
     }
     let context =
         caller.into_iter().cloned().fold(PromptContext::new(), PromptContext::with_caller);
-    let context = meta.session_id.into_iter().fold(context, PromptContext::with_session_id);
-    let toolset = session.server.toolset.current();
+    let context = meta
+        .session_id
+        .or_else(|| session.id.clone())
+        .into_iter()
+        .fold(context, PromptContext::with_session_id);
+    let server = std::sync::Arc::clone(&session.server);
+    let toolset = server.toolset.current();
 
     let mut answering: Pending = Box::pin(async move {
         let introduction = introduction(&toolset, toolset.prompt(context).await.text());
@@ -43,7 +48,10 @@ pub(super) fn start(
             Some((revision, _)) => json!(introduction.with_protocol_version(revision.version())),
             None => {
                 let versions = Revision::ALL.map(Revision::version).into();
-                json!(DiscoverResult::from_server_info(versions, introduction))
+                let mut result = json!(DiscoverResult::from_server_info(versions, introduction));
+                // The instructions are made for this caller.
+                server.hint_caching(&mut result, true);
+                result
             }
         };
         let answer = outbox::success(&ticket.id, &result);

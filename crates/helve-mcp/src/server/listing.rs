@@ -1,11 +1,12 @@
 //! `tools/list`.
 
 use helve_core::text::quote;
-use helve_core::{Caller, Tool, Toolset};
+use helve_core::{Caller, Tool};
 use rmcp::ErrorData;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::Server;
 use super::handshake::ServerInfo;
 use super::message::{Params, invalid_params};
 use super::revision::Revision;
@@ -15,16 +16,16 @@ use super::revision::Revision;
 const CURSOR: &str = "1:";
 
 pub(super) fn page(
-    toolset: &Toolset,
+    server: &Server,
     caller: Option<&Caller>,
     params: Params,
-    size: usize,
     revision: Revision,
 ) -> Result<Value, ErrorData> {
     #[derive(Deserialize)]
     struct List {
         cursor: Option<String>,
     }
+    let toolset = &server.toolset.current();
     let mut tools = toolset.listing(caller).peekable();
     // We never issue an empty cursor, but some clients start with one.
     if let Some(cursor) = params.read::<List>("params")?.cursor.filter(|cursor| !cursor.is_empty())
@@ -38,15 +39,14 @@ pub(super) fn page(
         }
     }
     let mut page = json!({});
-    page["tools"] = tools.by_ref().take(size).map(|tool| definition(tool, revision)).collect();
+    page["tools"] =
+        tools.by_ref().take(server.page_size).map(|tool| definition(tool, revision)).collect();
     if let Some(next) = tools.next() {
         page["nextCursor"] = format!("{CURSOR}{}", next.name()).into();
     }
     if revision.is_modern() {
         page["resultType"] = "complete".into();
-        // The toolset may be replaced at any moment, and may differ by caller.
-        page["ttlMs"] = 0.into();
-        page["cacheScope"] = "private".into();
+        server.hint_caching(&mut page, toolset.varies_by_caller());
         page["_meta"] = json!({ "io.modelcontextprotocol/serverInfo": ServerInfo::of(toolset) });
     }
     Ok(page)

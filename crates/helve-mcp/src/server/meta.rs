@@ -1,5 +1,7 @@
 //! What a request says about itself in `_meta`.
 
+use std::borrow::Cow;
+
 use helve_core::Level;
 use helve_core::text::quote;
 use rmcp::ErrorData;
@@ -40,13 +42,17 @@ impl<'a> Meta<'a> {
         Self::new(params.read::<WithMeta>("params")?.meta)
     }
 
+    pub(super) fn version(&self) -> Option<Cow<'a, str>> {
+        self.version.and_then(string)
+    }
+
     pub(super) fn progress_token(&self) -> Option<Id> {
         self.progress_token.and_then(Id::new)
     }
 
     /// The revision that the request is in: the one it names, or else the one `negotiated` by `initialize`.
     pub(super) fn revision(&self, negotiated: Option<Revision>) -> Result<Revision, ErrorData> {
-        let Some(name) = self.version.and_then(string) else {
+        let Some(name) = self.version() else {
             return negotiated.ok_or_else(|| {
                 invalid_params(
                     "\"_meta\" must hold io.modelcontextprotocol/protocolVersion and \
@@ -54,15 +60,7 @@ impl<'a> Meta<'a> {
                 )
             });
         };
-        let revision = Revision::named(&name).ok_or_else(|| {
-            ErrorData::new(
-                ErrorCode::UNSUPPORTED_PROTOCOL_VERSION,
-                format!("Unsupported protocol version {}.", quote(&name)),
-                Some(
-                    json!({ "requested": name, "supported": Revision::ALL.map(Revision::version) }),
-                ),
-            )
-        })?;
+        let revision = Revision::named(&name).ok_or_else(|| unsupported(&name))?;
         let stands_alone = revision.is_modern() || negotiated.is_none();
         if stands_alone && !self.capabilities.is_some_and(|raw| raw.get().starts_with('{')) {
             return Err(invalid_params(
@@ -71,4 +69,12 @@ impl<'a> Meta<'a> {
         }
         Ok(revision)
     }
+}
+
+pub(super) fn unsupported(version: &str) -> ErrorData {
+    ErrorData::new(
+        ErrorCode::UNSUPPORTED_PROTOCOL_VERSION,
+        format!("Unsupported protocol version {}.", quote(version)),
+        Some(json!({ "requested": version, "supported": Revision::ALL.map(Revision::version) })),
+    )
 }

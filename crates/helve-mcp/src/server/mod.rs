@@ -1,7 +1,8 @@
 //! The MCP server.
 //!
 //! A transport hands each message to a [`session::Session`], with its caller and an [`outbox::Outbox`] for whatever
-//! comes of it, and runs the future that it gets back, if any. Only `connection` knows about stdio.
+//! comes of it, and runs the future that it gets back, if any. Only `connection` knows about stdio,
+//! and only `http` about HTTP.
 //!
 //! rmcp supplies the protocol's types. Its service loop is not used: that one leaves a message it cannot parse
 //! unanswered, refuses arguments that the pipeline would repair, and lets progress overtake a result.
@@ -13,6 +14,8 @@ mod changes;
 mod connection;
 mod events;
 mod handshake;
+#[cfg(feature = "http")]
+mod http;
 mod in_flight;
 pub(crate) mod listing;
 mod message;
@@ -29,6 +32,8 @@ use std::time::Duration;
 use helve_core::{CancellationToken, Run, ToolsetHandle};
 
 pub use self::asking::{InputKind, InputRequest, Peer};
+#[cfg(feature = "http")]
+pub use self::http::StreamableHttp;
 #[cfg(feature = "client")]
 pub(crate) use self::salvage::Salvage;
 use crate::Stdio;
@@ -42,7 +47,8 @@ pub struct Server {
     page_size: usize,
     drain_timeout: Duration,
     shutdown: CancellationToken,
-    run: Option<Run>,
+    run: Run,
+    cache_ttl: Duration,
     state_keys: Vec<asking::Key>,
 }
 
@@ -54,7 +60,8 @@ impl Server {
             page_size: 1000,
             drain_timeout: Duration::from_secs(2),
             shutdown: CancellationToken::new(),
-            run: None,
+            run: Run::new(),
+            cache_ttl: Duration::ZERO,
             state_keys: Vec::new(),
         }
     }
@@ -83,8 +90,36 @@ impl Server {
     /// Makes each connection's run a [child](Run::child) of `run`, so that they all spend its budget.
     #[must_use]
     pub fn run(mut self, run: &Run) -> Self {
-        self.run = Some(run.clone());
+        self.run = run.clone();
         self
+    }
+
+    /// How long a 2026-07-28 client may reuse a listing. The default, zero, has it ask each time.
+    ///
+    /// A listing that can't vary by caller may then be kept by shared caches too.
+    #[must_use]
+    pub fn cache_ttl(mut self, ttl: Duration) -> Self {
+        self.cache_ttl = ttl;
+        self
+    }
+
+    /// The toolset that is served.
+    pub fn toolset(&self) -> &ToolsetHandle {
+        &self.toolset
+    }
+
+    /// A new [child](Run::child) of the server's [run](Self::run), for another host that serves beside it.
+    pub fn new_run(&self) -> Run {
+        self.run.child(Run::new().id())
+    }
+
+    /// Tells a modern client how long it may keep `result`, and whether others may be given it.
+    fn hint_caching(&self, result: &mut serde_json::Value, varies_by_caller: bool) {
+        // JavaScript's integers end there.
+        let millis = self.cache_ttl.as_millis().min((1 << 53) - 1) as u64;
+        result["ttlMs"] = millis.into();
+        result["cacheScope"] =
+            if varies_by_caller || millis == 0 { "private" } else { "public" }.into();
     }
 
     /// Adds a key, of at least 32 random bytes, for the state that a 2026-07-28 client carries from a question to its

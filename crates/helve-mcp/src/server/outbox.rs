@@ -16,6 +16,11 @@ pub(super) trait Outbox: Send + Sync {
 
     /// Whether the client is so far behind that progress and logs should be held back.
     fn is_congested(&self) -> bool;
+
+    /// Whether the client is known to have stopped listening here, though its session goes on.
+    fn is_closed(&self) -> bool {
+        false
+    }
 }
 
 pub(super) type SharedOutbox = Arc<dyn Outbox>;
@@ -26,6 +31,15 @@ pub(super) fn success(id: &Id, result: &impl Serialize) -> Vec<u8> {
 
 pub(super) fn failure(id: Option<&Id>, error: &ErrorData) -> Vec<u8> {
     frame(&[r#"{"jsonrpc":"2.0","id":"#, id.map_or("null", Id::as_json), r#","error":"#], error)
+}
+
+/// The code in an answer that [`failure`] made for `id`. A result, however long, is not read.
+#[cfg(feature = "http")]
+pub(super) fn error_code(answer: &[u8], id: Option<&Id>) -> Option<rmcp::model::ErrorCode> {
+    let rest = answer.strip_prefix(br#"{"jsonrpc":"2.0","id":"#)?;
+    let rest = rest.strip_prefix(id.map_or("null", Id::as_json).as_bytes())?;
+    let error = rest.strip_prefix(br#","error":"#)?.strip_suffix(b"}")?;
+    serde_json::from_slice::<ErrorData>(error).ok().map(|error| error.code)
 }
 
 /// `method` is one of our own names, which need no escaping.

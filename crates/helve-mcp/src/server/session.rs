@@ -24,7 +24,7 @@ use super::salvage::Salvage;
 use super::{Server, batch, call, changes, handshake, listing};
 
 /// Unanswered requests may together be as large as this many of the largest message.
-const MESSAGES_HELD: usize = 8;
+pub(super) const MESSAGES_HELD: usize = 8;
 /// Beyond a handler's grace period, the time allowed for its answer to be made.
 const WIND_DOWN: Duration = Duration::from_secs(1);
 
@@ -32,12 +32,15 @@ const WIND_DOWN: Duration = Duration::from_secs(1);
 pub(super) type Pending = BoxFuture<'static, ()>;
 
 pub(super) struct Session {
-    pub(super) server: Server,
+    pub(super) server: Arc<Server>,
+    /// The transport's name for it, if it has one.
+    pub(super) id: Option<String>,
     pub(super) run: Run,
     pub(super) in_flight: Arc<InFlight>,
     pub(super) requests: Arc<Requests>,
     pub(super) rounds: Arc<Rounds>,
-    pub(super) subscriptions: Arc<Semaphore>,
+    /// `None` where only legacy requests belong.
+    pub(super) subscriptions: Option<Arc<Semaphore>>,
     /// Fires when the client has no more to say.
     pub(super) ending: CancellationToken,
     legacy: Mutex<Legacy>,
@@ -52,23 +55,42 @@ pub(super) struct Legacy {
     pub(super) capabilities: Capabilities,
 }
 
+impl Legacy {
+    fn of(revision: Option<Revision>) -> Mutex<Self> {
+        Mutex::new(Self { revision, log_level: Level::Info, capabilities: Capabilities::default() })
+    }
+}
+
 impl Session {
-    pub(super) fn new(server: Server, rounds: Arc<Rounds>) -> Self {
+    pub(super) fn new(server: Arc<Server>, rounds: Arc<Rounds>) -> Self {
         let message_bytes = server.toolset.current().limits().message_bytes;
-        let own = Run::new();
         Self {
-            run: server.run.as_ref().map(|shared| shared.child(own.id())).unwrap_or(own),
+            run: server.new_run(),
+            id: None,
             server,
             in_flight: InFlight::new(message_bytes.saturating_mul(MESSAGES_HELD)),
             requests: Arc::default(),
             rounds,
-            subscriptions: Arc::new(Semaphore::new(changes::SUBSCRIPTIONS)),
+            subscriptions: Some(Arc::new(Semaphore::new(changes::SUBSCRIPTIONS))),
             ending: CancellationToken::new(),
-            legacy: Mutex::new(Legacy {
-                revision: None,
-                log_level: Level::Info,
-                capabilities: Capabilities::default(),
-            }),
+            legacy: Legacy::of(None),
+        }
+    }
+
+    /// A session for one request, with ids of its own. A `legacy` one has had no handshake, so its client is taken to
+    /// have no capabilities.
+    #[cfg(feature = "http")]
+    pub(super) fn fork(&self, legacy: Option<Revision>, run: &Run) -> Self {
+        Self {
+            server: Arc::clone(&self.server),
+            id: None,
+            run: run.clone(),
+            in_flight: InFlight::new(usize::MAX),
+            requests: Arc::default(),
+            rounds: Arc::clone(&self.rounds),
+            subscriptions: self.subscriptions.clone().filter(|_| legacy.is_none()),
+            ending: self.ending.clone(),
+            legacy: Legacy::of(legacy),
         }
     }
 
@@ -82,29 +104,40 @@ impl Session {
         caller: Option<&Caller>,
         outbox: &SharedOutbox,
     ) -> Option<Pending> {
-        let (id, error) = match Message::parse(bytes) {
-            Ok(Message::Request(request)) => {
-                match self.route(&request, bytes.len(), caller, outbox) {
-                    Ok(pending) => return pending,
-                    Err(error) => (Some(request.id), error),
-                }
+        match Message::parse(bytes) {
+            Ok(message) => self.take(message, bytes.len(), caller, outbox),
+            Err(refusal) => {
+                self.refuse(*refusal.salvage, &refusal.error, outbox);
+                None
             }
-            Ok(Message::Batch(json)) => match batch::start(self, json, caller, outbox) {
+        }
+    }
+
+    /// As [`Self::receive`], for a message of `bytes` that the transport has parsed.
+    pub(super) fn take(
+        &self,
+        message: Message,
+        bytes: usize,
+        caller: Option<&Caller>,
+        outbox: &SharedOutbox,
+    ) -> Option<Pending> {
+        let (id, error) = match message {
+            Message::Request(request) => match self.route(&request, bytes, caller, outbox) {
+                Ok(pending) => return pending,
+                Err(error) => (Some(request.id), error),
+            },
+            Message::Batch(json) => match batch::start(self, json, caller, outbox) {
                 Ok(pending) => return pending,
                 Err(error) => (None, error),
             },
-            Ok(Message::Notification { method, params }) => {
+            Message::Notification { method, params } => {
                 if method == "notifications/cancelled" {
                     self.cancel(params);
                 }
                 return None;
             }
-            Ok(Message::Response { id, response }) => {
+            Message::Response { id, response } => {
                 self.requests.resolve(&id?, response, self.server.toolset.current().limits());
-                return None;
-            }
-            Err(refusal) => {
-                self.refuse(*refusal.salvage, &refusal.error, outbox);
                 return None;
             }
         };
@@ -145,17 +178,12 @@ impl Session {
 
     /// The result of a request that needs no waiting.
     fn answer(&self, request: &Request, caller: Option<&Caller>) -> Result<Value, ErrorData> {
-        let toolset = self.server.toolset.current();
         let negotiated = self.legacy().revision;
         let revision = |fallback| Meta::of(request.params)?.revision(fallback);
         match &*request.method {
-            "tools/list" => listing::page(
-                &toolset,
-                caller,
-                request.params,
-                self.server.page_size,
-                revision(negotiated)?,
-            ),
+            "tools/list" => {
+                listing::page(&self.server, caller, request.params, revision(negotiated)?)
+            }
             // A legacy client may ping before it initializes.
             "ping" if !revision(Some(Revision::NEWEST_LEGACY))?.is_modern() => Ok(json!({})),
             "logging/setLevel" if !revision(negotiated)?.is_modern() => {
@@ -197,14 +225,19 @@ impl Session {
             () = self.in_flight.idle() => {}
             () = patience => {}
         }
-        self.run.cancel();
-        let grace = self.server.toolset.current().limits().grace.saturating_add(WIND_DOWN);
-        if timeout(grace, self.in_flight.idle()).await.is_err() {
-            tracing::warn!("some calls did not stop when cancelled");
-        }
-        if timeout(grace, self.run.close()).await.is_err() {
-            tracing::warn!("the run's clean-up did not finish in time");
-        }
+        wind_down(&self.server, &self.run, self.in_flight.idle()).await;
+    }
+}
+
+/// Cancels `run`, gives its calls their grace period to be `answered`, and closes it.
+pub(super) async fn wind_down(server: &Server, run: &Run, answered: impl Future<Output = ()>) {
+    run.cancel();
+    let grace = server.toolset.current().limits().grace.saturating_add(WIND_DOWN);
+    if timeout(grace, answered).await.is_err() {
+        tracing::warn!("some calls did not stop when cancelled");
+    }
+    if timeout(grace, run.close()).await.is_err() {
+        tracing::warn!("the run's clean-up did not finish in time");
     }
 }
 

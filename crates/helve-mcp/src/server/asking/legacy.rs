@@ -81,7 +81,7 @@ impl Requests {
         request: &InputRequest,
         outbox: &'a Weak<dyn Outbox>,
     ) -> Option<Sent<'a>> {
-        let way = outbox.upgrade()?;
+        let way = outbox.upgrade().filter(|way| !way.is_closed())?;
         let (respond, response) = oneshot::channel();
         let mut table = Some(self.table()).filter(|table| !table.closed)?;
         table.sent += 1;

@@ -1,0 +1,87 @@
+//! `x-mcp-header`: the mark on an argument that MCP clients are to copy into an HTTP header.
+
+use serde_json::Value;
+
+use crate::text::quote;
+
+/// The keyword.
+pub const MARK: &str = "x-mcp-header";
+
+/// One marked argument.
+#[derive(Debug)]
+pub struct Mark {
+    /// The keys that lead to it.
+    pub path: Vec<String>,
+    /// What follows `Mcp-Param-` in the header's name.
+    pub header: String,
+}
+
+/// The marks in an input schema, or why they are not valid.
+pub fn marks(schema: &Value) -> Result<Vec<Mark>, String> {
+    let mut marks = Vec::new();
+    collect(schema, Some(&[]), &mut marks)?;
+    let mut names: Vec<_> = marks.iter().map(|mark| mark.header.to_ascii_lowercase()).collect();
+    names.sort_unstable();
+    match names.windows(2).find(|pair| pair[0] == pair[1]) {
+        Some(pair) => Err(format!("names {} twice", quote(&pair[0]))),
+        None => Ok(marks),
+    }
+}
+
+/// `path` is `None` once anything but `properties` has led here.
+fn collect<'a>(
+    schema: &'a Value,
+    path: Option<&[&'a str]>,
+    marks: &mut Vec<Mark>,
+) -> Result<(), String> {
+    let fields = match schema {
+        Value::Object(fields) => fields,
+        Value::Array(items) => return items.iter().try_for_each(|item| collect(item, None, marks)),
+        _ => return Ok(()),
+    };
+    for (keyword, value) in fields {
+        let members = value.as_object().into_iter().flatten();
+        match keyword.as_str() {
+            MARK => marks.push(mark(schema, path)?),
+            "properties" => {
+                for (name, property) in members {
+                    let path = path.map(|path| [path, &[name.as_str()]].concat());
+                    collect(property, path.as_deref(), marks)?;
+                }
+            }
+            "$defs" | "definitions" | "dependencies" | "dependentSchemas" | "patternProperties" => {
+                for (_, member) in members {
+                    collect(member, None, marks)?;
+                }
+            }
+            // These hold data, not schemas.
+            "const" | "default" | "dependentRequired" | "enum" | "examples" => {}
+            _ => collect(value, None, marks)?,
+        }
+    }
+    Ok(())
+}
+
+fn mark(property: &Value, path: Option<&[&str]>) -> Result<Mark, String> {
+    let Some(path) = path.filter(|path| !path.is_empty()) else {
+        return Err("is not on a plain property".to_owned());
+    };
+    let place = quote(&path.join("."));
+    let header = property[MARK].as_str().filter(|name| is_token(name));
+    let header = header.ok_or_else(|| format!("on {place} is no name for a header"))?;
+    let is_plain = |kind: &Value| matches!(kind.as_str(), Some("string" | "integer" | "boolean"));
+    let fits = match &property["type"] {
+        Value::Array(kinds) => kinds.iter().all(|kind| is_plain(kind) || kind == "null"),
+        kind => is_plain(kind),
+    };
+    if !fits {
+        return Err(format!("is on {place}, which is no string, integer or boolean"));
+    }
+    Ok(Mark { path: path.iter().map(|&key| key.to_owned()).collect(), header: header.to_owned() })
+}
+
+/// RFC 9110's grammar for the name of a header.
+fn is_token(name: &str) -> bool {
+    !name.is_empty()
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || "!#$%&'*+-.^_`|~".contains(c))
+}

@@ -1,0 +1,165 @@
+//! One POST: from its body to the session that takes it, and from there to the response.
+
+use std::sync::Arc;
+
+use axum::body::Body;
+use axum::http::request::Parts;
+use axum::http::{HeaderValue, StatusCode};
+use axum::response::{IntoResponse, Response};
+use helve_core::Caller;
+use rmcp::model::ErrorCode;
+
+use super::pipe::{self, Read, Reader};
+use super::refusal::Refusal;
+use super::reply::{self, Work};
+use super::{StreamableHttp, body, media, routing, sessions};
+use crate::server::in_flight::InFlight;
+use crate::server::message::{self, Id, Message};
+use crate::server::outbox;
+use crate::server::session::{self, Pending, Session};
+
+/// A message that a session has taken.
+struct Exchange {
+    reader: Reader,
+    work: Work,
+    /// Set for a modern request, which lasts only as long as its client listens.
+    modern: Option<CancelOnClose>,
+    /// The session that it opened.
+    opened: Option<String>,
+}
+
+struct CancelOnClose {
+    in_flight: Arc<InFlight>,
+    id: Id,
+}
+
+impl Drop for CancelOnClose {
+    fn drop(&mut self) {
+        self.in_flight.cancel(&self.id);
+    }
+}
+
+impl StreamableHttp {
+    pub(super) async fn post(
+        &self,
+        stateless: &Session,
+        head: &Parts,
+        body: Body,
+    ) -> Result<Response, Refusal> {
+        media::check_post(&head.headers)?;
+        let limit = self.shared.server.toolset.current().limits().message_bytes;
+        let (bytes, share) = body::read(body, limit, &self.shared.bodies).await?;
+        let message = Message::parse(&bytes).map_err(|unread| self.unreadable(head, unread))?;
+        let id = match &message {
+            Message::Request(request) => Some(request.id.clone()),
+            _ => None,
+        };
+        let exchange = self.dispatch(stateless, head, message, bytes.len(), share);
+        let exchange = exchange.map_err(|refusal| refusal.answering(id.clone()))?;
+        drop(bytes);
+
+        let Exchange { reader, work, modern, opened } = exchange;
+        let is_owed = id.is_some() || work.0.is_some();
+        let mut response = match work.until(&reader, self.keep_alive).await {
+            Some(Read::Answer(answer)) => {
+                reply::json(status(&answer, id.as_ref(), modern.is_some()), answer)
+            }
+            Some(Read::Closed) if !is_owed => StatusCode::ACCEPTED.into_response(),
+            // Also a request that was cancelled: its stream ends with nothing in it.
+            first => reply::events(first, reader, self.keep_alive, modern),
+        };
+        if let Some(id) = opened.and_then(|id| HeaderValue::try_from(id).ok()) {
+            response.headers_mut().insert(sessions::HEADER, id);
+        }
+        Ok(response)
+    }
+
+    fn dispatch(
+        &self,
+        stateless: &Session,
+        head: &Parts,
+        message: Message,
+        bytes: usize,
+        share: Option<body::Share>,
+    ) -> Result<Exchange, Refusal> {
+        let caller = head.extensions.get::<Caller>();
+        let (legacy, request) = match &message {
+            Message::Request(request) => {
+                let toolset = self.shared.server.toolset.current();
+                (routing::place(request, &head.headers, &toolset, caller)?, Some(request))
+            }
+            _ => (routing::legacy_revision(&head.headers)?, None),
+        };
+        let is = |method| request.is_some_and(|request| request.method == method);
+        let (outbox, reader) = pipe::new();
+        let (mut modern, mut opened) = (None, None);
+
+        let work = if legacy.is_some() && !self.sessionless {
+            let opens = is("initialize");
+            let visit = match &message {
+                _ if opens => self.shared.sessions.open(self, stateless, caller)?,
+                Message::Request(_) | Message::Batch(_) => self.visit(head)?.while_open()?,
+                _ => self.visit(head)?,
+            };
+            let pending = visit.session.take(message, bytes, caller, &outbox);
+            if opens && visit.session.legacy().revision.is_none() {
+                self.shared.sessions.end(&visit);
+            } else if opens {
+                opened = Some(visit.id.clone());
+            }
+            holding(pending, (visit, share))
+        } else {
+            let place = (legacy.is_none() && is("subscriptions/listen"))
+                .then(|| self.shared.subscriptions.take(caller, self.caps, "subscriptions"))
+                .transpose()?;
+            // Taken before the look at `draining`, so that a drain waits for all who use the shared run.
+            let tracked = self.shared.requests.token();
+            let late_run = self.late_run();
+            let session = stateless.fork(legacy, late_run.as_ref().unwrap_or(&stateless.run));
+            modern = request.filter(|_| legacy.is_none()).map(|request| CancelOnClose {
+                in_flight: Arc::clone(&session.in_flight),
+                id: request.id.clone(),
+            });
+            let pending = session.take(message, bytes, caller, &outbox);
+            match late_run {
+                None => holding(pending, (tracked, place, share)),
+                Some(_) => holding(pending.map(|it| then_close(it, session)), (place, share)),
+            }
+        };
+        Ok(Exchange { reader, work, modern, opened })
+    }
+
+    /// If it was the response to a question, the call that asked hears of it too.
+    fn unreadable(&self, head: &Parts, unread: message::Refusal) -> Refusal {
+        if let (Some(id), Ok(visit)) = (unread.salvage.answered_id(), self.visit(head)) {
+            visit.session.requests.fail(id, &unread.error.message);
+        }
+        Refusal::bad(unread.error).answering(unread.salvage.id())
+    }
+}
+
+fn holding(pending: Option<Pending>, held: impl Send + 'static) -> Work {
+    Work(pending.map(|pending| -> Pending {
+        Box::pin(async move {
+            pending.await;
+            drop(held);
+        })
+    }))
+}
+
+fn then_close(pending: Pending, session: Session) -> Pending {
+    Box::pin(async move {
+        pending.await;
+        session::wind_down(&session.server, &session.run, async {}).await;
+    })
+}
+
+/// A legacy client takes 404 for the end of its session, and reads every error of a request from a 200.
+fn status(answer: &[u8], id: Option<&Id>, is_modern: bool) -> StatusCode {
+    match outbox::error_code(answer, id) {
+        Some(_) if id.is_none() => StatusCode::BAD_REQUEST,
+        Some(ErrorCode::METHOD_NOT_FOUND) if is_modern => StatusCode::NOT_FOUND,
+        Some(ErrorCode::MISSING_REQUIRED_CLIENT_CAPABILITY) if is_modern => StatusCode::BAD_REQUEST,
+        _ => StatusCode::OK,
+    }
+}

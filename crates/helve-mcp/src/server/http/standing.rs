@@ -1,0 +1,61 @@
+//! A legacy session's GET stream, for what belongs to no request.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use axum::response::Response;
+
+use super::sessions::Visit;
+use super::{pipe, reply};
+use crate::server::outbox::{Outbox, SharedOutbox};
+
+/// How many different notifications are kept for a client that has no stream open.
+const MISSED: usize = 64;
+
+#[derive(Default)]
+pub(super) struct Standing(Mutex<State>);
+
+#[derive(Default)]
+struct State {
+    stream: Option<SharedOutbox>,
+    missed: Vec<Vec<u8>>,
+    ended: bool,
+}
+
+/// Replaces any earlier stream, whose connection may be dead without our knowing.
+pub(super) fn open(visit: Visit, keep_alive: Duration) -> Response {
+    let (outbox, reader) = pipe::new();
+    let mut state = visit.standing.state();
+    state.missed.drain(..).for_each(|message| outbox.notify(message));
+    state.stream = (!state.ended).then_some(outbox);
+    drop(state);
+    reply::events(None, reader, keep_alive, visit)
+}
+
+impl Standing {
+    pub(super) fn end(&self) {
+        *self.state() = State { ended: true, ..State::default() };
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Outbox for Standing {
+    /// No request comes in this way, so there is nothing to answer.
+    fn respond(&self, _: Vec<u8>) {}
+
+    fn notify(&self, message: Vec<u8>) {
+        let State { stream, missed, .. } = &mut *self.state();
+        match stream.as_ref().filter(|stream| !stream.is_closed()) {
+            Some(stream) => stream.notify(message),
+            None if missed.len() < MISSED && !missed.contains(&message) => missed.push(message),
+            None => {}
+        }
+    }
+
+    fn is_congested(&self) -> bool {
+        self.state().stream.as_ref().is_some_and(|stream| stream.is_congested())
+    }
+}
