@@ -40,6 +40,18 @@ pub(crate) struct Fields {
     pub(crate) ran: Option<Ran>,
     #[serde(default)]
     pub(crate) details: Map<String, Value>,
+    #[serde(skip)]
+    pub(crate) from_handler: Mark,
+}
+
+/// A fact that is no part of an error's JSON, and so none of its equality.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Mark(pub(crate) bool);
+
+impl PartialEq for Mark {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
 }
 
 fn ran_or_yes<S: serde::Serializer>(ran: &Option<Ran>, serializer: S) -> Result<S::Ok, S::Error> {
@@ -50,7 +62,7 @@ impl ToolError {
     /// An error with one of [`code`]'s codes, or a code of the tool's own.
     pub fn new(code: impl Into<String>, message: impl Into<String>) -> Self {
         let (code, message) = (code.into(), message.into());
-        Self(Box::new(Fields { code, message, ran: None, details: Map::new() }))
+        Self(Box::new(Fields { code, message, ran: None, details: Map::new(), from_handler: Mark(false) }))
     }
 
     /// A refusal by the pipeline: the handler never started.
@@ -93,6 +105,13 @@ impl ToolError {
     /// Whether the handler ran.
     pub fn ran(&self) -> Ran {
         self.0.ran.unwrap_or(Ran::Yes)
+    }
+
+    /// Whether the tool's handler returned this error, for a host that must not take a handler's
+    /// `busy` or `unknown_tool` for the pipeline's.
+    #[doc(hidden)]
+    pub fn is_from_handler(&self) -> bool {
+        self.0.from_handler.0
     }
 
     /// The fields for programs.

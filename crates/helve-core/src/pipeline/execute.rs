@@ -48,7 +48,7 @@ impl Next {
             }
         }
         match ready {
-            Ready::Async(handler) if start(&context) => handler(context).await,
+            Ready::Async(handler) if start(&context) => from_handler(handler(context).await),
             Ready::Async(_) => stopped(&context, false).into(),
             Ready::Blocking(handler) => {
                 let (own, span) = (context.clone(), tracing::Span::current());
@@ -58,7 +58,7 @@ impl Next {
                     if !start(&own) {
                         return stopped(&own, false).into();
                     }
-                    CURRENT.sync_scope(own.clone(), || handler(own))
+                    CURRENT.sync_scope(own.clone(), || from_handler(handler(own)))
                 });
                 thread.await.unwrap_or_else(|_| crash(&context).into())
             }
@@ -70,6 +70,13 @@ impl fmt::Debug for Next {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Next").finish_non_exhaustive()
     }
+}
+
+fn from_handler(mut outcome: Outcome) -> Outcome {
+    if let Some(error) = &mut outcome.error {
+        error.0.from_handler.0 = true;
+    }
+    outcome
 }
 
 /// Marks the handler as started, unless the call is already over. The mark comes first: whoever
