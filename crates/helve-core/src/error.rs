@@ -62,7 +62,13 @@ impl ToolError {
     /// An error with one of [`code`]'s codes, or a code of the tool's own.
     pub fn new(code: impl Into<String>, message: impl Into<String>) -> Self {
         let (code, message) = (code.into(), message.into());
-        Self(Box::new(Fields { code, message, ran: None, details: Map::new(), from_handler: Mark(false) }))
+        Self(Box::new(Fields {
+            code,
+            message,
+            ran: None,
+            details: Map::new(),
+            from_handler: Mark(false),
+        }))
     }
 
     /// A refusal by the pipeline: the handler never started.

@@ -32,6 +32,7 @@
 //! |---|---|---|
 //! | `cli` | yes | `helve::main` and `helve::cli`, the command line; `helve::clap`, for its options |
 //! | `mcp` | with `cli` | `helve::mcp`, the MCP server |
+//! | `http` | yes | `helve::http`, MCP and plain JSON over HTTP; `serve --http` |
 //! | `tool-host` | yes | `helve::tool_host`, the Zero-AR Tool Host; `serve --tool-host` and `export zero-ar` |
 //! | `workspace` | no | `helve::workspace`, coding tools confined to a directory |
 

@@ -5,7 +5,9 @@ mod sanitize;
 mod suggest;
 
 pub use cap::{Cap, Capped, Keep, cap};
-pub(crate) use sanitize::{escape_hidden, shorten};
+pub(crate) use sanitize::escape_hidden;
+#[doc(hidden)]
+pub use sanitize::shorten;
 pub use sanitize::{quote, sanitize_line, sanitize_text};
 pub use suggest::nearest;
 pub(crate) use suggest::{is_near_miss, near};

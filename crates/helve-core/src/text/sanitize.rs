@@ -36,7 +36,7 @@ pub fn quote(text: &str) -> String {
 }
 
 /// One clean line of at most `limit` characters, and `…` if there was more.
-pub(crate) fn shorten(text: &str, limit: usize) -> String {
+pub fn shorten(text: &str, limit: usize) -> String {
     let mut chars = line(text);
     let mut short: String = chars.by_ref().take(limit).collect();
     short.extend(chars.next().map(|_| '…'));

@@ -29,7 +29,7 @@ mod session;
 use std::io;
 use std::time::Duration;
 
-use helve_core::{CancellationToken, Run, ToolsetHandle};
+use helve_core::{CancellationToken, Run, Toolset, ToolsetHandle};
 
 pub use self::asking::{InputKind, InputRequest, Peer};
 #[cfg(feature = "http")]
@@ -152,5 +152,17 @@ impl Server {
     /// Neither a bad message nor a client that goes away is an error.
     pub async fn serve(self, stdio: Stdio) -> io::Result<()> {
         connection::serve(self, stdio).await
+    }
+}
+
+impl From<Toolset> for Server {
+    fn from(toolset: Toolset) -> Self {
+        Self::new(toolset)
+    }
+}
+
+impl From<ToolsetHandle> for Server {
+    fn from(toolset: ToolsetHandle) -> Self {
+        Self::new(toolset)
     }
 }

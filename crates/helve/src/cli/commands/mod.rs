@@ -11,6 +11,8 @@ mod request;
 mod serve;
 #[cfg(feature = "http")]
 mod serve_guard;
+#[cfg(feature = "http")]
+mod serve_http;
 mod test;
 pub(super) mod tool;
 

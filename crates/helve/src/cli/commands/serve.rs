@@ -13,15 +13,23 @@ struct Serve {
     /// Speak the Zero-AR Tool Host protocol in place of MCP
     #[cfg(feature = "tool-host")]
     #[arg(long)]
+    #[cfg_attr(feature = "http", arg(conflicts_with = "http"))]
     tool_host: bool,
+    #[cfg(feature = "http")]
+    #[command(flatten)]
+    listen: super::serve_http::Listen,
 }
 
 pub(super) fn command() -> Command {
     Command::new("serve", "Serve the tools over MCP on standard input and output", run)
 }
 
-#[cfg_attr(not(feature = "tool-host"), expect(unused_variables))]
+#[cfg_attr(not(any(feature = "http", feature = "tool-host")), expect(unused_variables))]
 async fn run(serve: Serve, invocation: Invocation) -> ToolResult<ExitCode> {
+    #[cfg(feature = "http")]
+    if serve.listen.is_asked() {
+        return serve.listen.serve(invocation).await;
+    }
     // Before the factory, so that nothing it prints or starts can reach the protocol.
     let stdio = Stdio::claim()?;
     let handle = invocation.toolset(Need::All).await?;

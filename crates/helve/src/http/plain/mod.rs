@@ -1,0 +1,116 @@
+//! The plain JSON routes.
+
+pub(super) mod answer;
+mod request;
+mod stream;
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::extract::{Path, Request, State, rejection::PathRejection};
+use axum::http::{Method, StatusCode, Uri};
+use axum::response::Response;
+use axum::routing::{get, post};
+use helve_core::text::quote;
+use helve_core::{Caller, CancellationToken, Outcome, Run, Tool, ToolsetHandle, code, json};
+use tokio_util::task::TaskTracker;
+
+use self::answer::Refusal;
+
+#[derive(Debug)]
+pub(super) struct Plain {
+    pub(super) toolset: ToolsetHandle,
+    pub(super) run: Run,
+    pub(super) calls: TaskTracker,
+    pub(super) draining: CancellationToken,
+}
+
+/// The routes that show or run tools.
+pub(super) fn protected(plain: &Arc<Plain>) -> Router {
+    Router::new()
+        .route("/tools", get(list))
+        .route("/call", post(call_by_body))
+        .route("/tools/{*name}", post(call_by_path))
+        .method_not_allowed_fallback(wrong_method)
+        .with_state(Arc::clone(plain))
+}
+
+/// The routes that need no token.
+pub(super) fn open(plain: &Arc<Plain>) -> Router {
+    Router::new().route("/health", get(health).fallback(wrong_method)).with_state(Arc::clone(plain))
+}
+
+async fn list(State(plain): State<Arc<Plain>>, request: Request) -> Response {
+    let toolset = plain.toolset.current();
+    let tools = toolset.listing(request.extensions().get::<Caller>());
+    answer::json(StatusCode::OK, &tools.map(Tool::definition).collect::<Vec<_>>())
+}
+
+async fn call_by_body(
+    State(plain): State<Arc<Plain>>,
+    request: Request,
+) -> Result<Response, Refusal> {
+    call(&plain, None, request).await
+}
+
+async fn call_by_path(
+    State(plain): State<Arc<Plain>>,
+    name: Result<Path<PathName>, PathRejection>,
+    request: Request,
+) -> Result<Response, Refusal> {
+    // What does not decode is no tool's name, and the pipeline says so.
+    let undecoded = |_| request.uri().path().trim_start_matches("/tools/").to_owned();
+    let name = name.map_or_else(undecoded, |path| path.0.name);
+    call(&plain, Some(name), request).await
+}
+
+/// By name, since the prefix that an author nests us under may have parameters too.
+#[derive(serde::Deserialize)]
+struct PathName {
+    name: String,
+}
+
+async fn call(plain: &Plain, name: Option<String>, request: Request) -> Result<Response, Refusal> {
+    let running = plain.calls.token();
+    let (mut head, body) = request.into_parts();
+    let toolset = plain.toolset.current();
+    let text = request::text(body, toolset.limits().message_bytes).await?;
+    let mut call = request::call(name, text)?.run(&plain.run);
+    if let Some(caller) = head.extensions.remove::<Caller>() {
+        call = call.caller(caller);
+    }
+    // A client that goes away drops this future or the stream, and that cancels the call.
+    let run = move |call| async move {
+        let _running = running;
+        toolset.call(call).await
+    };
+    Ok(match request::wants_stream(&head.headers) {
+        true => stream::answer(call, run).await,
+        false => answer::outcome(&run(call).await),
+    })
+}
+
+async fn health(State(plain): State<Arc<Plain>>) -> Result<Response, Refusal> {
+    if plain.draining.is_cancelled() {
+        let reason = "the server is shutting down.";
+        return Err(Refusal::new(StatusCode::SERVICE_UNAVAILABLE, code::UNAVAILABLE, reason));
+    }
+    Ok(answer::outcome(&Outcome::from_text("ok").with_data(json!({"status": "ok"}))))
+}
+
+/// The router adds `Allow`.
+pub(super) async fn wrong_method(method: Method, uri: Uri) -> Refusal {
+    let (method, path) = (quote(method.as_str()), quote(uri.path()));
+    let reason =
+        format!("{path} does not take the method {method}; the Allow header lists its own.");
+    Refusal::invalid(StatusCode::METHOD_NOT_ALLOWED, reason)
+}
+
+pub(super) async fn no_route(uri: Uri) -> Refusal {
+    let reason = format!(
+        "nothing is served at {}. There are /mcp, GET /tools, POST /call, POST /tools/NAME, \
+         GET /openapi.json and GET /health.",
+        quote(uri.path())
+    );
+    Refusal::invalid(StatusCode::NOT_FOUND, reason)
+}

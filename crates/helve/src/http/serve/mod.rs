@@ -1,0 +1,159 @@
+//! The serving loop: accept, then drain.
+
+mod activity;
+mod body;
+mod connection;
+mod socket;
+
+use std::io::ErrorKind;
+use std::net::SocketAddr;
+use std::pin::pin;
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::time::Duration;
+
+use axum::Router;
+use helve_core::{CancellationToken, ToolsetHandle};
+use hyper_util::service::TowerToHyperService;
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::Semaphore;
+use tokio::task::JoinSet;
+use tokio::time::{sleep, timeout};
+
+use super::{Http, HttpLimits, plain};
+
+/// How long an idle connection stays open once the server closes. A request that was already on its
+/// way arrives within it, and its answer tells the client to send no other.
+const LAST_CALL: Duration = Duration::from_secs(1);
+/// The pause after a failure to accept, such as for lack of descriptors, which would only repeat.
+const BACK_OFF: Duration = Duration::from_millis(100);
+/// How many connections over the limit are told so at once. Any more are closed without a word.
+const REFUSALS: usize = 64;
+
+/// What every connection sees.
+struct Shared {
+    router: TowerToHyperService<Router>,
+    limits: HttpLimits,
+    toolset: ToolsetHandle,
+    bytes_in_flight: AtomicUsize,
+    /// Fires when no more connections are accepted.
+    closing: CancellationToken,
+}
+
+struct Connections {
+    shared: Arc<Shared>,
+    tasks: JoinSet<()>,
+    places: Arc<Semaphore>,
+    refusals: Arc<Semaphore>,
+}
+
+pub(super) async fn serve(
+    http: &Http,
+    limits: HttpLimits,
+    listener: TcpListener,
+    shutdown: impl Future<Output = ()>,
+) {
+    let HttpLimits { connections, drain_delay, drain_timeout, .. } = limits;
+    let mut connections = Connections {
+        shared: Arc::new(Shared {
+            router: TowerToHyperService::new(http.router().fallback(plain::no_route)),
+            limits,
+            toolset: http.toolset().clone(),
+            bytes_in_flight: AtomicUsize::new(0),
+            closing: CancellationToken::new(),
+        }),
+        tasks: JoinSet::new(),
+        places: Arc::new(Semaphore::new(connections.min(Semaphore::MAX_PERMITS))),
+        refusals: Arc::new(Semaphore::new(REFUSALS)),
+    };
+    let stop = async {
+        shutdown.await;
+        http.draining().cancel();
+        sleep(drain_delay).await;
+    };
+    connections.accept(&listener, stop).await;
+    connections.close(listener);
+
+    let overdue = async {
+        if drain_timeout.is_zero() {
+            std::future::pending::<()>().await;
+        }
+        sleep(drain_timeout).await;
+        tracing::warn!("calls outlasted the drain timeout, and are cancelled");
+        http.run().cancel();
+        // Time for handlers to stop, and for their clients to be told.
+        sleep(http.toolset().current().limits().grace.saturating_add(LAST_CALL)).await;
+    };
+    let drained = async {
+        // MCP takes requests for as long as the idle connections do.
+        let _ = timeout(LAST_CALL, connections.ended()).await;
+        tokio::join!(http.drain_mcp(), connections.ended());
+    };
+    tokio::select! {
+        () = drained => {}
+        () = overdue => {}
+    }
+    connections.tasks.shutdown().await;
+    http.drain().await;
+}
+
+impl Connections {
+    async fn accept(&mut self, listener: &TcpListener, stop: impl Future<Output = ()>) {
+        let mut stop = pin!(stop);
+        loop {
+            tokio::select! {
+                biased;
+                () = &mut stop => return,
+                Some(_) = self.tasks.join_next() => {}
+                accepted = listener.accept() => match accepted {
+                    Ok((stream, peer)) => self.start(stream, peer),
+                    Err(error) if is_about_one_client(error.kind()) => {}
+                    Err(error) => {
+                        tracing::warn!(%error, "could not accept a connection");
+                        sleep(BACK_OFF).await;
+                    }
+                },
+            }
+        }
+    }
+
+    /// Closes the listener, but first takes the connections that the system has accepted for us:
+    /// their clients have sent requests, and closing would reset them.
+    fn close(&mut self, listener: TcpListener) {
+        self.shared.closing.cancel();
+        let Ok(listener) = listener.into_std() else { return };
+        let waiting = std::iter::from_fn(|| listener.accept().ok());
+        let waiting: Vec<_> = waiting.take(self.shared.limits.connections).collect();
+        drop(listener);
+        for (stream, peer) in waiting {
+            if let Ok(stream) =
+                stream.set_nonblocking(true).and_then(|()| TcpStream::from_std(stream))
+            {
+                self.start(stream, peer);
+            }
+        }
+    }
+
+    fn start(&mut self, stream: TcpStream, peer: SocketAddr) {
+        let take = |places: &Arc<Semaphore>| Arc::clone(places).try_acquire_owned().ok();
+        let place = take(&self.places);
+        let is_admitted = place.is_some();
+        let Some(place) = place.or_else(|| take(&self.refusals)) else { return };
+        let shared = Arc::clone(&self.shared);
+        self.tasks.spawn(async move {
+            connection::serve(stream, peer, shared, is_admitted).await;
+            drop(place);
+        });
+    }
+
+    async fn ended(&mut self) {
+        while self.tasks.join_next().await.is_some() {}
+    }
+}
+
+fn is_about_one_client(kind: ErrorKind) -> bool {
+    matches!(
+        kind,
+        ErrorKind::ConnectionAborted | ErrorKind::ConnectionReset | ErrorKind::ConnectionRefused
+    )
+}
