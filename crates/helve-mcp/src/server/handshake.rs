@@ -42,10 +42,17 @@ pub(super) fn start(
     let server = std::sync::Arc::clone(&session.server);
     let toolset = server.toolset.current();
 
+    let is_lasting = session.is_lasting;
     let mut answering: Pending = Box::pin(async move {
         let introduction = introduction(&toolset, toolset.prompt(context).await.text());
         let result = match agreed {
-            Some((revision, _)) => json!(introduction.with_protocol_version(revision.version())),
+            Some((revision, _)) => {
+                let mut result = json!(introduction.with_protocol_version(revision.version()));
+                if !is_lasting {
+                    promise_no_changes(&mut result["capabilities"]);
+                }
+                result
+            }
             None => {
                 let versions = Revision::ALL.map(Revision::version).into();
                 let mut result = json!(DiscoverResult::from_server_info(versions, introduction));
@@ -59,6 +66,14 @@ pub(super) fn start(
     });
     // Unless a prompt contributor has to wait, the answer comes before those of requests sent on its heels.
     Ok((&mut answering).now_or_never().is_none().then_some(answering))
+}
+
+/// Takes back what needs a way to the client between its requests.
+fn promise_no_changes(capabilities: &mut serde_json::Value) {
+    let all = capabilities.as_object_mut().into_iter().flat_map(|all| all.values_mut());
+    for capability in all.filter_map(|capability| capability.as_object_mut()) {
+        capability.retain(|key, _| key != "listChanged" && key != "subscribe");
+    }
 }
 
 /// Agrees to the client's revision if it is one with a handshake, and otherwise offers the newest that is.

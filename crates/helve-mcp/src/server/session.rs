@@ -35,6 +35,8 @@ pub(super) struct Session {
     pub(super) server: Arc<Server>,
     /// The transport's name for it, if it has one.
     pub(super) id: Option<String>,
+    /// Whether it outlives one request, so that the client can be told of changes.
+    pub(super) is_lasting: bool,
     pub(super) run: Run,
     pub(super) in_flight: Arc<InFlight>,
     pub(super) requests: Arc<Requests>,
@@ -66,6 +68,7 @@ impl Session {
         let message_bytes = server.toolset.current().limits().message_bytes;
         Self {
             run: server.new_run(),
+            is_lasting: true,
             id: None,
             server,
             in_flight: InFlight::new(message_bytes.saturating_mul(MESSAGES_HELD)),
@@ -84,6 +87,7 @@ impl Session {
         Self {
             server: Arc::clone(&self.server),
             id: None,
+            is_lasting: false,
             run: run.clone(),
             in_flight: InFlight::new(usize::MAX),
             requests: Arc::default(),
