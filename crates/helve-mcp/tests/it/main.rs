@@ -3,6 +3,8 @@
 
 #[cfg(feature = "client")]
 mod client;
+#[cfg(all(feature = "client", feature = "http"))]
+mod http;
 #[cfg(feature = "rmcp-3")]
 mod rmcp3;
 #[cfg(all(unix, feature = "client"))]

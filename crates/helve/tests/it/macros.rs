@@ -239,7 +239,7 @@ struct Query {
     tags: Option<Vec<String>>,
     #[arg(length(max = MOST), default)]
     labels: BTreeMap<String, String>,
-    #[arg(format = "date")]
+    #[arg(format = "date", header = "Since")]
     since: Option<String>,
 }
 
@@ -260,7 +260,7 @@ fn search_inline(
     #[arg(default = Order::NewestFirst)] order: Order,
     #[arg(length(max = MOST))] tags: Option<Vec<String>>,
     #[arg(length(max = MOST), default)] labels: BTreeMap<String, String>,
-    #[arg(format = "date")] since: Option<String>,
+    #[arg(format = "date", header = "Since")] since: Option<String>,
 ) -> String {
     format!("{limit} {order:?} {tags:?} {labels:?} {since:?}")
 }
@@ -277,6 +277,7 @@ fn a_rule_means_the_same_on_a_field_as_on_a_parameter() {
     assert_eq!(properties["tags"]["maxItems"], 3);
     assert_eq!(properties["labels"]["maxProperties"], 3);
     assert_eq!(properties["since"]["format"], "date");
+    assert_eq!(properties["since"]["x-mcp-header"], "Since");
 }
 
 #[data]
