@@ -13,13 +13,13 @@ use crate::server::outbox;
 pub(super) struct Refusal {
     status: StatusCode,
     id: Option<Id>,
-    error: ErrorData,
+    error: Box<ErrorData>,
     allow: Option<&'static str>,
 }
 
 impl Refusal {
     pub(super) fn new(status: StatusCode, error: ErrorData) -> Self {
-        Self { status, id: None, error, allow: None }
+        Self { status, id: None, error: Box::new(error), allow: None }
     }
 
     pub(super) fn bad(error: ErrorData) -> Self {
