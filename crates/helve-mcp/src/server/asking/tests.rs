@@ -40,7 +40,7 @@ fn server() -> Server {
 
 fn session(server: Server) -> Session {
     let rounds = Rounds::new(&server.state_keys).unwrap();
-    Session::new(server, rounds)
+    Session::new(server.into(), rounds)
 }
 
 async fn call(session: &Session, caller: Option<&str>, name: &str, state: &Value) -> Value {
