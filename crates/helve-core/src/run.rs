@@ -64,6 +64,11 @@ impl Run {
         self.0.cancel.cancel();
     }
 
+    /// Fires when the run is cancelled or closed, for work that ends with it and is no call of it.
+    pub fn cancellation(&self) -> &CancellationToken {
+        &self.0.cancel
+    }
+
     /// Cancels the run, waits for its calls to end, then runs what its tools left with
     /// [`Context::on_close`](crate::Context::on_close).
     pub async fn close(&self) {

@@ -87,6 +87,7 @@ impl ToolsetBuilder {
     pub fn merge(mut self, other: &Toolset) -> Self {
         self.entries.extend(other.0.table.entries.iter().map(|entry| Entry::clone(entry)));
         self.settings.hidden_secrets.extend(other.0.settings.hidden_secrets.iter().cloned());
+        self.settings.extensions.extend_from_slice(&other.0.settings.extensions);
         self.settings.contributors.extend_from_slice(&other.0.settings.contributors);
         other.0.settings.instructions.iter().fold(self, Self::instructions)
     }
@@ -171,6 +172,12 @@ impl ToolsetBuilder {
             let found = provider(name, caller);
             Box::pin(async move { found.await.map_err(Into::into) })
         }));
+        self
+    }
+
+    #[doc(hidden)]
+    pub fn __extension<T: Send + Sync + 'static>(mut self, value: T) -> Self {
+        self.settings.extensions.push(Arc::new(value));
         self
     }
 
