@@ -2,6 +2,7 @@
 //!
 //! A [`Server`] offers a toolset to MCP clients, on revision 2026-07-28 and every earlier one. It speaks over
 //! [`Stdio`]: the process's standard input and output, claimed so that nothing else can write into the protocol.
+//! Beside tools, it may offer a [`Resource`], a [`ResourceTemplate`] or a [`Prompt`].
 //!
 //! ```no_run
 //! use helve_core::{Context, Effect, Tool, Toolset};
@@ -38,6 +39,10 @@ mod stdio;
 
 #[cfg(feature = "http")]
 pub use server::StreamableHttp;
+pub use server::offers::{
+    IntoContents, IntoMessages, Message, Partial, Prompt, Resource, ResourceTemplate,
+    ResourceUpdates,
+};
 pub use server::{InputKind, InputRequest, Peer, Server};
 pub use stdio::Stdio;
 // For Helve's other hosts that speak in lines.

@@ -74,6 +74,10 @@ struct CommandLineManual;
 #[doc = include_str!("../../../docs/mcp.md")]
 struct McpManual;
 
+#[cfg(all(doctest, feature = "cli"))]
+#[doc = include_str!("../../../docs/resources-and-prompts.md")]
+struct ResourcesManual;
+
 #[cfg(all(doctest, feature = "tool-host"))]
 #[doc = include_str!("../../../docs/tool-host.md")]
 struct ToolHostManual;

@@ -1,17 +1,20 @@
 use std::{collections::HashSet, fmt, sync::Arc, time::Duration};
 
 use helve_core::{
-    Context, Effect, Outcome, Tool, ToolBuilder, ToolError, ToolResult, Toolset, ToolsetHandle,
-    Value, code, json,
+    Context, Effect, Outcome, Tool, ToolBuilder, ToolError, ToolResult, Toolset, ToolsetBuilder,
+    ToolsetHandle, Value, code, json,
     text::{quote, sanitize_line},
 };
 use rmcp::{
     ErrorData, ServerHandler,
-    model::{CallToolRequestParams, CallToolResponse, NumberOrString, ProgressToken},
+    model::{
+        CallToolRequestParams, CallToolResponse, ErrorCode, InputRequiredResult, InputResponses,
+    },
 };
-use tokio::sync::Notify;
 
-use super::peer::{self, Link};
+use super::peer::{self, Link, News};
+use super::resources;
+use crate::server::offers::Mounted;
 
 const MAX_PAGES: usize = 1_000;
 const LISTING_TIMEOUT: Duration = Duration::from_secs(120);
@@ -22,14 +25,16 @@ type Edit = Box<dyn Fn(ToolBuilder) -> ToolBuilder + Send + Sync>;
 ///
 /// Its handlers run inside the pipeline, so they gain validation, limits and panic safety. They
 /// reach the call's [`Context`] with [`Context::current`], or in their request's `extensions`.
-/// Their progress, logs and elicitation go to the host.
+/// Their progress, logs and elicitation go to the host. Its resources go wherever the toolset
+/// is served over MCP.
 #[must_use]
 pub struct Mount<S> {
     server: Arc<S>,
     namespace: Option<String>,
     trust_hints: bool,
     edits: Vec<(String, Edit)>,
-    changed: Arc<Notify>,
+    news: Arc<News>,
+    resources: Option<Mounted>,
 }
 
 impl<S: ServerHandler> Mount<S> {
@@ -40,7 +45,8 @@ impl<S: ServerHandler> Mount<S> {
             namespace: None,
             trust_hints: false,
             edits: Vec::new(),
-            changed: Arc::default(),
+            news: Arc::default(),
+            resources: None,
         }
     }
 
@@ -81,8 +87,9 @@ impl<S: ServerHandler> Mount<S> {
     ///
     /// # Errors
     /// If the server fails, a definition is unusable, or a tool that was named here is not listed.
-    pub async fn build(self) -> Result<Toolset, MountError> {
-        self.start(&self.link()).await
+    pub async fn build(mut self) -> Result<Toolset, MountError> {
+        let link = self.link();
+        self.start(&link).await
     }
 
     /// Like [`build`](Self::build), and lists again whenever the server says that its tools have
@@ -90,13 +97,13 @@ impl<S: ServerHandler> Mount<S> {
     ///
     /// # Errors
     /// As [`build`](Self::build). A later listing that fails is logged, and changes nothing.
-    pub async fn watch(self) -> Result<ToolsetHandle, MountError> {
+    pub async fn watch(mut self) -> Result<ToolsetHandle, MountError> {
         let link = self.link();
         let handle = ToolsetHandle::new(self.start(&link).await?);
         let served = handle.clone();
         tokio::spawn(async move {
             loop {
-                self.changed.notified().await;
+                self.news.tools.notified().await;
                 match self.list(&link).await.and_then(|listed| self.toolset(&listed, &link)) {
                     Ok(toolset) => served.replace(toolset),
                     Err(error) => tracing::warn!("{error}"),
@@ -108,16 +115,17 @@ impl<S: ServerHandler> Mount<S> {
 
     /// The link that the server may keep for news outside a call. Its tools keep it open.
     fn link(&self) -> Arc<Link<S>> {
-        Arc::new(Link::new(self.server.clone(), None, self.changed.clone()))
+        Arc::new(Link::new(self.server.clone(), None, self.news.clone()))
     }
 
-    async fn start(&self, link: &Arc<Link<S>>) -> Result<Toolset, MountError> {
+    async fn start(&mut self, link: &Arc<Link<S>>) -> Result<Toolset, MountError> {
         let info = serde_json::from_value(peer::client_info()).map_err(MountError::new)?;
         self.server
             .initialize(info, link.request())
             .await
             .map_err(|error| MountError::new(error.message))?;
         link.say_initialized().await.map_err(MountError::new)?;
+        self.resources = resources::of(&self.server, link, &self.news);
         let listed = self.list(link).await?;
         if let Some((name, _)) =
             self.edits.iter().find(|(name, _)| !listed.iter().any(|tool| tool["name"] == **name))
@@ -135,8 +143,16 @@ impl<S: ServerHandler> Mount<S> {
                 self.server.list_tools(params, link.request()),
             )
             .await
-            .map_err(|_| MountError::new("it did not list its tools in time"))?
-            .map_err(|error| MountError::new(error.message))?;
+            .map_err(|_| MountError::new("it did not list its tools in time"))?;
+            let page = match page {
+                // A server of resources alone.
+                Err(error)
+                    if error.code == ErrorCode::METHOD_NOT_FOUND && self.resources.is_some() =>
+                {
+                    return Ok(tools);
+                }
+                page => page.map_err(|error| MountError::new(error.message))?,
+            };
             tools.extend(page.tools.iter().map(|tool| json!(tool)));
             let Some(cursor) = page.next_cursor else { return Ok(tools) };
             params = serde_json::from_value(json!({"cursor": cursor})).map_err(MountError::new)?;
@@ -156,8 +172,9 @@ impl<S: ServerHandler> Mount<S> {
             .version(info.server_info.version)
             .instructions(info.instructions.unwrap_or_default())
             .tools(tools?)
-            .state(link.clone())
-            .build();
+            .state(link.clone());
+        let toolless = self.resources.clone().filter(|_| listed.is_empty());
+        let toolset = toolless.into_iter().fold(toolset, ToolsetBuilder::__extension).build();
         match &self.namespace {
             Some(namespace) => toolset.and_then(|toolset| toolset.namespaced(namespace)),
             None => toolset,
@@ -169,11 +186,12 @@ impl<S: ServerHandler> Mount<S> {
         let name = definition["name"].as_str().unwrap_or_default().to_owned();
         let builder = crate::import::tool(definition, &name, self.trust_hints)
             .map_err(|cause| MountError::new(format!("{}: {cause}", quote(&name))))?;
+        let builder = self.resources.iter().cloned().fold(builder, ToolBuilder::extension);
         let edits = self.edits.iter().filter(|(tool, _)| *tool == name);
-        let (server, changed) = (self.server.clone(), self.changed.clone());
+        let (server, news) = (self.server.clone(), self.news.clone());
         Ok(edits.fold(builder, |builder, (_, edit)| edit(builder)).handler(
             move |arguments: Value, context: Context| {
-                let link = Link::new(server.clone(), Some(context.clone()), changed.clone());
+                let link = Link::new(server.clone(), Some(context.clone()), news.clone());
                 call(server.clone(), json!({"name": name, "arguments": arguments}), link, context)
             },
         ))
@@ -190,10 +208,7 @@ async fn call<S: ServerHandler>(
     let mut params: CallToolRequestParams = serde_json::from_value(params)?;
     let rounds = context.toolset().limits().input_rounds;
     for _ in 0..=rounds {
-        let mut request = link.request();
-        request.ct = context.cancellation().child_token();
-        request.meta.set_progress_token(ProgressToken(NumberOrString::Number(0)));
-        request.extensions.insert(context.clone());
+        let request = link.request_in(&context);
         let needed = match server.call_tool(params.clone(), request).await.map_err(refusal)? {
             CallToolResponse::Complete(result) => {
                 return Ok(crate::outcome::from_result(json!(result)));
@@ -206,21 +221,31 @@ async fn call<S: ServerHandler>(
                 ));
             }
         };
-        let mut responses = std::collections::BTreeMap::new();
-        for (key, request) in needed.input_requests.into_iter().flatten() {
-            responses.insert(key, peer::answer(Some(&context), &json!(request)).await?);
-        }
-        params.input_responses = (!responses.is_empty()).then_some(responses);
+        params.input_responses = respond(&needed, &context).await?;
         params.request_state = needed.request_state;
     }
-    Err(ToolError::new(
-        code::FAILED,
-        format!("the server still wants input after the limit of {rounds} rounds."),
-    ))
+    Err(too_many_rounds(rounds))
 }
 
-fn refusal(error: ErrorData) -> ToolError {
-    let is_input = error.code == rmcp::model::ErrorCode::INVALID_PARAMS;
+/// The answers to a round's requests.
+pub(super) async fn respond(
+    needed: &InputRequiredResult,
+    context: &Context,
+) -> ToolResult<Option<InputResponses>> {
+    let mut responses = InputResponses::new();
+    for (key, request) in needed.input_requests.iter().flatten() {
+        responses.insert(key.clone(), peer::answer(Some(context), &json!(request)).await?);
+    }
+    Ok((!responses.is_empty()).then_some(responses))
+}
+
+pub(super) fn too_many_rounds(rounds: usize) -> ToolError {
+    let message = format!("the server still wants input after the limit of {rounds} rounds.");
+    ToolError::new(code::FAILED, message)
+}
+
+pub(super) fn refusal(error: ErrorData) -> ToolError {
+    let is_input = error.code == ErrorCode::INVALID_PARAMS;
     let refusal =
         ToolError::new(if is_input { code::INVALID_INPUT } else { code::FAILED }, error.message);
     error.data.into_iter().fold(refusal, |refusal, data| refusal.with_detail("data", data))

@@ -5,11 +5,20 @@ use std::{convert::Infallible, sync::Arc};
 use helve_core::{Answer, Context, Level, ToolError, ToolResult, Value, code, json, text::quote};
 use rmcp::{
     RoleServer, ServerHandler,
-    model::{ClientJsonRpcMessage, RequestId, ServerJsonRpcMessage},
+    model::{ClientJsonRpcMessage, NumberOrString, ProgressToken, RequestId, ServerJsonRpcMessage},
     service::{RequestContext, RunningService, serve_directly},
     transport::Transport,
 };
 use tokio::sync::{Notify, mpsc};
+
+use crate::ResourceUpdates;
+
+/// Where the server's word of changes goes, whichever link it comes by.
+#[derive(Default)]
+pub(super) struct News {
+    pub(super) tools: Notify,
+    pub(super) resources: ResourceUpdates,
+}
 
 /// What the server is told of its client. The revision is the last in which a handler may send
 /// requests of its own, as those written before 2026-07-28 do.
@@ -28,9 +37,9 @@ pub(super) struct Link<S: ServerHandler> {
 }
 
 impl<S: ServerHandler> Link<S> {
-    pub(super) fn new(server: Arc<S>, context: Option<Context>, changed: Arc<Notify>) -> Self {
+    pub(super) fn new(server: Arc<S>, context: Option<Context>, news: Arc<News>) -> Self {
         let (send, replies) = mpsc::channel(1);
-        let relay = Relay { context, changed, reply: send.clone(), replies };
+        let relay = Relay { context, news, reply: send.clone(), replies };
         let info = serde_json::from_value(client_info()).ok();
         Self { service: serve_directly(server, relay, info), send }
     }
@@ -45,11 +54,20 @@ impl<S: ServerHandler> Link<S> {
     pub(super) fn request(&self) -> RequestContext<RoleServer> {
         RequestContext::new(RequestId::Number(0), self.service.peer().clone())
     }
+
+    /// A request that is cancelled with `context`, and carries it.
+    pub(super) fn request_in(&self, context: &Context) -> RequestContext<RoleServer> {
+        let mut request = self.request();
+        request.ct = context.cancellation().child_token();
+        request.meta.set_progress_token(ProgressToken(NumberOrString::Number(0)));
+        request.extensions.insert(context.clone());
+        request
+    }
 }
 
 struct Relay {
     context: Option<Context>,
-    changed: Arc<Notify>,
+    news: Arc<News>,
     reply: mpsc::Sender<ClientJsonRpcMessage>,
     replies: mpsc::Receiver<ClientJsonRpcMessage>,
 }
@@ -57,7 +75,11 @@ struct Relay {
 impl Relay {
     fn notice(&self, method: &str, params: &Value) {
         match (method, &self.context) {
-            ("notifications/tools/list_changed", _) => self.changed.notify_one(),
+            ("notifications/tools/list_changed", _) => self.news.tools.notify_one(),
+            ("notifications/resources/list_changed", _) => self.news.resources.list_changed(),
+            ("notifications/resources/updated", _) => {
+                self.news.resources.changed(params["uri"].as_str().unwrap_or_default());
+            }
             ("notifications/progress", Some(context)) => context.progress(
                 params["progress"].as_f64().unwrap_or(f64::NAN),
                 params["total"].as_f64(),

@@ -1,24 +1,28 @@
-//! Tells the client that the toolset was replaced: unasked if it is a legacy one, else on its subscriptions.
+//! Tells the client of changes to tools and resources: unasked if it is a legacy one, else on its subscriptions.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use helve_core::Changes;
+use futures_util::future::{OptionFuture, join};
+use helve_core::{Caller, Changes};
 use rmcp::ErrorData;
 use rmcp::model::SubscriptionFilter;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::handshake::{self, ServerInfo};
-use super::in_flight::OVERLOADED;
+use super::in_flight::{OVERLOADED, Ticket};
 use super::message::{Id, Request};
 use super::meta::Meta;
+use super::offers::{Subscriptions, Watcher};
 use super::outbox::{self, SharedOutbox};
 use super::session::{Pending, Session, method_not_found};
 
 /// How many subscriptions one session may hold open.
 pub(super) const SUBSCRIPTIONS: usize = 64;
 const LIST_CHANGED: &str = "notifications/tools/list_changed";
+const RESOURCES_CHANGED: &str = "notifications/resources/list_changed";
+const RESOURCE_UPDATED: &str = "notifications/resources/updated";
 
 /// Announces each change from now on, whenever the session is a legacy one. Never resolves.
 pub(super) fn announce(
@@ -26,14 +30,17 @@ pub(super) fn announce(
     outbox: &SharedOutbox,
 ) -> impl Future<Output = ()> + use<> {
     let changes = session.server.toolset.changes();
+    let watcher = Watcher::new(&session.server, session.resources.clone().unwrap_or_default());
     let (session, outbox) = (Arc::clone(session), Arc::clone(outbox));
     async move {
-        let tell = || {
+        let tell = |method, uri: Option<&str>| {
             if session.legacy().revision.is_some() {
-                outbox.notify(outbox::notification(LIST_CHANGED, &json!({})));
+                let params = uri.map_or_else(|| json!({}), |uri| json!({ "uri": uri }));
+                outbox.notify(outbox::notification(method, &params));
             }
         };
-        for_each_change(changes, &outbox, tell).await;
+        let tools = for_each_change(changes, &outbox, || tell(LIST_CHANGED, None));
+        join(tools, for_each_update(watcher, &outbox, tell)).await;
     }
 }
 
@@ -42,6 +49,7 @@ pub(super) fn listen(
     session: &Session,
     request: &Request,
     bytes: usize,
+    caller: Option<&Caller>,
     outbox: &SharedOutbox,
 ) -> Result<Pending, ErrorData> {
     #[derive(Deserialize)]
@@ -52,11 +60,9 @@ pub(super) fn listen(
     if !Meta::of(request.params)?.revision(negotiated)?.is_modern() {
         return Err(method_not_found(&request.method));
     }
-    let accepted = request
-        .params
-        .read::<Listen>("params")?
-        .notifications
-        .supported_by(&handshake::capabilities());
+    let offered = handshake::capabilities(session, &session.server.toolset.current(), caller, true);
+    let mut accepted =
+        request.params.read::<Listen>("params")?.notifications.supported_by(&offered);
     let places = session.subscriptions.clone().ok_or_else(|| method_not_found(&request.method))?;
     let place = places.try_acquire_owned().map_err(|_| {
         ErrorData::new(
@@ -67,24 +73,51 @@ pub(super) fn listen(
     })?;
     let ticket = session.in_flight.admit(&request.id, bytes, outbox)?;
 
-    let (toolset, ending) = (session.server.toolset.clone(), session.ending.clone());
-    let changes = toolset.changes();
-    let acknowledgement = Tagged { notifications: Some(&accepted), ..Tagged::new(&ticket.id) };
-    outbox
-        .notify(outbox::notification("notifications/subscriptions/acknowledged", &acknowledgement));
+    let (server, ending) = (Arc::clone(&session.server), session.ending.clone());
+    let changes = server.toolset.changes();
+    let uris = accepted.resource_subscriptions.take().unwrap_or_default();
+    let (subscriptions, caller) = (Subscriptions::default(), caller.cloned());
+    let wants_list = accepted.resources_list_changed == Some(true);
+    let watcher =
+        (wants_list || !uris.is_empty()).then(|| Watcher::new(&server, subscriptions.clone()));
+    // Which URIs are accepted is known only later, as a mounted server may have to be asked.
+    if uris.is_empty() {
+        acknowledge(&ticket, &accepted);
+    }
 
     Ok(Box::pin(async move {
-        let forward = for_each_change(changes, &ticket.outbox, || {
-            ticket.outbox.notify(outbox::notification(LIST_CHANGED, &Tagged::new(&ticket.id)));
-        });
-        tokio::select! {
+        let tell = |method, uri: Option<&str>| {
+            if method != RESOURCES_CHANGED || wants_list {
+                let params = Tagged { uri, ..Tagged::new(&ticket.id) };
+                ticket.outbox.notify(outbox::notification(method, &params));
+            }
+        };
+        let forward = async {
+            if !uris.is_empty() {
+                if let Err(error) = subscriptions.add_all(uris, &server, caller).await {
+                    return error;
+                }
+                accepted.resource_subscriptions = Some(subscriptions.uris());
+                acknowledge(&ticket, &accepted);
+            }
+            let tools = (accepted.tools_list_changed == Some(true))
+                .then(|| for_each_change(changes, &ticket.outbox, || tell(LIST_CHANGED, None)));
+            let resources = watcher.map(|watcher| for_each_update(watcher, &ticket.outbox, tell));
+            join(OptionFuture::from(tools), OptionFuture::from(resources)).await;
+            std::future::pending().await
+        };
+        let refused = tokio::select! {
             biased;
-            () = ticket.cancelled.cancelled() => {}
-            () = ending.cancelled() => {}
-            () = forward, if accepted.tools_list_changed == Some(true) => {}
-        }
+            () = ticket.cancelled.cancelled() => None,
+            () = ending.cancelled() => None,
+            error = forward => Some(error),
+        };
         drop(place);
-        let toolset = toolset.current();
+        if let Some(error) = refused {
+            let refusal = outbox::failure(Some(&ticket.id), &error);
+            return ticket.answer(refusal);
+        }
+        let toolset = server.toolset.current();
         let mut result = Tagged { result_type: Some("complete"), ..Tagged::new(&ticket.id) };
         result.meta.server = Some(ServerInfo::of(&toolset));
         let result = outbox::success(&ticket.id, &result);
@@ -92,15 +125,40 @@ pub(super) fn listen(
     }))
 }
 
+fn acknowledge(ticket: &Ticket, accepted: &SubscriptionFilter) {
+    let params = Tagged { notifications: Some(accepted), ..Tagged::new(&ticket.id) };
+    ticket.outbox.notify(outbox::notification("notifications/subscriptions/acknowledged", &params));
+}
+
 /// Never resolves. While the client is behind, changes merge into one, and none is lost.
 async fn for_each_change(mut changes: Changes, outbox: &SharedOutbox, tell: impl Fn()) {
     while changes.next().await {
-        while outbox.is_congested() {
-            tokio::time::sleep(Duration::from_millis(100)).await;
-        }
+        caught_up(outbox).await;
         tell();
     }
     std::future::pending().await
+}
+
+/// Never resolves. `tell` is given a notification's method, and the URI that it is about.
+async fn for_each_update(
+    mut watcher: Watcher,
+    outbox: &SharedOutbox,
+    tell: impl Fn(&'static str, Option<&str>),
+) {
+    loop {
+        let news = watcher.next().await;
+        caught_up(outbox).await;
+        news.changed.iter().for_each(|uri| tell(RESOURCE_UPDATED, Some(uri)));
+        if news.list_changed {
+            tell(RESOURCES_CHANGED, None);
+        }
+    }
+}
+
+async fn caught_up(outbox: &SharedOutbox) {
+    while outbox.is_congested() {
+        tokio::time::sleep(Duration::from_millis(100)).await;
+    }
 }
 
 /// The body of any message that belongs to a subscription.
@@ -111,6 +169,8 @@ struct Tagged<'a> {
     result_type: Option<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     notifications: Option<&'a SubscriptionFilter>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    uri: Option<&'a str>,
     #[serde(rename = "_meta")]
     meta: Tag<'a>,
 }
@@ -128,6 +188,11 @@ struct Tag<'a> {
 
 impl<'a> Tagged<'a> {
     fn new(subscription: &'a Id) -> Self {
-        Self { result_type: None, notifications: None, meta: Tag { subscription, server: None } }
+        Self {
+            result_type: None,
+            notifications: None,
+            uri: None,
+            meta: Tag { subscription, server: None },
+        }
     }
 }

@@ -10,7 +10,6 @@ use rmcp::ErrorData;
 use tokio::runtime::Handle;
 use tokio::sync::{Semaphore, oneshot};
 
-use super::asking::Rounds;
 use super::outbox::{Outbox, SharedOutbox};
 use super::salvage::Salvage;
 use super::session::Session;
@@ -24,7 +23,7 @@ const LEAD_BYTES: usize = 64 * 1024;
 
 pub(super) async fn serve(server: Server, stdio: Stdio) -> io::Result<()> {
     let limit = server.toolset.current().limits().message_bytes;
-    let rounds = Rounds::new(&server.state_keys)?;
+    let rounds = server.prepare()?;
     let (lines, writer) = stdio.into_lines(limit)?;
     let session = Arc::new(Session::new(Arc::new(server), rounds));
     let outbox: SharedOutbox = Arc::new(writer.clone());

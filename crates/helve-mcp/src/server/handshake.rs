@@ -3,7 +3,9 @@
 use futures_util::FutureExt;
 use helve_core::{Caller, PromptContext, Toolset};
 use rmcp::ErrorData;
-use rmcp::model::{DiscoverResult, Implementation, InitializeResult, ServerCapabilities};
+use rmcp::model::{
+    DiscoverResult, Implementation, InitializeResult, ResourcesCapability, ServerCapabilities,
+};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use serde_json::value::RawValue;
@@ -41,10 +43,12 @@ pub(super) fn start(
         .fold(context, PromptContext::with_session_id);
     let server = std::sync::Arc::clone(&session.server);
     let toolset = server.toolset.current();
+    let capabilities = capabilities(session, &toolset, caller, agreed.is_none());
 
     let is_lasting = session.is_lasting;
     let mut answering: Pending = Box::pin(async move {
-        let introduction = introduction(&toolset, toolset.prompt(context).await.text());
+        let introduction =
+            introduction(&toolset, capabilities, toolset.prompt(context).await.text());
         let result = match agreed {
             Some((revision, _)) => {
                 let mut result = json!(introduction.with_protocol_version(revision.version()));
@@ -92,17 +96,29 @@ fn agree(params: Params) -> Result<(Revision, Capabilities), ErrorData> {
     Ok((revision, Capabilities::read(capabilities, revision)))
 }
 
-pub(super) fn capabilities() -> ServerCapabilities {
-    let mut capabilities =
-        ServerCapabilities::builder().enable_tools().enable_tool_list_changed().build();
+pub(super) fn capabilities(
+    session: &Session,
+    toolset: &Toolset,
+    caller: Option<&Caller>,
+    is_modern: bool,
+) -> ServerCapabilities {
+    let mut capabilities = session.server.offers.capabilities(toolset, caller);
+    if !is_modern && session.resources.is_none() {
+        capabilities.resources = capabilities.resources.map(|_| ResourcesCapability::default());
+    }
+    capabilities.tools.get_or_insert_default().list_changed = Some(true);
     capabilities.logging = Some(serde_json::Map::new());
     capabilities
 }
 
-fn introduction(toolset: &Toolset, prompt: String) -> InitializeResult {
+fn introduction(
+    toolset: &Toolset,
+    capabilities: ServerCapabilities,
+    prompt: String,
+) -> InitializeResult {
     let ServerInfo { name, version } = ServerInfo::of(toolset);
     let mut introduction =
-        InitializeResult::new(capabilities()).with_server_info(Implementation::new(name, version));
+        InitializeResult::new(capabilities).with_server_info(Implementation::new(name, version));
     introduction.server_info.description = toolset.description().map(str::to_owned);
     introduction.instructions = Some(prompt).filter(|text| !text.is_empty());
     introduction

@@ -13,7 +13,7 @@ use super::revision::Revision;
 
 /// A cursor is this, its format's version, and then the name of the page's first tool. So it needs no state, and a
 /// tool that is added or removed between two pages makes no other repeat or go missing.
-const CURSOR: &str = "1:";
+pub(super) const CURSOR: &str = "1:";
 
 pub(super) fn page(
     server: &Server,

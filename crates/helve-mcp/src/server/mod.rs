@@ -20,6 +20,7 @@ mod in_flight;
 pub(crate) mod listing;
 mod message;
 mod meta;
+pub(crate) mod offers;
 mod outbox;
 pub(crate) mod result;
 pub(crate) mod revision;
@@ -27,6 +28,7 @@ mod salvage;
 mod session;
 
 use std::io;
+use std::sync::Arc;
 use std::time::Duration;
 
 use helve_core::{CancellationToken, Run, Toolset, ToolsetHandle};
@@ -36,7 +38,7 @@ pub use self::asking::{InputKind, InputRequest, Peer};
 pub use self::http::StreamableHttp;
 #[cfg(feature = "client")]
 pub(crate) use self::salvage::Salvage;
-use crate::Stdio;
+use crate::{Prompt, Resource, ResourceTemplate, ResourceUpdates, Stdio};
 
 /// Offers a toolset to MCP clients. Cheap to clone.
 ///
@@ -50,6 +52,7 @@ pub struct Server {
     run: Run,
     cache_ttl: Duration,
     state_keys: Vec<asking::Key>,
+    offers: Arc<offers::Offers>,
 }
 
 impl Server {
@@ -63,13 +66,42 @@ impl Server {
             run: Run::new(),
             cache_ttl: Duration::ZERO,
             state_keys: Vec::new(),
+            offers: Arc::default(),
         }
     }
 
-    /// How many tools one page of the listing holds, at least one. The default, 1,000, spares most clients from paging.
+    /// Adds a resource.
     #[must_use]
-    pub fn page_size(mut self, tools: usize) -> Self {
-        self.page_size = tools.max(1);
+    pub fn resource(mut self, resource: Resource) -> Self {
+        Arc::make_mut(&mut self.offers).resources.push(resource);
+        self
+    }
+
+    /// Adds a family of resources. A URI goes to the first template that it fits.
+    #[must_use]
+    pub fn resource_template(mut self, template: ResourceTemplate) -> Self {
+        Arc::make_mut(&mut self.offers).templates.push(template);
+        self
+    }
+
+    /// Lets clients subscribe to resources, and tells them whatever `updates` is told.
+    #[must_use]
+    pub fn resource_updates(mut self, updates: &ResourceUpdates) -> Self {
+        Arc::make_mut(&mut self.offers).updates = Some(updates.clone());
+        self
+    }
+
+    /// Adds a prompt.
+    #[must_use]
+    pub fn prompt(mut self, prompt: Prompt) -> Self {
+        Arc::make_mut(&mut self.offers).prompts.push(prompt);
+        self
+    }
+
+    /// How many items one page of a listing holds, at least one. The default, 1,000, spares most clients from paging.
+    #[must_use]
+    pub fn page_size(mut self, items: usize) -> Self {
+        self.page_size = items.max(1);
         self
     }
 
@@ -132,6 +164,12 @@ impl Server {
         self
     }
 
+    /// What a transport does before it serves: checks the definitions, and the keys.
+    fn prepare(&self) -> io::Result<Arc<asking::Rounds>> {
+        self.offers.check()?;
+        asking::Rounds::new(&self.state_keys)
+    }
+
     /// Claims standard input and output, and [serves](Self::serve) on them.
     ///
     /// # Errors
@@ -148,7 +186,7 @@ impl Server {
     ///
     /// # Errors
     ///
-    /// If a [state key](Self::state_key) is too short, or reading or writing fails.
+    /// If a [state key](Self::state_key) is too short, a resource or a prompt has a mistake, or reading or writing fails.
     /// Neither a bad message nor a client that goes away is an error.
     pub async fn serve(self, stdio: Stdio) -> io::Result<()> {
         connection::serve(self, stdio).await

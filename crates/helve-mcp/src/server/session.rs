@@ -18,6 +18,7 @@ use super::asking::{Capabilities, Requests, Rounds};
 use super::in_flight::InFlight;
 use super::message::{Id, Message, Params, Request};
 use super::meta::Meta;
+use super::offers::{self, Subscriptions};
 use super::outbox::{self, SharedOutbox};
 use super::revision::Revision;
 use super::salvage::Salvage;
@@ -43,6 +44,8 @@ pub(super) struct Session {
     pub(super) rounds: Arc<Rounds>,
     /// `None` where only legacy requests belong.
     pub(super) subscriptions: Option<Arc<Semaphore>>,
+    /// What a legacy client has subscribed to. `None` where nothing can reach it between requests.
+    pub(super) resources: Option<Subscriptions>,
     /// Fires when the client has no more to say.
     pub(super) ending: CancellationToken,
     legacy: Mutex<Legacy>,
@@ -75,6 +78,7 @@ impl Session {
             requests: Arc::default(),
             rounds,
             subscriptions: Some(Arc::new(Semaphore::new(changes::SUBSCRIPTIONS))),
+            resources: Some(Subscriptions::default()),
             ending: CancellationToken::new(),
             legacy: Legacy::of(None),
         }
@@ -93,6 +97,7 @@ impl Session {
             requests: Arc::default(),
             rounds: Arc::clone(&self.rounds),
             subscriptions: self.subscriptions.clone().filter(|_| legacy.is_none()),
+            resources: None,
             ending: self.ending.clone(),
             legacy: Legacy::of(legacy),
         }
@@ -169,7 +174,10 @@ impl Session {
                 return handshake::start(self, request, bytes, caller, outbox);
             }
             "subscriptions/listen" => {
-                return changes::listen(self, request, bytes, outbox).map(Some);
+                return changes::listen(self, request, bytes, caller, outbox).map(Some);
+            }
+            method if offers::handles(method) => {
+                return offers::start(self, request, bytes, caller, outbox);
             }
             _ => self
                 .in_flight

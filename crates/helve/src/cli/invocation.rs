@@ -11,11 +11,12 @@ use helve_core::{
     AuditLog, Call, CancellationToken, Policy, Ran, Run, ToolError, ToolResult, Toolset,
     ToolsetHandle, code,
 };
+use helve_mcp::Server;
 
 use super::budget;
 use super::options::Shared;
 use super::output::{self, Stdout};
-use super::program::{Factory, Task};
+use super::program::{Factory, McpSetUp, Task};
 use super::root::Root;
 
 /// How long work that does not watch the cancellation may go on after it.
@@ -55,11 +56,17 @@ struct Inner {
     stdout: Stdout,
     partial: AtomicBool,
     factory: Mutex<Option<Factory>>,
+    mcp: Mutex<Vec<McpSetUp>>,
     clean_up: Mutex<Vec<Task<()>>>,
 }
 
 impl Invocation {
-    pub(super) fn new(root: Root, matches: ArgMatches, factory: Factory) -> ToolResult<Self> {
+    pub(super) fn new(
+        root: Root,
+        matches: ArgMatches,
+        factory: Factory,
+        mcp: Vec<McpSetUp>,
+    ) -> ToolResult<Self> {
         let shared: Shared = from_matches(&matches)?;
         let json_after = matches
             .subcommand()
@@ -77,6 +84,7 @@ impl Invocation {
                 stdout: Stdout::default(),
                 partial: AtomicBool::new(false),
                 factory: Mutex::new(Some(factory)),
+                mcp: Mutex::new(mcp),
                 clean_up: Mutex::default(),
             }),
         })
@@ -187,6 +195,14 @@ impl Invocation {
     /// Writes `warning: message` to standard error, less any escapes and control characters.
     pub fn warn(&self, message: &str) {
         output::warn(message);
+    }
+
+    /// The MCP server for `handle`, in this invocation's run and with the author's changes.
+    pub(super) fn mcp_server(&self, handle: ToolsetHandle) -> Server {
+        let changes = std::mem::take(&mut *lock(&self.inner.mcp));
+        changes
+            .into_iter()
+            .fold(Server::new(handle).run(self.run()), |server, change| change(server))
     }
 
     pub(super) fn root(&self) -> &Root {

@@ -42,7 +42,7 @@ fn try_launch(mut program: Program) -> ToolResult<ExitCode> {
         Parsed::Matches(matches) => matches,
         Parsed::Answered(status) => return Ok(status),
     };
-    let invocation = Invocation::new(root, matches, program.factory)?;
+    let invocation = Invocation::new(root, matches, program.factory, program.mcp)?;
     let commands = built_in.into_iter().chain(program.commands).collect();
 
     let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;

@@ -5,12 +5,14 @@ use std::pin::Pin;
 use std::process::ExitCode;
 
 use helve_core::{ToolError, ToolResult, Toolset, ToolsetBuilder, ToolsetHandle, code};
+use helve_mcp::Server;
 
 use super::Invocation;
 use super::commands::Command;
 
 pub(super) type Task<T> = Pin<Box<dyn Future<Output = T> + Send>>;
 pub(super) type Factory = Box<dyn FnOnce(Invocation) -> Task<ToolResult<ToolsetHandle>> + Send>;
+pub(super) type McpSetUp = Box<dyn FnOnce(Server) -> Server + Send>;
 
 /// A command-line program: a factory of tools, with the author's own options and commands.
 ///
@@ -22,6 +24,7 @@ pub struct Program {
     pub(super) description: Option<String>,
     pub(super) add_options: fn(clap::Command) -> clap::Command,
     pub(super) factory: Factory,
+    pub(super) mcp: Vec<McpSetUp>,
     pub(super) commands: Vec<Command>,
     pub(super) self_commands: Vec<Command>,
 }
@@ -50,6 +53,7 @@ impl Program {
                 let making = invocation.options().map(|options| factory(options, invocation));
                 Box::pin(async { making?.await?.into_toolset() })
             }),
+            mcp: Vec::new(),
             commands: Vec::new(),
             self_commands: Vec::new(),
         }
@@ -66,6 +70,15 @@ impl Program {
     #[must_use]
     pub fn description(mut self, description: impl Into<String>) -> Self {
         self.description = Some(description.into());
+        self
+    }
+
+    /// Changes the MCP server that `serve` runs, as by adding resources and prompts to it.
+    ///
+    /// `change` runs after the factory, and for no other command. Several apply in order.
+    #[must_use]
+    pub fn mcp(mut self, change: impl FnOnce(Server) -> Server + Send + 'static) -> Self {
+        self.mcp.push(Box::new(change));
         self
     }
 

@@ -1,4 +1,4 @@
-//! MCP over stdio, against real servers: the `probe`, `mcp_fixture` and `asking_fixture` examples.
+//! MCP over stdio, against real servers: the `probe` example and the fixtures.
 
 mod asking;
 mod bad_input;
@@ -6,6 +6,10 @@ mod calls;
 pub(crate) mod client;
 mod discovery;
 mod lifecycle;
+#[cfg(feature = "rmcp-3")]
+mod mounted;
 mod notifications;
+mod prompts;
 mod protocol;
+mod resources;
 mod rounds;

@@ -33,7 +33,6 @@ use self::quota::{Caps, Quota};
 use self::refusal::Refusal;
 use self::sessions::{Sessions, Visit};
 use super::Server;
-use super::asking::Rounds;
 use super::session::{self, Session};
 
 /// Serves a [`Server`] at `/mcp`, to clients of 2026-07-28 and of the revisions before it. Clones share their sessions.
@@ -75,7 +74,7 @@ impl StreamableHttp {
     pub fn new(server: Server) -> Self {
         let server = Arc::new(server);
         let draining = CancellationToken::new();
-        let stateless = Rounds::new(&server.state_keys).map(|rounds| {
+        let stateless = server.prepare().map(|rounds| {
             let mut session = Session::new(Arc::clone(&server), rounds);
             session.ending = draining.clone();
             // They are counted by caller instead.

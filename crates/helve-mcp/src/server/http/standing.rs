@@ -7,10 +7,12 @@ use axum::response::Response;
 
 use super::sessions::Visit;
 use super::{pipe, reply};
+use crate::server::offers::MOST_URIS;
 use crate::server::outbox::{Outbox, SharedOutbox};
 
 /// How many different notifications are kept for a client that has no stream open.
-const MISSED: usize = 64;
+/// There is room for one about each resource that it may subscribe to.
+const MISSED: usize = 64 + MOST_URIS;
 
 #[derive(Default)]
 pub(super) struct Standing(Mutex<State>);

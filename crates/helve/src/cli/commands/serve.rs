@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use helve_core::ToolResult;
-use helve_mcp::{Server, Stdio};
+use helve_mcp::Stdio;
 
 use super::Command;
 use crate::cli::{Invocation, Need};
@@ -39,10 +39,6 @@ async fn run(serve: Serve, invocation: Invocation) -> ToolResult<ExitCode> {
         host.shutdown(invocation.cancellation().clone()).serve(stdio).await?;
         return Ok(ExitCode::SUCCESS);
     }
-    Server::new(handle)
-        .run(invocation.run())
-        .shutdown(invocation.cancellation().clone())
-        .serve(stdio)
-        .await?;
+    invocation.mcp_server(handle).shutdown(invocation.cancellation().clone()).serve(stdio).await?;
     Ok(ExitCode::SUCCESS)
 }

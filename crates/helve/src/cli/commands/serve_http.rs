@@ -37,7 +37,7 @@ impl Listen {
         guard.check_address(address).map_err(|error| usage_error(error.message()))?;
         let handle = invocation.toolset(Need::All).await?;
         // The server is not given the cancellation: a signal lets running calls finish.
-        let server = helve_mcp::Server::new(handle).run(invocation.run());
+        let server = invocation.mcp_server(handle);
         let http = Http::new(server).guard(guard).mcp(|mcp| mcp.sessionless(self.sessionless));
         let http = http.listening_on(address).map_err(|error| usage_error(error.to_string()))?;
 

@@ -1,0 +1,83 @@
+//! What a prompt's handler returns.
+
+use helve_core::{Content, ToolError, ToolResult};
+use serde_json::{Value, json};
+
+use crate::server::revision::Revision;
+
+/// One message of a [`Prompt`](super::Prompt).
+#[derive(Clone, Debug, PartialEq)]
+pub struct Message {
+    role: &'static str,
+    content: Content,
+}
+
+impl Message {
+    /// A message in the user's name: text, or any [`Content`].
+    pub fn user(content: impl Into<Content>) -> Self {
+        Self { role: "user", content: content.into() }
+    }
+
+    /// A message in the model's name.
+    pub fn assistant(content: impl Into<Content>) -> Self {
+        Self { role: "assistant", content: content.into() }
+    }
+
+    /// Content that the revision cannot carry becomes text that describes it.
+    pub(super) fn into_json(mut self, revision: Revision) -> Value {
+        if !revision.carries_content(self.content.kind()) {
+            self.content = Content::text(self.content.summary());
+        }
+        json!({ "role": self.role, "content": self.content })
+    }
+}
+
+/// What a prompt's handler may return. Text or a [`Content`] alone is one message of the user's.
+#[diagnostic::on_unimplemented(
+    message = "a prompt cannot be made of `{Self}`",
+    note = "return text, `Content`, `Message` or `Vec<Message>`, or a `Result` of one"
+)]
+pub trait IntoMessages {
+    /// The messages, in order.
+    ///
+    /// # Errors
+    ///
+    /// The handler's own.
+    fn into_messages(self) -> ToolResult<Vec<Message>>;
+}
+
+impl IntoMessages for Vec<Message> {
+    fn into_messages(self) -> ToolResult<Vec<Message>> {
+        Ok(self)
+    }
+}
+
+impl IntoMessages for Message {
+    fn into_messages(self) -> ToolResult<Vec<Message>> {
+        Ok(vec![self])
+    }
+}
+
+impl IntoMessages for Content {
+    fn into_messages(self) -> ToolResult<Vec<Message>> {
+        Message::user(self).into_messages()
+    }
+}
+
+impl IntoMessages for String {
+    fn into_messages(self) -> ToolResult<Vec<Message>> {
+        Message::user(self).into_messages()
+    }
+}
+
+impl IntoMessages for &str {
+    fn into_messages(self) -> ToolResult<Vec<Message>> {
+        Message::user(self).into_messages()
+    }
+}
+
+impl<T: IntoMessages, E: Into<ToolError>> IntoMessages for Result<T, E> {
+    fn into_messages(self) -> ToolResult<Vec<Message>> {
+        self.map_err(Into::into)?.into_messages()
+    }
+}

@@ -1,0 +1,108 @@
+//! What a resource's handler returns.
+
+use helve_core::{Content, Context, Input, Tool, ToolError, ToolResult, code};
+use serde_json::{Value, json};
+
+use super::not_found;
+use crate::server::offers::errand::{self, Wanted};
+
+/// What a resource's handler may return: text, bytes, or [`Content`] that is an embedded resource and so has its own
+/// URI and media type. `None` means that there is no such resource.
+#[diagnostic::on_unimplemented(
+    message = "a resource cannot hold `{Self}`",
+    note = "return text, bytes, `Content` or `Vec<Content>`, or an `Option` or `Result` of one"
+)]
+pub trait IntoContents {
+    /// The contents of `uri`, as embedded resources. With none, it was not found.
+    ///
+    /// # Errors
+    ///
+    /// The handler's own.
+    fn into_contents(self, uri: &str) -> ToolResult<Vec<Content>>;
+}
+
+macro_rules! contents {
+    ($make:path: $($type:ty),*) => {$(
+        impl IntoContents for $type {
+            fn into_contents(self, uri: &str) -> ToolResult<Vec<Content>> {
+                Ok(vec![$make(uri, self)])
+            }
+        }
+    )*};
+}
+
+contents!(Content::resource_text: String, &str);
+contents!(Content::resource_blob: Vec<u8>, &[u8]);
+
+/// What `include_bytes!` gives.
+impl<const N: usize> IntoContents for &[u8; N] {
+    fn into_contents(self, uri: &str) -> ToolResult<Vec<Content>> {
+        self.as_slice().into_contents(uri)
+    }
+}
+
+impl IntoContents for Content {
+    fn into_contents(self, _: &str) -> ToolResult<Vec<Content>> {
+        Ok(vec![self])
+    }
+}
+
+impl IntoContents for Vec<Content> {
+    fn into_contents(self, _: &str) -> ToolResult<Vec<Content>> {
+        Ok(self)
+    }
+}
+
+impl<T: IntoContents> IntoContents for Option<T> {
+    fn into_contents(self, uri: &str) -> ToolResult<Vec<Content>> {
+        self.map_or(Ok(Vec::new()), |contents| contents.into_contents(uri))
+    }
+}
+
+impl<T: IntoContents, E: Into<ToolError>> IntoContents for Result<T, E> {
+    fn into_contents(self, uri: &str) -> ToolResult<Vec<Content>> {
+        self.map_err(Into::into)?.into_contents(uri)
+    }
+}
+
+/// The tool that answers `resources/read` with what `handler` returns.
+pub(super) fn reader<A, F>(
+    name: &str,
+    handler: impl Fn(A, Context) -> F + Send + Sync + 'static,
+) -> Tool
+where
+    A: Input,
+    F: Future<Output: IntoContents> + Send + 'static,
+{
+    errand::tool(name, move |arguments, context: Context| {
+        let wanted = context.extension::<Wanted>().cloned();
+        let (uri, mime_type) = wanted.map(|it| (it.uri, it.mime_type)).unwrap_or_default();
+        let contents = handler(arguments, context);
+        async move {
+            let uri = uri.unwrap_or_default();
+            let contents = contents.await.into_contents(&uri)?;
+            if contents.is_empty() {
+                return Err(not_found(&uri));
+            }
+            let parts = contents.iter().map(|content| part(content, mime_type.as_deref()));
+            let mut result = json!({});
+            result["contents"] = parts.collect::<ToolResult<_>>()?;
+            Ok(result)
+        }
+    })
+}
+
+fn part(content: &Content, mime_type: Option<&str>) -> ToolResult<Value> {
+    let mut part = content.as_json()["resource"].clone();
+    if !part.is_object() {
+        let message = format!(
+            "a resource cannot hold a block of the kind {}; use Content::resource_text or Content::resource_blob.",
+            content.kind()
+        );
+        return Err(ToolError::new(code::INVALID_OUTPUT, message));
+    }
+    if let Some(mime_type) = content.mime_type().or(mime_type) {
+        part["mimeType"] = mime_type.into();
+    }
+    Ok(part)
+}
