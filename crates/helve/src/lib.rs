@@ -78,6 +78,10 @@ struct McpManual;
 #[doc = include_str!("../../../docs/resources-and-prompts.md")]
 struct ResourcesManual;
 
+#[cfg(all(doctest, feature = "http"))]
+#[doc = include_str!("../../../docs/http.md")]
+struct HttpManual;
+
 #[cfg(all(doctest, feature = "tool-host"))]
 #[doc = include_str!("../../../docs/tool-host.md")]
 struct ToolHostManual;

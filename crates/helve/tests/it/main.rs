@@ -10,6 +10,8 @@ mod cli_mapping;
 mod cli_program;
 mod client;
 mod macros;
+#[cfg(feature = "http")]
+mod plain;
 mod program;
 #[cfg(feature = "mcp-client")]
 mod remote;

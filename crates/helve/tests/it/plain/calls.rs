@@ -1,0 +1,154 @@
+use helve::{Value, json};
+
+use super::server::{Server, program};
+use super::wire::STREAM;
+
+fn command_line(args: &[&str]) -> Value {
+    serde_json::from_slice(&program().arg("--json").args(args).output().unwrap().stdout).unwrap()
+}
+
+#[test]
+fn the_listing_is_that_of_the_command_line() {
+    let server = Server::start(&["--deny", "rig_*"], &[]);
+    assert_eq!(server.get("/tools").json(), command_line(&["--deny", "rig_*", "list"]));
+    server.post("/tools/rig_crash", "{}").assert_failure(404, "unknown_tool", "rig_crash");
+}
+
+#[test]
+fn both_routes_answer_with_the_outcome_of_the_command_line() {
+    let server = Server::start(&[], &[]);
+    let deep = format!(r#"{{"text":{}{}}}"#, "[".repeat(500), "]".repeat(500));
+    for (name, args, status) in [
+        ("echo", r#"{"text":"hé"}"#, 200),
+        ("count", r#"{"to":"2"}"#, 200),
+        ("mirror", r#"{"tree":{"label":"a"}}"#, 200),
+        ("dot", "null", 200),
+        ("echo", r#"{"txet":1}"#, 400),
+        ("echo", "[1]", 400),
+        ("echo", r#"{"text":1e999}"#, 400),
+        ("echo", &deep, 400),
+        ("ecko", "{}", 404),
+        ("a/b", "{}", 404),
+        ("rig_crash", "{}", 500),
+    ] {
+        let expected = (status, command_line(&["call", name, args]));
+        let by_path = server.post(&format!("/tools/{name}"), args);
+        let by_body = server.post("/call", format!(r#"{{"name":"{name}","args":{args}}}"#));
+        assert_eq!((by_path.status, by_path.json()), expected);
+        assert_eq!((by_body.status, by_body.json()), expected);
+    }
+    assert_eq!(server.post("/tools/echo", "{").json(), command_line(&["call", "echo", "{"]));
+    assert_eq!(server.post("/tools/dot", "").status, 200);
+    assert_eq!(server.post("/call", r#"{"name":"dot"}"#).status, 200);
+}
+
+#[test]
+fn a_tools_own_failure_is_400_whatever_its_code() {
+    let server = Server::start(&[], &[]);
+    for code in ["unknown_tool", "denied", "busy", "timeout", "internal", "unavailable", "own"] {
+        for ran in [true, false] {
+            let answer = server.post("/tools/fail", json!({"code": code, "ran": ran}));
+            answer.assert_failure(400, code, "as asked.");
+        }
+    }
+}
+
+#[test]
+fn the_pipelines_refusals_have_their_statuses() {
+    let server = Server::start(&["--timeout", "0.05"], &[]);
+    server.post("/tools/rig_confirm", "{}").assert_failure(403, "denied", "rig_confirm");
+    server.post("/tools/rig_wait", server.waiting()).assert_failure(504, "timeout", "deadline");
+
+    let server = Server::start(&[], &[("HELVE_RUNNING_LIMIT", "1"), ("HELVE_WAITING_LIMIT", "0")]);
+    let _running = server.wait("");
+    let busy = server.post("/tools/dot", "{}");
+    busy.assert_failure(503, "busy", "dot was not run");
+    assert_eq!(busy.header("retry-after"), Some("1"));
+}
+
+#[test]
+fn a_request_that_is_no_call_gets_an_outcome_too() {
+    let server = Server::start(&[], &[]);
+    for (body, words) in [
+        ("", "not a JSON object"),
+        (r#"["dot",{}]"#, "not a JSON object"),
+        ("{}", "missing field `name`"),
+        (r#"{"name":1}"#, "expected a string"),
+        (r#"{"name":"dot","arguments":{}}"#, "unknown field `arguments`"),
+    ] {
+        server.post("/call", body).assert_failure(400, "invalid_input", words);
+    }
+    let not_text = server.connect().send("POST", "/tools/echo", "", [0xff]).answer();
+    not_text.assert_failure(400, "invalid_input", "not UTF-8");
+    server.post("/tools/%ff", "{}").assert_failure(404, "unknown_tool", "%ff");
+    server.get("/nowhere").assert_failure(404, "invalid_input", "/nowhere");
+    for path in ["/tools", "/call", "/tools/echo", "/health", "/openapi.json"] {
+        let answer = server.connect().send("PUT", path, "", "{}").answer();
+        answer.assert_failure(405, "invalid_input", "PUT");
+        assert!(matches!(answer.header("allow"), Some("POST" | "GET,HEAD")), "{answer:?}");
+    }
+}
+
+#[test]
+fn progress_is_streamed_on_request() {
+    let server = Server::start(&[], &[]);
+    let ask = |accept: &str, body: &str| {
+        server.connect().send("POST", "/tools/count", accept, body).answer()
+    };
+    let message = "one\n\nevent: more";
+    assert_eq!(
+        ask(STREAM, r#"{"to":2}"#).events(),
+        [
+            ("progress", json!({"progress": 1.0, "total": 2.0, "message": message})),
+            ("progress", json!({"progress": 2.0, "total": 2.0, "message": message})),
+            ("log", json!({"level": "info", "message": "counted"})),
+            ("outcome", json!({"isError": false, "text": "done"})),
+        ]
+    );
+    ask(STREAM, r#"{"to":9}"#).assert_failure(400, "invalid_input", "at most 5");
+    for accept in ["*/*", "text/event-stream;q=0", "text/event-stream;q=0.5, application/json"] {
+        assert_eq!(ask(&format!("Accept: {accept}\r\n"), r#"{"to":2}"#).json()["text"], "done");
+    }
+
+    let mut running = server.wait(STREAM);
+    while running.line() != "event: progress" {}
+}
+
+#[test]
+fn a_slow_reader_loses_logs_but_not_the_last_progress_or_the_outcome() {
+    let server = Server::start(&[], &[]);
+    let mut wire = server.connect();
+    wire.send("POST", "/tools/rig_flood", STREAM, r#"{"stay":false}"#);
+    server.said("flooded");
+    let answer = wire.answer();
+    assert!(answer.body.len() < 24_000_000, "{} bytes were kept", answer.body.len());
+    assert!(answer.body.contains("were left out"));
+    let events = answer.events();
+    assert_eq!(events.iter().rfind(|(name, _)| *name == "progress").unwrap().1["progress"], 6000.0);
+    assert_eq!(events.last().unwrap().1["text"], "done");
+}
+
+#[test]
+fn a_disconnect_cancels_the_call() {
+    let server = Server::start(&[], &[]);
+    for accept in ["", STREAM] {
+        drop(server.wait(accept));
+        server.said("cancelled");
+    }
+}
+
+#[test]
+fn the_budget_and_the_audit_log_span_connections() {
+    let folder = tempfile::tempdir().unwrap();
+    let log = folder.path().join("audit.jsonl");
+    let mut server =
+        Server::start(&["--budget", "tool_calls=2", "--audit-log", log.to_str().unwrap()], &[]);
+    assert_eq!(server.post("/tools/dot", "{}").status, 200);
+    assert_eq!(server.post("/call", r#"{"name":"dot"}"#).status, 200);
+    server.post("/tools/dot", "{}").assert_failure(429, "budget_exceeded", "tool_calls");
+    server.terminate();
+    assert_eq!(server.exit_status(), Some(0));
+    let log = std::fs::read_to_string(log).unwrap();
+    let refused: Vec<_> = log.lines().map(|line| line.contains("budget_exceeded")).collect();
+    assert_eq!(refused, [false, false, true]);
+}
