@@ -36,7 +36,7 @@ pub(super) fn route(toolset: ToolsetHandle, security: Option<Value>) -> Router {
         let caller = request.extensions().get::<Caller>();
         answer::json(StatusCode::OK, &document(&toolset.current(), caller, prefix, security))
     };
-    Router::new().route("/openapi.json", get(describe).fallback(plain::wrong_method))
+    Router::new().route("/openapi.json", get(describe).fallback(plain::only_get))
 }
 
 fn document(

@@ -8,8 +8,8 @@ use std::sync::Arc;
 
 use axum::Router;
 use axum::extract::{Path, Request, State, rejection::PathRejection};
-use axum::http::{Method, StatusCode, Uri};
-use axum::response::Response;
+use axum::http::{Method, StatusCode, Uri, header::ALLOW};
+use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use helve_core::text::quote;
 use helve_core::{Caller, CancellationToken, Outcome, Run, Tool, ToolsetHandle, code, json};
@@ -28,7 +28,7 @@ pub(super) struct Plain {
 /// The routes that show or run tools.
 pub(super) fn protected(plain: &Arc<Plain>) -> Router {
     Router::new()
-        .route("/tools", get(list))
+        .route("/tools", get(list).fallback(only_get))
         .route("/call", post(call_by_body))
         .route("/tools/{*name}", post(call_by_path))
         .method_not_allowed_fallback(wrong_method)
@@ -37,7 +37,12 @@ pub(super) fn protected(plain: &Arc<Plain>) -> Router {
 
 /// The routes that need no token.
 pub(super) fn open(plain: &Arc<Plain>) -> Router {
-    Router::new().route("/health", get(health).fallback(wrong_method)).with_state(Arc::clone(plain))
+    Router::new()
+        .route("/health", get(health).fallback(wrong_method))
+        // Behind the guard, these would be asked for a content type that could not help them.
+        .route("/tools", post(only_get))
+        .route("/openapi.json", post(only_get))
+        .with_state(Arc::clone(plain))
 }
 
 async fn list(State(plain): State<Arc<Plain>>, request: Request) -> Response {
@@ -98,8 +103,12 @@ async fn health(State(plain): State<Arc<Plain>>) -> Result<Response, Refusal> {
     Ok(answer::outcome(&Outcome::from_text("ok").with_data(json!({"status": "ok"}))))
 }
 
+pub(super) async fn only_get(method: Method, uri: Uri) -> impl IntoResponse {
+    ([(ALLOW, "GET,HEAD")], wrong_method(method, uri).await)
+}
+
 /// The router adds `Allow`.
-pub(super) async fn wrong_method(method: Method, uri: Uri) -> Refusal {
+async fn wrong_method(method: Method, uri: Uri) -> Refusal {
     let (method, path) = (quote(method.as_str()), quote(uri.path()));
     let reason =
         format!("{path} does not take the method {method}; the Allow header lists its own.");

@@ -19,7 +19,7 @@ fn schemas_of_any_draft_become_components_in_the_dialect_of_openapi() {
                 "note": {"type": "string"},
                 "flag": to("draft.7.input.flag"),
                 "next": to("draft.7.input"),
-                "$ref": {"const": {"$ref": "#/nowhere"}},
+                "definitions": {"const": {"$id": "data"}},
             },
             "dependentRequired": {"note": ["flag"]},
             "dependentSchemas": {"flag": {"required": ["note"]}},
