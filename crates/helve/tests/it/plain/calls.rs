@@ -127,15 +127,15 @@ fn progress_is_streamed_on_request() {
 
 #[test]
 fn a_slow_reader_loses_logs_but_not_the_last_progress_or_the_outcome() {
-    let server = Server::start(&[], &[]);
+    let server = Server::start(&[], &[("HELVE_HTTP_WRITE_TIMEOUT_MS", "0")]);
     let mut wire = server.connect();
     wire.send("POST", "/tools/rig_flood", STREAM, r#"{"stay":false}"#);
     server.said("flooded");
     let answer = wire.answer();
-    assert!(answer.body.len() < 24_000_000, "{} bytes were kept", answer.body.len());
+    assert!(answer.body.len() < 12_000_000, "{} bytes were kept", answer.body.len());
     assert!(answer.body.contains("were left out"));
     let events = answer.events();
-    assert_eq!(events.iter().rfind(|(name, _)| *name == "progress").unwrap().1["progress"], 6000.0);
+    assert_eq!(events.iter().rfind(|(name, _)| *name == "progress").unwrap().1["progress"], 2000.0);
     assert_eq!(events.last().unwrap().1["text"], "done");
 }
 
