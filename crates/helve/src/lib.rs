@@ -74,6 +74,10 @@ struct CommandLineManual;
 #[doc = include_str!("../../../docs/mcp.md")]
 struct McpManual;
 
+#[cfg(all(doctest, feature = "http"))]
+#[doc = include_str!("../../../docs/security.md")]
+struct SecurityManual;
+
 #[cfg(all(doctest, feature = "cli"))]
 #[doc = include_str!("../../../docs/resources-and-prompts.md")]
 struct ResourcesManual;

@@ -9,6 +9,8 @@ mod cli_help;
 mod cli_mapping;
 mod cli_program;
 mod client;
+#[cfg(feature = "http")]
+mod guard;
 mod macros;
 #[cfg(feature = "http")]
 mod plain;

@@ -16,7 +16,7 @@ pub(super) struct GuardOptions {
     /// Let the web pages of this origin call
     #[arg(long, value_name = "ORIGIN", value_delimiter = ',')]
     allow_origin: Vec<String>,
-    /// Listen beyond loopback with no authentication, such as a bearer token in HELVE_HTTP_TOKEN
+    /// Listen beyond loopback even with no HELVE_HTTP_TOKEN or other authentication
     #[arg(long)]
     allow_unauthenticated: bool,
     /// Requests a second for each caller; 0 for no limit [default: 1000, none for local programs]

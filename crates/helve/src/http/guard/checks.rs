@@ -67,7 +67,7 @@ impl Checks {
     async fn admit(&self, parts: &mut Parts) -> Result<(), Refusal> {
         let identified = self.authentication.identify(parts).await;
         // A failed attempt counts too, against its address.
-        self.count(parts, identified.as_ref().ok().and_then(Option::as_ref))?;
+        self.count(parts, identified.as_ref().ok().and_then(Option::as_ref), Instant::now())?;
         if let Some(caller) = identified? {
             parts.extensions.insert(caller);
         }
@@ -83,7 +83,7 @@ impl Checks {
         Ok(())
     }
 
-    fn count(&self, parts: &Parts, caller: Option<&Caller>) -> Result<(), Refusal> {
+    fn count(&self, parts: &Parts, caller: Option<&Caller>, now: Instant) -> Result<(), Refusal> {
         let Some(limiter) = &self.limiter else { return Ok(()) };
         let peer = parts.extensions.get::<ConnectInfo<SocketAddr>>().map(|peer| peer.0);
         let is_nameless =
@@ -95,7 +95,7 @@ impl Checks {
             Some(caller) => Sender::Caller(caller.id()),
             None => Sender::at(peer.map(|peer| peer.ip())),
         };
-        limiter.count(&sender, Instant::now())
+        limiter.count(&sender, now)
     }
 }
 
@@ -111,4 +111,42 @@ fn is_json(headers: &HeaderMap) -> bool {
     kind.filter(|kind| !kind.contains(','))
         .and_then(|kind| kind.split(';').next())
         .is_some_and(|kind| kind.trim().eq_ignore_ascii_case("application/json"))
+}
+
+#[cfg(test)]
+mod tests {
+    use helve_core::ToolResult;
+
+    use super::*;
+
+    #[test]
+    fn the_default_rate_spares_only_a_nameless_local_program() -> ToolResult<()> {
+        let (ann, token) = (Caller::new("ann"), Guard::new().bearer("t")?);
+        for (guard, peer, header, caller, is_spared) in [
+            (Guard::new(), "127.0.0.1:1", "accept", None, true),
+            (token.clone(), "127.0.0.1:1", "accept", Some(&ann), true),
+            (token, "127.0.0.1:1", "x-forwarded-for", Some(&ann), false),
+            (Guard::new(), "192.0.2.1:1", "accept", None, false),
+            (Guard::new(), "127.0.0.1:1", "accept", Some(&ann), false),
+            (Guard::new().rate_limit(1_000), "127.0.0.1:1", "accept", None, false),
+        ] {
+            let peer = ConnectInfo(peer.parse::<SocketAddr>()?);
+            let parts =
+                Request::builder().header(header, "x").extension(peer).body(())?.into_parts().0;
+            let (checks, now) = (Checks::new(&guard), Instant::now());
+            let admitted =
+                (0..10_001).filter(|_| checks.count(&parts, caller, now).is_ok()).count();
+            assert_eq!(admitted, 10_000 + usize::from(is_spared), "{peer:?} {header} {caller:?}");
+        }
+        Ok(())
+    }
+
+    #[tokio::test]
+    async fn a_token_goes_no_further_than_the_guard() -> ToolResult<()> {
+        let mut parts =
+            Request::builder().header("authorization", "Bearer t").body(())?.into_parts().0;
+        assert!(Checks::new(&Guard::new().bearer("t")?).admit(&mut parts).await.is_ok());
+        assert!(parts.headers.is_empty());
+        Ok(())
+    }
 }

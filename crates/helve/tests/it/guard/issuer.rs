@@ -1,0 +1,79 @@
+//! A scripted OAuth issuer on loopback.
+
+use std::sync::{Arc, Mutex};
+
+use axum::Router;
+use axum::http::{HeaderMap, StatusCode, Uri};
+use jsonwebtoken::jwk::Jwk;
+use jsonwebtoken::{Algorithm, EncodingKey, Header};
+use serde_json::{Map, Value, json};
+
+pub(super) const RESOURCE: &str = "https://tools.test/farm/mcp";
+
+pub(super) struct Issuer {
+    pub(super) url: String,
+    script: Arc<Mutex<Script>>,
+    _runtime: tokio::runtime::Runtime,
+}
+
+#[derive(Default)]
+struct Script {
+    documents: Map<String, Value>,
+    asked: Vec<String>,
+}
+
+pub(super) struct Key(pub(super) Header, pub(super) EncodingKey);
+
+impl Key {
+    /// An Ed25519 key whose every byte is `seed`.
+    pub(super) fn new(id: &str, seed: u8) -> Self {
+        let pkcs8 = b"\x30\x2e\x02\x01\x00\x30\x05\x06\x03\x2b\x65\x70\x04\x22\x04\x20";
+        let header = Header { kid: Some(id.to_owned()), ..Header::new(Algorithm::EdDSA) };
+        Self(header, EncodingKey::from_ed_der(&[&pkcs8[..], &[seed; 32]].concat()))
+    }
+
+    pub(super) fn public(&self) -> Value {
+        let mut jwk = json!(Jwk::from_encoding_key(&self.1, self.0.alg).unwrap());
+        jwk["kid"] = json!(self.0.kid);
+        jwk
+    }
+}
+
+impl Issuer {
+    /// An issuer with a path, that has OpenID Connect's metadata and publishes `key`.
+    pub(super) fn new(key: &Key) -> Self {
+        let script = Arc::<Mutex<Script>>::default();
+        let shared = script.clone();
+        let (served, _runtime) =
+            super::host(Router::new().fallback(move |uri: Uri, headers: HeaderMap| async move {
+                assert!(!headers.contains_key("authorization"), "a token was forwarded");
+                let mut script = shared.lock().unwrap();
+                script.asked.push(uri.path().to_owned());
+                script.documents.get(uri.path()).map(Value::to_string).ok_or(StatusCode::NOT_FOUND)
+            }));
+        let issuer = Self { url: format!("http://{}/realm", served.0), script, _runtime };
+        let metadata = json!({"issuer": issuer.url, "jwks_uri": format!("{}/keys", issuer.url)});
+        issuer.publish("/realm/.well-known/openid-configuration", metadata);
+        issuer.publish("/realm/keys", json!({"keys": [{"kty": "new"}, key.public()]}));
+        issuer
+    }
+
+    pub(super) fn publish(&self, path: &str, document: Value) {
+        self.script.lock().unwrap().documents.insert(path.to_owned(), document);
+    }
+
+    pub(super) fn asked(&self) -> Vec<String> {
+        self.script.lock().unwrap().asked.clone()
+    }
+
+    /// The `Authorization` header of a good token with `changes`, in which `null` removes a claim.
+    pub(super) fn bearer(&self, key: &Key, changes: &Value) -> String {
+        let expiry = jsonwebtoken::get_current_timestamp() + 3600;
+        let mut claims =
+            json!({"iss": self.url, "aud": RESOURCE, "exp": expiry, "sub": "ann", "scope": "wood"});
+        let all = claims.as_object_mut().unwrap();
+        all.extend(changes.as_object().unwrap().clone());
+        all.retain(|_, value| !value.is_null());
+        format!("Bearer {}", jsonwebtoken::encode(&key.0, &claims, &key.1).unwrap())
+    }
+}
