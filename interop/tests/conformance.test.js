@@ -1,19 +1,14 @@
 // Helve's client against the official conformance suite.
 
 import assert from "node:assert/strict";
-import { execFile } from "node:child_process";
 import { globSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
-import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { test } from "node:test";
-import { promisify } from "node:util";
 
+import { conformance, required } from "../setup/conformance.js";
 import { program } from "../setup/programs.js";
 
-const suite = createRequire(import.meta.url).resolve(
-  "@modelcontextprotocol/conformance/dist/index.js",
-);
 const client = await program("conformance_client");
 
 /** The scenarios whose point is that the client gives up. */
@@ -27,44 +22,31 @@ const REFUSALS = new Set([
   "auth/scope-retry-limit",
 ]);
 
-/**
- * Runs the suite and returns what it printed. A failure throws, with its report.
- * @param {string[]} args
- * @returns {Promise<string>}
- */
-async function conformance(...args) {
-  const options = { cwd: dirname(client), maxBuffer: 64 * 1024 * 1024 };
-  const { stdout, stderr } = await promisify(execFile)(process.execPath, [suite, ...args], options);
-  return stdout + stderr;
-}
-
 for (const [revision, count] of /** @type {const} */ ([
   ["2026-07-28", 32],
   ["2025-11-25", 18],
 ])) {
   test(`${count} of ${count} required client scenarios pass for ${revision}`, async (t) => {
-    const listing = await conformance("list", "--requirements", revision);
-    const section = listing.split("Client scenarios")[1].split("\n\n")[0];
-    const required = [...section.matchAll(/^ {2}- (\S+)$/gm)].map((match) => match[1]);
-    assert.equal(required.length, count);
+    const scenarios = await required("Client", revision);
+    assert.equal(scenarios.length, count);
 
     // The suite hands the command to a shell, so the path is kept free of the checkout's name.
     const command = `./${basename(client)}`;
     const args = ["--requirements", revision, "--command", command, "--timeout", "120000"];
     const results = mkdtempSync(join(tmpdir(), "helve-conformance-"));
     t.after(() => rmSync(results, { recursive: true }));
-    const report = await conformance("client", ...args, "--output-dir", results);
+    const report = await conformance(["client", ...args, "--output-dir", results], dirname(client));
     // A tick means no failure and no warning; a scenario without one passed check proves nothing.
     const ticks = report.matchAll(/^✓ (\S+): [1-9]\d* passed, 0 failed$/gm);
     const passed = new Set([...ticks].map((match) => match[1]));
     assert.deepEqual(
-      required.filter((scenario) => !passed.has(scenario)),
+      scenarios.filter((scenario) => !passed.has(scenario)),
       [],
       report,
     );
 
     // The suite's summary overlooks how the client ended.
-    for (const scenario of required) {
+    for (const scenario of scenarios) {
       const [file] = globSync(`${scenario}-[0-9][0-9][0-9][0-9]-*/stderr.txt`, { cwd: results });
       const stderr = readFileSync(join(results, file), "utf8");
       assert.match(

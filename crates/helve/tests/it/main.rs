@@ -14,6 +14,7 @@ mod guard;
 mod macros;
 #[cfg(feature = "http")]
 mod plain;
+mod offers_http;
 mod program;
 #[cfg(feature = "mcp-client")]
 mod remote;
