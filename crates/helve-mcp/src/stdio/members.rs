@@ -55,7 +55,6 @@ impl Members {
     }
 
     /// What there is so far of the member that has not ended.
-    #[cfg(feature = "client")]
     pub(crate) fn unfinished(&self) -> &[u8] {
         &self.member
     }
