@@ -52,8 +52,18 @@ def median_seconds(samples: Sequence[Sample]) -> float:
 
 def build(*target: str) -> Path:
     """Builds a release target, such as `-p helve-cli`, and returns the folder that holds it."""
-    subprocess.run(["cargo", "build", "--quiet", "--release", *target], cwd=ROOT, check=True)
-    return Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")) / "release"
+    return _cargo(ROOT, *target)
+
+
+def build_peers() -> Path:
+    """The same for the load driver and the rmcp server."""
+    return _cargo(ROOT / "bench")
+
+
+def _cargo(workspace: Path, *targets: str) -> Path:
+    command = ["cargo", "build", "--quiet", "--locked", "--release", *targets]
+    subprocess.run(command, cwd=workspace, check=True)
+    return Path(os.environ.get("CARGO_TARGET_DIR", workspace / "target")) / "release"
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
