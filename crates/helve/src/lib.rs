@@ -34,6 +34,9 @@
 //! | `mcp` | with `cli` | `helve::mcp`, the MCP server |
 //! | `http` | yes | `helve::http`, MCP and plain JSON over HTTP; `serve --http` |
 //! | `tool-host` | yes | `helve::tool_host`, the Zero-AR Tool Host; `serve --tool-host` and `export zero-ar` |
+//! | `mcp-client` | no | `helve::mcp::client`, the MCP client and remote servers as toolsets |
+//! | `oauth-server` | no | Checking OAuth access tokens on HTTP |
+//! | `rmcp-3` | no | `helve::mcp::rmcp3`, bridges to and from servers written on rmcp 3 |
 //! | `workspace` | no | `helve::workspace`, coding tools confined to a directory |
 
 #[cfg(feature = "cli")]
