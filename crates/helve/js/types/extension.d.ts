@@ -1,0 +1,15 @@
+import type { Options } from "./program.js";
+
+export type { Details, Options, Progress, ToolError } from "./program.js";
+
+/** The part of Pi's and OMP's extension API that the bridge uses. */
+export interface Api {
+  registerTool(tool: any): unknown;
+  on(event: any, handler: (event: any, context: any) => any): unknown;
+}
+
+/** An extension that registers the program's tools. It throws if they cannot be listed. */
+export function extension(options: Options): (api: Api) => void;
+
+/** The extension for the command in `HELVE_COMMAND`, a JSON array, or else for `helve`. */
+export default function helve(api: Api): void;
