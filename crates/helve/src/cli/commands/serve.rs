@@ -1,15 +1,20 @@
 //! `serve`.
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use helve_core::ToolResult;
 use helve_mcp::Stdio;
 
 use super::Command;
+use crate::cli::output::usage_error;
 use crate::cli::{Invocation, Need};
 
 #[derive(clap::Args)]
 struct Serve {
+    /// Go to this directory first, for a host that cannot be told where to start a server
+    #[arg(long, value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
+    cwd: Option<PathBuf>,
     /// Speak the Zero-AR Tool Host protocol in place of MCP
     #[cfg(feature = "tool-host")]
     #[arg(long)]
@@ -24,8 +29,11 @@ pub(super) fn command() -> Command {
     Command::new("serve", "Serve the tools over MCP on standard input and output", run)
 }
 
-#[cfg_attr(not(any(feature = "http", feature = "tool-host")), expect(unused_variables))]
 async fn run(serve: Serve, invocation: Invocation) -> ToolResult<ExitCode> {
+    if let Some(directory) = &serve.cwd {
+        std::env::set_current_dir(directory)
+            .map_err(|error| usage_error(format!("--cwd {}: {error}", directory.display())))?;
+    }
     #[cfg(feature = "http")]
     if serve.listen.is_asked() {
         return serve.listen.serve(invocation).await;
