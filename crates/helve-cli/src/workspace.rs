@@ -23,10 +23,10 @@ pub(crate) struct WorkspaceOptions {
     #[arg(long)]
     sandbox: bool,
     /// Let commands inherit only these variables, and basic ones such as PATH [env: BASH_ENV_ALLOW]
-    #[arg(long, value_name = "GLOBS")]
+    #[arg(long, value_name = "GLOBS", value_hint = clap::ValueHint::Other)]
     env_allow: Vec<String>,
     /// Keep these variables from commands [env: BASH_ENV_DENY]
-    #[arg(long, value_name = "GLOBS")]
+    #[arg(long, value_name = "GLOBS", value_hint = clap::ValueHint::Other)]
     env_deny: Vec<String>,
 }
 

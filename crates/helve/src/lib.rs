@@ -34,6 +34,7 @@
 //! | `mcp` | with `cli` | `helve::mcp`, the MCP server |
 //! | `http` | yes | `helve::http`, MCP and plain JSON over HTTP; `serve --http` |
 //! | `tool-host` | yes | `helve::tool_host`, the Zero-AR Tool Host; `serve --tool-host` and `export zero-ar` |
+//! | `install` | yes | `install HOST`, which registers the program with an agent host |
 //! | `mcp-client` | no | `helve::mcp::client`, the MCP client and remote servers as toolsets |
 //! | `oauth-server` | no | Checking OAuth access tokens on HTTP |
 //! | `rmcp-3` | no | `helve::mcp::rmcp3`, bridges to and from servers written on rmcp 3 |
@@ -43,6 +44,8 @@
 pub mod cli;
 #[cfg(feature = "http")]
 pub mod http;
+#[cfg(feature = "install")]
+mod install;
 #[cfg(feature = "tool-host")]
 mod names;
 #[cfg(feature = "tool-host")]

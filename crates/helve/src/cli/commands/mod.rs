@@ -5,6 +5,8 @@ mod check;
 mod completions;
 #[cfg(feature = "tool-host")]
 mod export;
+#[cfg(feature = "install")]
+mod install;
 mod list;
 mod prompt;
 mod request;
@@ -55,6 +57,8 @@ pub(super) fn built_in() -> Vec<Command> {
         export::command(),
         test::command(),
         prompt::command(),
+        #[cfg(feature = "install")]
+        install::command(),
         completions::command(),
     ]
 }

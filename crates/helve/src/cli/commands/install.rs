@@ -1,0 +1,152 @@
+//! `install HOST`.
+
+use std::process::ExitCode;
+
+use clap::Args;
+use helve_core::text::{quote, sanitize_text};
+use helve_core::{ToolResult, code};
+use serde_json::json;
+
+use super::Command;
+use crate::cli::options::Shared;
+use crate::cli::output::{self, usage_error};
+use crate::cli::{Invocation, Need};
+use crate::install::{Host, Launch, Place, Scope};
+
+/// Hosts put the name in front of each tool's, where models' APIs allow little room.
+const MAX_NAME: usize = 64;
+
+#[derive(clap::Args)]
+struct Install {
+    /// The host to register with
+    host: Host,
+    /// Use your own config, for every project, instead of the current directory's
+    #[arg(long)]
+    user: bool,
+    /// What the host calls this program [default: the program's name]
+    #[arg(long, value_name = "NAME", value_parser = name)]
+    name: Option<String>,
+    /// Have the host pass this variable on, as it does the tools' secrets (repeatable)
+    #[arg(long, value_name = "NAME", conflicts_with = "remove")]
+    env: Vec<String>,
+    /// Print the registration, and write nothing
+    #[arg(long, conflicts_with = "remove")]
+    print: bool,
+    /// Take the registration out again
+    #[arg(long)]
+    remove: bool,
+    /// Print what was done as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub(super) fn command() -> Command {
+    Command::new("install", "Register this program, with its options, with an agent host", run)
+}
+
+async fn run(args: Install, invocation: Invocation) -> ToolResult<ExitCode> {
+    invocation.stdout().reserve();
+    let host = args.host;
+    let scope = if args.user || !host.has_projects() { Scope::User } else { Scope::Project };
+    let name = args.name.unwrap_or_else(|| default_name(invocation.root().grammar().get_name()));
+    let place = Place::new(host, scope, name)?;
+    let (name, path) = (place.name().to_owned(), place.path().display().to_string());
+    let mut report = json!({ "name": name, "path": path });
+
+    let (status, text) = if args.remove {
+        let program = std::env::current_exe()?;
+        if tokio::task::spawn_blocking(move || place.remove(&program)).await?? {
+            ("removed", format!("Removed {name} from {path}."))
+        } else {
+            ("absent", format!("Nothing to remove: {name} is not in {path}."))
+        }
+    } else {
+        let launch = launch(host, scope, &args.env, &invocation).await?;
+        if args.print {
+            let text = place.preview(&launch)?;
+            report["text"] = text.as_str().into();
+            output::hint(&format!("without --print, this goes into {path}."));
+            ("printed", text)
+        } else {
+            let start = launch.directory().map(|directory| format!("It starts in {directory}.\n"));
+            let rest = start.unwrap_or_default() + &host.next_step(scope);
+            if tokio::task::spawn_blocking(move || place.install(&launch)).await?? {
+                ("installed", format!("Installed {name} in {path}.\n{rest}"))
+            } else {
+                ("unchanged", format!("Nothing to change: {name} is already in {path}."))
+            }
+        }
+    };
+    report["status"] = status.into();
+    let text = match (invocation.is_json(), args.print) {
+        (true, _) => report.to_string(),
+        (false, true) => text,
+        (false, false) => sanitize_text(&text),
+    };
+    invocation.print(text).await.map(|()| ExitCode::SUCCESS)
+}
+
+async fn launch(
+    host: Host,
+    scope: Scope,
+    variables: &[String],
+    invocation: &Invocation,
+) -> ToolResult<Launch> {
+    let shared = Shared::augment_args(clap::Command::new("shared"));
+    let is_shared =
+        |arg: &clap::Arg| shared.get_arguments().any(|own| own.get_id() == arg.get_id());
+    let mut launch =
+        Launch::current(&invocation.root().grammar(), invocation.matches(), is_shared)?;
+    if !host.has_projects() {
+        launch.start_here()?;
+    }
+    if !variables.iter().all(|variable| launch.pass(variable)) {
+        // Not shown, as it may be NAME=value.
+        return Err(usage_error("--env takes only a variable's name, such as API_TOKEN."));
+    }
+
+    let starts_here = scope == Scope::Project || launch.directory().is_some();
+    match invocation.toolset(Need::All).await {
+        Ok(handle) => {
+            let toolset = handle.current();
+            toolset.secret_names().try_for_each(|secret| launch.refuse_value_of(secret))?;
+            for secret in toolset.tools().flat_map(|tool| tool.secrets()) {
+                if !launch.pass(secret) {
+                    invocation.warn(&format!("no host can refer to the secret {}.", quote(secret)));
+                }
+            }
+        }
+        Err(error) if error.code() == code::ABORTED => return Err(error),
+        // The host would meet the same mistake on every start.
+        Err(error) if error.code() == code::INVALID_INPUT && starts_here => return Err(error),
+        Err(error) => invocation.warn(&format!(
+            "the tools could not be listed here, so name any secrets of theirs with --env: {}",
+            error.message()
+        )),
+    }
+    if !host.passes_variables() && !launch.variables().is_empty() {
+        invocation.warn(&format!(
+            "{} cannot refer to a variable. Set {} in the entry's \"env\" yourself; install will \
+             keep it.",
+            host.title(),
+            launch.variables().join(", "),
+        ));
+    }
+    Ok(launch)
+}
+
+fn name(text: &str) -> Result<String, String> {
+    if default_name(text) == text {
+        return Ok(text.to_owned());
+    }
+    Err(format!("expected up to {MAX_NAME} letters, digits, _ and -, with a letter or digit first"))
+}
+
+/// A name that is a key in every host's config, and a folder's name everywhere.
+fn default_name(program: &str) -> String {
+    let name = program.trim_start_matches(|c: char| !c.is_ascii_alphanumeric()).chars();
+    let name = name.map(|c| if c.is_ascii_alphanumeric() || c == '_' { c } else { '-' });
+    Some(name.take(MAX_NAME).collect::<String>())
+        .filter(|name| !name.is_empty())
+        .unwrap_or_else(|| "tools".to_owned())
+}

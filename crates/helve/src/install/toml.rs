@@ -1,0 +1,142 @@
+//! Editing an entry in Codex's TOML. `None` is no change, and an error is its cause.
+
+use toml_edit::{Array, DocumentMut, InlineTable, Item, RawString, Table, TableLike, Value};
+
+use super::config::{Entry, Slot, malformed};
+
+const SECTION: &str = "mcp_servers";
+const NOT_A_TABLE: &str = "its mcp_servers is not a table";
+
+pub(super) fn set(text: &str, slot: Slot<'_>, entry: &Entry<'_>) -> Result<Option<String>, String> {
+    let mut document = parse(text)?;
+    let unedited = document.to_string();
+    if !has_server(&document, slot)? {
+        add_server(&mut document, slot.name, text.trim().is_empty())?;
+    }
+    let server = document.get_mut(SECTION).and_then(|servers| servers.get_mut(slot.name));
+    let server = server.and_then(Item::as_table_like_mut).ok_or(NOT_A_TABLE)?;
+    if server.get("command").and_then(Item::as_str) != Some(entry.command) {
+        put(server, "command", entry.command.into());
+    }
+    let is_current =
+        |old: &Array| old.iter().map(Value::as_str).eq(entry.args.iter().copied().map(Some));
+    if !server.get("args").and_then(Item::as_array).is_some_and(is_current) {
+        put(server, "args", Array::from_iter(entry.args.iter().copied()).into());
+    }
+    for variable in entry.variables {
+        let names = server.entry("env_vars").or_insert(toml_edit::value(Array::new()));
+        let names = names.as_array_mut().ok_or("the server's env_vars is not an array")?;
+        let is_it = |old: &Value| {
+            let name = old.as_inline_table().and_then(|table| table.get("name")).unwrap_or(old);
+            name.as_str() == Some(variable)
+        };
+        if !names.iter().any(is_it) {
+            names.push(variable);
+        }
+    }
+    Ok(Some(document.to_string()).filter(|edited| *edited != unedited))
+}
+
+pub(super) fn remove(text: &str, slot: Slot<'_>) -> Result<Option<String>, String> {
+    let mut document = parse(text)?;
+    if !has_server(&document, slot)? {
+        return Ok(None);
+    }
+    let servers = document.get_mut(SECTION).and_then(Item::as_table_like_mut).ok_or(NOT_A_TABLE)?;
+    if let Some(Item::Table(server)) = servers.remove(slot.name) {
+        keep_comments_above(&server, &mut document);
+    }
+    Ok(Some(document.to_string()))
+}
+
+fn parse(text: &str) -> Result<DocumentMut, String> {
+    text.parse().map_err(|error: toml_edit::TomlError| {
+        malformed("TOML", text, error.span().map_or(0, |span| span.start), error.message())
+    })
+}
+
+fn has_server(document: &DocumentMut, slot: Slot<'_>) -> Result<bool, String> {
+    let Some(servers) = document.get(SECTION) else { return Ok(false) };
+    let Some(server) = servers.as_table_like().ok_or(NOT_A_TABLE)?.get(slot.name) else {
+        return Ok(false);
+    };
+    slot.claim(server.get("command").and_then(Item::as_str)).map(|()| true)
+}
+
+/// A new table goes last, below the comments that end the file.
+fn add_server(document: &mut DocumentMut, name: &str, is_first: bool) -> Result<(), String> {
+    if let Some(servers) = document.get_mut(SECTION).and_then(Item::as_inline_table_mut) {
+        servers.insert(name, InlineTable::new().into());
+        return Ok(());
+    }
+    let mut above = raw(Some(document.trailing())).to_owned();
+    if !above.is_empty() && !above.ends_with('\n') {
+        above.push('\n');
+    }
+    if !is_first {
+        above.push('\n');
+    }
+    document.set_trailing("");
+    let mut server = Table::new();
+    server.set_position(Some(isize::MAX));
+    server.decor_mut().set_prefix(above);
+    let mut servers = Table::new();
+    servers.set_implicit(true);
+    let servers = document.entry(SECTION).or_insert(servers.into());
+    servers.as_table_mut().ok_or(NOT_A_TABLE)?.insert(name, server.into());
+    Ok(())
+}
+
+/// Replaces a value, and keeps the comments around it.
+fn put(table: &mut dyn TableLike, key: &str, mut value: Value) {
+    match table.get_mut(key).and_then(Item::as_value_mut) {
+        Some(old) => {
+            *value.decor_mut() = old.decor().clone();
+            *old = value;
+        }
+        None => drop(table.insert(key, value.into())),
+    }
+}
+
+/// The parser gives a table all comments above it, though they may be about anything.
+fn keep_comments_above(removed: &Table, document: &mut DocumentMut) {
+    let above = raw(removed.decor().prefix());
+    if !above.contains('#') {
+        return;
+    }
+    let above = format!("{}\n", above.trim_end());
+    let mut positions = Vec::new();
+    each_table(document, &mut |table| positions.extend(table.position()));
+    let next = positions.into_iter().filter(|position| Some(*position) > removed.position()).min();
+    if next.is_none() {
+        let trailing = format!("{above}{}", raw(Some(document.trailing())));
+        return document.set_trailing(trailing);
+    }
+    each_table(document, &mut |table| {
+        if table.position() == next {
+            let prefix = format!("{above}{}", raw(table.decor().prefix()));
+            table.decor_mut().set_prefix(prefix);
+        }
+    });
+}
+
+/// Visits the tables that have a header. The parser bounds the depth.
+fn each_table(parent: &mut Table, visit: &mut dyn FnMut(&mut Table)) {
+    for (_, item) in parent.iter_mut() {
+        let tables = match item {
+            Item::Table(table) => vec![table],
+            Item::ArrayOfTables(tables) => tables.iter_mut().collect(),
+            Item::None | Item::Value(_) => continue,
+        };
+        for table in tables {
+            if !table.is_implicit() && !table.is_dotted() {
+                visit(table);
+            }
+            each_table(table, visit);
+        }
+    }
+}
+
+fn raw(text: Option<&RawString>) -> &str {
+    text.and_then(RawString::as_str).unwrap_or_default()
+}
