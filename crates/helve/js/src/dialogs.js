@@ -1,5 +1,7 @@
 // A question as dialogs of Pi or OMP, a field at a time. The program judges the answer.
 
+import { parse } from "./program.js";
+
 /** @import { Answer, Question } from "../types/program.js" */
 
 /**
@@ -82,8 +84,8 @@ async function askField(ui, title, field, isRequired, dialog) {
   const text = await ui.input(title, plain(String(field.default ?? "")), dialog);
   if (text === undefined) return DISMISSED;
   if (text === "") return field.default ?? (isRequired ? text : undefined);
-  // The program reads a number out of text where that loses nothing.
-  return text;
+  const number = ["integer", "number"].includes(field.type) ? parse(text) : undefined;
+  return Number.isFinite(number) ? number : text;
 }
 
 /**
