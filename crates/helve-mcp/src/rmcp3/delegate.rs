@@ -119,7 +119,7 @@ impl ServerHandler for Delegate {
             relay.send(event).await;
         }
         let structured = revision.structures(toolset.get(&request.name));
-        typed(json!(result::shape(&outcome, &toolset, revision, structured)?))
+        typed(json!(result::shape(&outcome, &toolset, revision, structured, None)?))
             .map(CallToolResponse::Complete)
     }
 }

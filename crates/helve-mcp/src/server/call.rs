@@ -55,6 +55,7 @@ pub(super) fn start(
     let call = caller.into_iter().cloned().fold(call, Call::caller);
     let mut call =
         meta.session_id.or_else(|| session.id.clone()).into_iter().fold(call, Call::session_id);
+    let kinds = meta.content_types;
     let round = if revision.is_modern() {
         let capabilities = Capabilities::read(meta.capabilities, revision);
         // A second copy of the arguments is needed only where there may be a state to sign or to check.
@@ -100,9 +101,14 @@ pub(super) fn start(
             }
         };
         let answer = match ending {
-            Ok(Ending::Outcome(outcome)) => {
-                result::answer(&ticket.id, &outcome, &toolset, revision, structured)
-            }
+            Ok(Ending::Outcome(outcome)) => result::answer(
+                &ticket.id,
+                &outcome,
+                &toolset,
+                revision,
+                structured,
+                kinds.as_deref(),
+            ),
             Ok(Ending::InputRequired(result)) => outbox::success(&ticket.id, &result),
             Err(error) => outbox::failure(Some(&ticket.id), &error),
         };

@@ -25,6 +25,9 @@ pub(super) struct Meta<'a> {
     progress_token: Option<&'a RawValue>,
     #[serde(rename = "helve/sessionId")]
     pub(super) session_id: Option<String>,
+    /// The only kinds of block that the client can show.
+    #[serde(rename = "helve/contentTypes")]
+    pub(super) content_types: Option<Vec<String>>,
 }
 
 impl<'a> Meta<'a> {

@@ -11,6 +11,7 @@ mod asking;
 mod batch;
 mod call;
 mod changes;
+mod check;
 mod connection;
 mod events;
 mod handshake;

@@ -12,15 +12,17 @@ use super::message::Id;
 use super::outbox;
 use super::revision::Revision;
 
-/// The answer to request `id`. `structured` says that the client was shown an output schema for the tool.
+/// The answer to request `id`. `structured` says that the client was shown an output schema for the tool. A block
+/// that is not of `kinds`, where the client named some, becomes text that describes it.
 pub(super) fn answer(
     id: &Id,
     outcome: &Outcome,
     toolset: &Toolset,
     revision: Revision,
     structured: bool,
+    kinds: Option<&[String]>,
 ) -> Vec<u8> {
-    match shape(outcome, toolset, revision, structured) {
+    match shape(outcome, toolset, revision, structured, kinds) {
         Ok(result) => outbox::success(id, &result),
         Err(error) => outbox::failure(Some(id), &error),
     }
@@ -31,6 +33,7 @@ pub(crate) fn shape<'a>(
     toolset: &'a Toolset,
     revision: Revision,
     structured: bool,
+    kinds: Option<&'a [String]>,
 ) -> Result<impl Serialize + 'a, ErrorData> {
     if let Some(error) =
         outcome.error().filter(|error| error.code() == code::UNKNOWN_TOOL && error.ran() == Ran::No)
@@ -46,7 +49,7 @@ pub(crate) fn shape<'a>(
     let structured = structured && !outcome.is_error();
     let result = CallResult {
         result_type: revision.is_modern().then_some("complete"),
-        content: Blocks { outcome, revision },
+        content: Blocks { outcome, revision, kinds },
         structured_content: outcome.data().filter(|_| structured),
         is_error: outcome.is_error(),
         meta: ResultMeta {
@@ -102,6 +105,7 @@ impl ResultMeta<'_> {
 struct Blocks<'a> {
     outcome: &'a Outcome,
     revision: Revision,
+    kinds: Option<&'a [String]>,
 }
 
 #[derive(Serialize)]
@@ -119,7 +123,9 @@ impl Serialize for Blocks<'_> {
         match self.outcome.content() {
             [] => serializer.collect_seq([Block::Text { text: self.outcome.text().into() }]),
             blocks => serializer.collect_seq(blocks.iter().map(|block| {
-                if self.revision.carries_content(block.kind()) {
+                let is_wanted =
+                    self.kinds.is_none_or(|all| all.iter().any(|kind| kind == block.kind()));
+                if is_wanted && self.revision.carries_content(block.kind()) {
                     Block::Native(block)
                 } else {
                     Block::Text { text: block.summary().into() }

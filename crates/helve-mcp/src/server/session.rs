@@ -22,7 +22,7 @@ use super::offers::{self, Subscriptions};
 use super::outbox::{self, SharedOutbox};
 use super::revision::Revision;
 use super::salvage::Salvage;
-use super::{Server, batch, call, changes, handshake, listing};
+use super::{Server, batch, call, changes, check, handshake, listing};
 
 /// Unanswered requests may together be as large as this many of the largest message.
 pub(super) const MESSAGES_HELD: usize = 8;
@@ -170,6 +170,7 @@ impl Session {
     ) -> Result<Option<Pending>, ErrorData> {
         let result = match &*request.method {
             "tools/call" => return call::start(self, request, bytes, caller, outbox).map(Some),
+            "helve/check" => return check::start(self, request, bytes, caller, outbox).map(Some),
             "initialize" | "server/discover" => {
                 return handshake::start(self, request, bytes, caller, outbox);
             }
