@@ -1,0 +1,64 @@
+// The bridge as npm packs it.
+
+import assert from "node:assert/strict";
+import { spawnSync } from "node:child_process";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+
+import { program } from "../setup/programs.js";
+import { root } from "../setup/repository.js";
+import { scratch } from "./bridge/stand-ins.js";
+
+const command = [await program("parity_fixture")];
+const helve = await program("helve");
+
+const USE = `import { close, tools } from "helve-bridge/ai";
+import omp from "helve-bridge/omp";
+import { extension } from "helve-bridge/pi";
+
+const command = ${JSON.stringify(command)};
+const all = await tools({ command });
+for await (const output of all.repeat.execute({ word: "ai" })) {
+  if ("text" in output) console.log(output.text);
+}
+await close(all);
+
+const registered = new Map();
+const api = { registerTool: (/** @type {any} */ tool) => registered.set(tool.name, tool), on() {} };
+extension({ command })(api);
+console.log(registered.get("repeat").prepareArguments({ word: "pi", times: "2" }).times + 1);
+omp(api);
+console.log(registered.get("crash").approval);
+
+// @ts-expect-error A command is never one string.
+export const wrong = () => tools({ command: "helve" });
+`;
+
+test("the packed package runs, and has types", (t) => {
+  const cwd = scratch(t);
+  const env = { ...process.env, HELVE_COMMAND: JSON.stringify(command) };
+  function run(file, ...args) {
+    const { status, stdout, stderr } = spawnSync(file, args, { cwd, env, encoding: "utf8" });
+    assert.equal(status, 0, stdout + stderr);
+    return stdout;
+  }
+  const pack = ["pack", "--json", "--offline", "--no-update-notifier", "--cache", "cache"];
+  const [{ filename }] = JSON.parse(run("npm", ...pack, join(root, "crates/helve/js")));
+  const installed = join(cwd, "node_modules/helve-bridge");
+  mkdirSync(installed, { recursive: true });
+  run("tar", "-xzf", filename, "-C", installed, "--strip-components=1");
+
+  writeFileSync(join(cwd, "use.mjs"), USE);
+  assert.equal(run(process.execPath, "use.mjs"), "ai ai\n3\nexec\n");
+  const strictly = ["--noEmit", "--checkJs", "--strict", "--module", "nodenext"];
+  run(join(root, "interop/node_modules/.bin/tsc"), ...strictly, "use.mjs");
+
+  const manifest = JSON.parse(readFileSync(join(installed, "package.json")));
+  assert.equal(manifest.dependencies, undefined);
+  assert.equal(run(helve, "--version").trim(), `helve ${manifest.version}`);
+  for (const host of ["pi", "omp"]) {
+    const entry = readFileSync(join(installed, manifest[host].extensions[0]), "utf8");
+    assert.match(entry, /^export default /m);
+  }
+});
