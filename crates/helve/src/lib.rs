@@ -33,6 +33,7 @@
 //! | `cli` | yes | `helve::main` and `helve::cli`, the command line; `helve::clap`, for its options |
 //! | `mcp` | with `cli` | `helve::mcp`, the MCP server |
 //! | `http` | yes | `helve::http`, MCP and plain JSON over HTTP; `serve --http` |
+//! | `providers` | yes | `helve::providers`, the model APIs; `export`, `answer` and `lint` |
 //! | `tool-host` | yes | `helve::tool_host`, the Zero-AR Tool Host; `serve --tool-host` and `export zero-ar` |
 //! | `install` | yes | `install HOST`, which registers the program with an agent host |
 //! | `mcp-client` | no | `helve::mcp::client`, the MCP client and remote servers as toolsets |
@@ -46,8 +47,10 @@ pub mod cli;
 pub mod http;
 #[cfg(feature = "install")]
 mod install;
-#[cfg(feature = "tool-host")]
+#[cfg(any(feature = "providers", feature = "tool-host"))]
 mod names;
+#[cfg(feature = "providers")]
+pub mod providers;
 #[cfg(feature = "tool-host")]
 pub mod tool_host;
 

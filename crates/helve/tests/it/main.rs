@@ -12,9 +12,9 @@ mod client;
 #[cfg(feature = "http")]
 mod guard;
 mod macros;
+mod offers_http;
 #[cfg(feature = "http")]
 mod plain;
-mod offers_http;
 mod program;
 #[cfg(feature = "mcp-client")]
 mod remote;

@@ -2,17 +2,19 @@
 
 use std::process::ExitCode;
 
+use clap::builder::PossibleValue;
 use helve_core::{ToolResult, Toolset};
 
 use super::Command;
-use crate::cli::output::usage_error;
 use crate::cli::{Invocation, Need};
-use crate::tool_host::ToolHost;
+#[cfg(feature = "providers")]
+use crate::providers::{Provider, Target};
 
 #[derive(clap::Args)]
 struct Export {
     /// Whose form to print
-    target: Target,
+    #[arg(value_name = "TARGET")]
+    form: Form,
     /// Use the target's strict form of schemas, where it has one
     #[arg(long)]
     strict: bool,
@@ -21,23 +23,34 @@ struct Export {
     json: bool,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Target {
-    /// Zero-AR manifests, each as {manifest, manifest_ref}
+#[derive(Clone, Copy)]
+enum Form {
+    #[cfg(feature = "providers")]
+    Model(Target),
+    #[cfg(feature = "tool-host")]
     ZeroAr,
 }
 
-impl Target {
-    fn check_strict(self) -> ToolResult<()> {
-        match self {
-            Self::ZeroAr => Err(usage_error("zero-ar has no strict form; leave out --strict.")),
-        }
+impl clap::ValueEnum for Form {
+    fn value_variants<'a>() -> &'a [Self] {
+        static ALL: std::sync::LazyLock<Vec<Form>> = std::sync::LazyLock::new(|| {
+            let all = std::iter::empty();
+            #[cfg(feature = "providers")]
+            let all = all.chain(Target::ALL.iter().copied().map(Form::Model));
+            #[cfg(feature = "tool-host")]
+            let all = all.chain([Form::ZeroAr]);
+            all.collect()
+        });
+        &ALL
     }
 
-    fn render(self, toolset: Toolset) -> serde_json::Result<String> {
-        match self {
-            Self::ZeroAr => serde_json::to_string(&ToolHost::new(toolset).manifests()),
-        }
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        Some(match self {
+            #[cfg(feature = "providers")]
+            Self::Model(target) => PossibleValue::new(target.name()),
+            #[cfg(feature = "tool-host")]
+            Self::ZeroAr => PossibleValue::new("zero-ar"),
+        })
     }
 }
 
@@ -46,11 +59,32 @@ pub(super) fn command() -> Command {
 }
 
 async fn run(export: Export, invocation: Invocation) -> ToolResult<ExitCode> {
-    if export.strict {
-        export.target.check_strict()?;
-    }
     invocation.stdout().reserve();
-    let toolset = invocation.toolset(Need::All).await?.current();
-    invocation.print(export.target.render(toolset)?).await?;
+    let json = match export.form {
+        #[cfg(feature = "providers")]
+        Form::Model(target) => {
+            if export.strict && !target.has_strict_mode() {
+                invocation.warn(&format!("{target} has no strict form; --strict changes nothing."));
+            }
+            let provider = Provider::new(target, &tools(&invocation).await?).strict(export.strict);
+            provider.notes().iter().for_each(|note| invocation.warn(&note.to_string()));
+            provider.declarations().to_string()
+        }
+        #[cfg(feature = "tool-host")]
+        Form::ZeroAr if export.strict => {
+            let message = "zero-ar has no strict form; leave out --strict.";
+            return Err(crate::cli::output::usage_error(message));
+        }
+        #[cfg(feature = "tool-host")]
+        Form::ZeroAr => {
+            let host = crate::tool_host::ToolHost::new(tools(&invocation).await?);
+            serde_json::to_string(&host.manifests())?
+        }
+    };
+    invocation.print(json).await?;
     Ok(ExitCode::SUCCESS)
+}
+
+async fn tools(invocation: &Invocation) -> ToolResult<Toolset> {
+    Ok(invocation.toolset(Need::All).await?.current())
 }

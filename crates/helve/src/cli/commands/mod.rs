@@ -3,10 +3,12 @@
 mod call;
 mod check;
 mod completions;
-#[cfg(feature = "tool-host")]
+#[cfg(any(feature = "providers", feature = "tool-host"))]
 mod export;
 #[cfg(feature = "install")]
 mod install;
+#[cfg(feature = "providers")]
+mod lint;
 mod list;
 mod prompt;
 mod request;
@@ -53,8 +55,10 @@ pub(super) fn built_in() -> Vec<Command> {
         check::command(),
         list::command(),
         serve::command(),
-        #[cfg(feature = "tool-host")]
+        #[cfg(any(feature = "providers", feature = "tool-host"))]
         export::command(),
+        #[cfg(feature = "providers")]
+        lint::command(),
         test::command(),
         prompt::command(),
         #[cfg(feature = "install")]

@@ -1,0 +1,91 @@
+//! A toolset as one model API sees it.
+
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+use helve_core::{Caller, Toolset, Value};
+
+use super::listing::Listing;
+use super::{Note, NoteKind, Target};
+
+/// A toolset as one model API sees it. Cheap to clone.
+///
+/// Schemas are rewritten once, on first use. Answer a model's calls with the provider that made
+/// its declarations, or with one made alike, since that is what maps them back.
+#[derive(Clone)]
+pub struct Provider {
+    pub(super) target: Target,
+    pub(super) toolset: Toolset,
+    pub(super) strict: bool,
+    pub(super) caller: Option<Caller>,
+    listing: Arc<OnceLock<Listing>>,
+}
+
+impl Provider {
+    /// The toolset's listed tools, none of them strict.
+    pub fn new(target: Target, toolset: &Toolset) -> Self {
+        let toolset = toolset.clone();
+        Self { target, toolset, strict: false, caller: None, listing: Arc::default() }
+    }
+
+    /// Declares as strict every tool that can be, in listed order, within the API's limits for one
+    /// request. It changes nothing where the target has no strict mode.
+    #[must_use]
+    pub fn strict(self, strict: bool) -> Self {
+        Self { strict: strict && self.target.has_strict_mode(), listing: Arc::default(), ..self }
+    }
+
+    /// Whom the model acts for. Only the tools that this caller may call are declared.
+    #[must_use]
+    pub fn caller(self, caller: Caller) -> Self {
+        Self { caller: Some(caller), listing: Arc::default(), ..self }
+    }
+
+    /// The API.
+    pub fn target(&self) -> Target {
+        self.target
+    }
+
+    /// The tools.
+    pub fn toolset(&self) -> &Toolset {
+        &self.toolset
+    }
+
+    /// An array, as the request's `tools` takes it (Bedrock's `toolConfig.tools`). If it is empty,
+    /// leave that field out of the request.
+    pub fn declarations(&self) -> Value {
+        self.listing().declarations.clone()
+    }
+
+    /// Which tools are not exported, not strict or loosened, and why.
+    pub fn notes(&self) -> &[Note] {
+        let all = self.lint();
+        &all[..all.partition_point(|note| note.kind() <= NoteKind::Loosened)]
+    }
+
+    /// The [`notes`](Self::notes), and after them every lesser change.
+    pub fn lint(&self) -> &[Note] {
+        &self.listing().notes
+    }
+
+    /// Undoes what the declarations did to a call: its name, its keys and strict mode's nulls.
+    /// Whatever is not recognised passes as it is, for the pipeline to judge.
+    pub(crate) fn restore(&self, wire_name: &str, arguments: Value) -> (String, Value) {
+        self.listing().restore(wire_name, arguments)
+    }
+
+    fn listing(&self) -> &Listing {
+        let make = || Listing::new(self.target, self.strict, &self.toolset, self.caller.as_ref());
+        self.listing.get_or_init(make)
+    }
+}
+
+impl fmt::Debug for Provider {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Provider")
+            .field("target", &self.target)
+            .field("toolset", &self.toolset.name())
+            .field("strict", &self.strict)
+            .finish_non_exhaustive()
+    }
+}
