@@ -2,10 +2,11 @@
 
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
-import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { delimiter, dirname, join } from "node:path";
 import { test } from "node:test";
 
+import { skip } from "../setup/agent-hosts.js";
 import { program } from "../setup/programs.js";
 import { root } from "../setup/repository.js";
 import { scratch } from "./bridge/stand-ins.js";
@@ -35,9 +36,11 @@ console.log(registered.get("crash").approval);
 export const wrong = () => tools({ command: "helve" });
 `;
 
-test("the packed package runs, and has types", (t) => {
+/** A project with the packed package in it, and `helve` on its path. */
+function project(t) {
   const cwd = scratch(t);
-  const env = { ...process.env, HELVE_COMMAND: JSON.stringify(command) };
+  const PATH = dirname(helve) + delimiter + process.env.PATH;
+  const env = { ...process.env, PATH, HELVE_COMMAND: JSON.stringify(command) };
   function run(file, ...args) {
     const { status, stdout, stderr } = spawnSync(file, args, { cwd, env, encoding: "utf8" });
     assert.equal(status, 0, stdout + stderr);
@@ -48,11 +51,16 @@ test("the packed package runs, and has types", (t) => {
   const installed = join(cwd, "node_modules/helve-bridge");
   mkdirSync(installed, { recursive: true });
   run("tar", "-xzf", filename, "-C", installed, "--strip-components=1");
+  const strictly = ["--noEmit", "--checkJs", "--strict", "--skipLibCheck", "--module", "nodenext"];
+  const tsc = (file) => run(join(root, "interop/node_modules/.bin/tsc"), ...strictly, file);
+  return { cwd, installed, run, tsc };
+}
 
+test("the packed package runs, and has types", (t) => {
+  const { cwd, installed, run, tsc } = project(t);
   writeFileSync(join(cwd, "use.mjs"), USE);
   assert.equal(run(process.execPath, "use.mjs"), "ai ai\n3\nexec\n");
-  const strictly = ["--noEmit", "--checkJs", "--strict", "--module", "nodenext"];
-  run(join(root, "interop/node_modules/.bin/tsc"), ...strictly, "use.mjs");
+  tsc("use.mjs");
 
   const manifest = JSON.parse(readFileSync(join(installed, "package.json")));
   assert.equal(manifest.dependencies, undefined);
@@ -61,4 +69,30 @@ test("the packed package runs, and has types", (t) => {
     const entry = readFileSync(join(installed, manifest[host].extensions[0]), "utf8");
     assert.match(entry, /^export default /m);
   }
+});
+
+test("the manual's examples run, and fit the AI SDK's types", { skip }, (t) => {
+  const { cwd, run, tsc } = project(t);
+  const page = readFileSync(join(root, "docs/js-hosts.md"), "utf8");
+  const [extension, ai] = [...page.matchAll(/^```js\n(.*?)^```/gms)].map((match) => match[1]);
+  symlinkSync(join(root, "interop/hosts/node_modules/ai"), join(cwd, "node_modules/ai"));
+  const write = (file, text) => writeFileSync(join(cwd, file), text);
+
+  write("typed.mjs", `const model = "some/model";\n${ai}`);
+  tsc("typed.mjs");
+
+  write("README", "Sow in March.");
+  write("extension.mjs", extension);
+  write(
+    "run.mjs",
+    `import { scriptedModel } from ${JSON.stringify(import.meta.resolve("../hosts/ai-sdk.js"))};
+    import register from "./extension.mjs";
+    const model = scriptedModel([[{ tool: "read_file", arguments: { path: "README" } }]]);
+    ${ai}
+    console.log(JSON.stringify(model.doGenerateCalls[1].prompt));
+    register({ registerTool: (tool) => console.log(tool.name), on() {} });`,
+  );
+  const printed = run(process.execPath, "run.mjs");
+  assert.match(printed, /Sow in March\./);
+  assert.match(printed, /^edit_file$/m);
 });
