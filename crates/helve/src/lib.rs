@@ -83,6 +83,10 @@ struct CommandLineManual;
 #[doc = include_str!("../../../docs/mcp.md")]
 struct McpManual;
 
+#[cfg(all(doctest, feature = "providers"))]
+#[doc = include_str!("../../../docs/agent-loop.md")]
+struct AgentLoopManual;
+
 #[cfg(all(doctest, feature = "http"))]
 #[doc = include_str!("../../../docs/security.md")]
 struct SecurityManual;

@@ -21,12 +21,16 @@
 //! # Ok::<(), helve::BuildError>(())
 //! ```
 
+mod batch;
+mod call;
 mod listing;
 mod note;
 mod provider;
+mod result;
 mod schema;
 mod target;
 
+pub use batch::Reply;
 pub use note::{Note, NoteKind};
 pub use provider::Provider;
 pub use target::{ParseTargetError, Target};

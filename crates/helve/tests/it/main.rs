@@ -2,6 +2,10 @@
 #![cfg(feature = "cli")]
 #![allow(clippy::unwrap_used, reason = "a test's own functions fail it by panicking")]
 
+#[cfg(all(feature = "mcp-client", feature = "providers", feature = "workspace"))]
+mod agent_loop;
+#[cfg(feature = "providers")]
+mod answering;
 mod cli;
 mod cli_discovery;
 mod cli_governing;
@@ -13,6 +17,7 @@ mod client;
 mod guard;
 mod macros;
 mod offers_http;
+mod parity;
 #[cfg(feature = "http")]
 mod plain;
 mod program;

@@ -5,5 +5,5 @@ mod drain;
 mod limits;
 mod mounted;
 mod openapi;
-mod server;
-mod wire;
+pub(crate) mod server;
+pub(crate) mod wire;

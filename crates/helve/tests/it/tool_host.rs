@@ -5,7 +5,7 @@ mod serving;
 mod vectors;
 
 use std::io::{BufRead, BufReader, Read, Write};
-use std::process::Child;
+use std::process::{Child, Command};
 use std::sync::mpsc::{Receiver, channel};
 use std::time::Duration;
 
@@ -14,16 +14,18 @@ use helve::Value;
 use crate::cli::command;
 
 /// The fixture, serving.
-struct Host {
+pub(crate) struct Host {
     child: Child,
     lines: Receiver<String>,
 }
 
 impl Host {
     fn start(options: &[&str], environment: &[(&str, &str)]) -> Self {
-        let mut command = command("tool_host_fixture", options);
-        command.args(["serve", "--tool-host"]).envs(environment.iter().copied());
-        let mut child = command.spawn().unwrap();
+        Self::run(command("tool_host_fixture", options).envs(environment.iter().copied()))
+    }
+
+    pub(crate) fn run(command: &mut Command) -> Self {
+        let mut child = command.args(["serve", "--tool-host"]).spawn().unwrap();
         let output = BufReader::new(child.stdout.take().unwrap());
         let (sender, lines) = channel();
         std::thread::spawn(move || output.lines().try_for_each(|line| sender.send(line.unwrap())));
@@ -38,7 +40,7 @@ impl Host {
         serde_json::from_str(&self.lines.recv_timeout(Duration::from_secs(60)).unwrap()).unwrap()
     }
 
-    fn ask(&mut self, line: impl AsRef<[u8]>) -> Value {
+    pub(crate) fn ask(&mut self, line: impl AsRef<[u8]>) -> Value {
         self.send(line);
         self.receive()
     }

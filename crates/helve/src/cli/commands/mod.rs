@@ -1,5 +1,7 @@
 //! The commands, a file each. To add one, write its `command()` and name it in [`built_in`].
 
+#[cfg(feature = "providers")]
+mod answer;
 mod call;
 mod check;
 mod completions;
@@ -57,6 +59,8 @@ pub(super) fn built_in() -> Vec<Command> {
         serve::command(),
         #[cfg(any(feature = "providers", feature = "tool-host"))]
         export::command(),
+        #[cfg(feature = "providers")]
+        answer::command(),
         #[cfg(feature = "providers")]
         lint::command(),
         test::command(),

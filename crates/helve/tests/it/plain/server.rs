@@ -10,25 +10,25 @@ use tempfile::TempDir;
 
 use super::wire::{Answer, PATIENCE, Wire};
 
-pub(super) struct Server {
+pub(crate) struct Server {
     child: Child,
     stderr: Receiver<String>,
     folder: TempDir,
-    pub(super) address: SocketAddr,
+    pub(crate) address: SocketAddr,
 }
 
-pub(super) fn program() -> Command {
+pub(crate) fn program() -> Command {
     let mut command = Command::new(crate::program::example("plain_fixture"));
     command.env_clear().stdin(Stdio::null());
     command
 }
 
 impl Server {
-    pub(super) fn start(options: &[&str], variables: &[(&str, &str)]) -> Self {
+    pub(crate) fn start(options: &[&str], variables: &[(&str, &str)]) -> Self {
         Self::run(program().args(options).envs(variables.iter().copied()))
     }
 
-    pub(super) fn run(command: &mut Command) -> Self {
+    pub(crate) fn run(command: &mut Command) -> Self {
         let mut child =
             command.args(["serve", "--http", "0"]).stderr(Stdio::piped()).spawn().unwrap();
         let lines = BufReader::new(child.stderr.take().unwrap()).lines();
@@ -43,7 +43,7 @@ impl Server {
     }
 
     /// Waits for a line that starts with `start`, and returns its rest.
-    pub(super) fn said(&self, start: &str) -> String {
+    pub(crate) fn said(&self, start: &str) -> String {
         loop {
             let line =
                 self.stderr.recv_timeout(PATIENCE).unwrap_or_else(|_| panic!("no {start:?}"));
@@ -53,41 +53,41 @@ impl Server {
         }
     }
 
-    pub(super) fn connect(&self) -> Wire {
+    pub(crate) fn connect(&self) -> Wire {
         Wire::connect(self.address)
     }
 
-    pub(super) fn get(&self, path: &str) -> Answer {
+    pub(crate) fn get(&self, path: &str) -> Answer {
         self.connect().send("GET", path, "", "").answer()
     }
 
-    pub(super) fn post(&self, path: &str, body: impl ToString) -> Answer {
+    pub(crate) fn post(&self, path: &str, body: impl ToString) -> Answer {
         self.connect().send("POST", path, "", body.to_string()).answer()
     }
 
     /// The arguments of a `rig_wait` that [`release`](Self::release) ends.
-    pub(super) fn waiting(&self) -> Value {
+    pub(crate) fn waiting(&self) -> Value {
         json!({"file": self.folder.path().join("released")})
     }
 
     /// A connection on which `rig_wait` is running.
-    pub(super) fn wait(&self, headers: &str) -> Wire {
+    pub(crate) fn wait(&self, headers: &str) -> Wire {
         let mut wire = self.connect();
         wire.send("POST", "/tools/rig_wait", headers, self.waiting().to_string());
         self.said("started");
         wire
     }
 
-    pub(super) fn release(&self) {
+    pub(crate) fn release(&self) {
         std::fs::write(self.folder.path().join("released"), "").unwrap();
     }
 
-    pub(super) fn terminate(&self) {
+    pub(crate) fn terminate(&self) {
         let kill = format!("kill -TERM {}", self.child.id());
         assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
     }
 
-    pub(super) fn exit_status(&mut self) -> Option<i32> {
+    pub(crate) fn exit_status(&mut self) -> Option<i32> {
         super::wire::until(|| self.child.try_wait().unwrap()).code()
     }
 }

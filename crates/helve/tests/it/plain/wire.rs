@@ -6,19 +6,19 @@ use std::time::{Duration, Instant};
 
 use helve::Value;
 
-pub(super) const PATIENCE: Duration = Duration::from_secs(60);
-pub(super) const STREAM: &str = "Accept: text/event-stream\r\n";
+pub(crate) const PATIENCE: Duration = Duration::from_secs(60);
+pub(crate) const STREAM: &str = "Accept: text/event-stream\r\n";
 
-pub(super) struct Wire(BufReader<TcpStream>);
+pub(crate) struct Wire(BufReader<TcpStream>);
 
 #[derive(Debug)]
-pub(super) struct Answer {
-    pub(super) status: u16,
+pub(crate) struct Answer {
+    pub(crate) status: u16,
     headers: Vec<String>,
-    pub(super) body: String,
+    pub(crate) body: String,
 }
 
-pub(super) fn until<T>(mut attempt: impl FnMut() -> Option<T>) -> T {
+pub(crate) fn until<T>(mut attempt: impl FnMut() -> Option<T>) -> T {
     let began = Instant::now();
     loop {
         if let Some(found) = attempt() {
@@ -30,26 +30,26 @@ pub(super) fn until<T>(mut attempt: impl FnMut() -> Option<T>) -> T {
 }
 
 impl Wire {
-    pub(super) fn connect(address: SocketAddr) -> Self {
+    pub(crate) fn connect(address: SocketAddr) -> Self {
         let stream = TcpStream::connect(address).unwrap();
         stream.set_read_timeout(Some(PATIENCE)).unwrap();
         stream.set_nodelay(true).unwrap();
         Self(BufReader::new(stream))
     }
 
-    pub(super) fn write(&mut self, bytes: impl AsRef<[u8]>) -> &mut Self {
+    pub(crate) fn write(&mut self, bytes: impl AsRef<[u8]>) -> &mut Self {
         self.0.get_mut().write_all(bytes.as_ref()).unwrap();
         self
     }
 
-    pub(super) fn head(&mut self, method: &str, path: &str, headers: &str) -> &mut Self {
+    pub(crate) fn head(&mut self, method: &str, path: &str, headers: &str) -> &mut Self {
         let host = self.0.get_ref().peer_addr().unwrap();
         self.write(format!(
             "{method} {path} HTTP/1.1\r\nHost: {host}\r\nContent-Type: application/json\r\n{headers}\r\n"
         ))
     }
 
-    pub(super) fn send(
+    pub(crate) fn send(
         &mut self,
         method: &str,
         path: &str,
@@ -60,13 +60,13 @@ impl Wire {
         self.head(method, path, &headers).write(body)
     }
 
-    pub(super) fn line(&mut self) -> String {
+    pub(crate) fn line(&mut self) -> String {
         let mut line = String::new();
         assert_ne!(self.0.read_line(&mut line).unwrap(), 0, "the connection closed");
         line.trim_end().to_owned()
     }
 
-    pub(super) fn answer(&mut self) -> Answer {
+    pub(crate) fn answer(&mut self) -> Answer {
         let status = self.line()[9..12].parse().unwrap();
         let headers = std::iter::repeat_with(|| self.line()).take_while(|line| !line.is_empty());
         let mut answer = Answer { status, headers: headers.collect(), body: String::new() };
@@ -88,24 +88,24 @@ impl Wire {
     }
 
     /// Waits for the server to close the connection, with nothing more to say.
-    pub(super) fn assert_closed(&mut self) {
+    pub(crate) fn assert_closed(&mut self) {
         let read = self.0.read(&mut [0]).map_err(|error| error.kind());
         assert!(matches!(read, Ok(0) | Err(ErrorKind::ConnectionReset)), "{read:?}");
     }
 }
 
 impl Answer {
-    pub(super) fn header(&self, name: &str) -> Option<&str> {
+    pub(crate) fn header(&self, name: &str) -> Option<&str> {
         self.headers.iter().find_map(|line| line.strip_prefix(name)?.strip_prefix(": "))
     }
 
-    pub(super) fn json(&self) -> Value {
+    pub(crate) fn json(&self) -> Value {
         assert_eq!(self.header("content-type"), Some("application/json"), "{self:?}");
         serde_json::from_str(&self.body).unwrap()
     }
 
     #[track_caller]
-    pub(super) fn assert_failure(&self, status: u16, code: &str, words: &str) {
+    pub(crate) fn assert_failure(&self, status: u16, code: &str, words: &str) {
         let outcome = self.json();
         assert_eq!(
             (self.status, outcome["error"]["code"].as_str()),
@@ -116,7 +116,7 @@ impl Answer {
         assert!(outcome["text"].as_str().unwrap().contains(words), "{outcome}");
     }
 
-    pub(super) fn events(&self) -> Vec<(&str, Value)> {
+    pub(crate) fn events(&self) -> Vec<(&str, Value)> {
         assert_eq!((self.status, self.header("content-type")), (200, Some("text/event-stream")));
         let events = self.body.split_terminator("\n\n").filter(|event| *event != ":");
         events
