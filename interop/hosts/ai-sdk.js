@@ -43,8 +43,7 @@ export function scriptedModel(turns) {
 export async function run({ turns, user, ...settings }) {
   const model = scriptedModel(turns);
   const stopWhen = isStepCount(turns.length + 1);
-  const start = settings.messages ? {} : { prompt: "go" };
-  const result = streamText({ model, stopWhen, ...start, ...settings });
+  const result = streamText({ model, stopWhen, prompt: "go", ...settings });
   const events = [];
   for await (const event of result.fullStream) {
     if (event.type === "error") throw event.error;
@@ -65,5 +64,5 @@ export async function run({ turns, user, ...settings }) {
       updates: results.filter((event) => event.preliminary).map((event) => event.output),
     };
   });
-  return { answers, request, events, result };
+  return { answers, request, events };
 }

@@ -5,6 +5,7 @@ import { once } from "node:events";
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
+import { setTimeout } from "node:timers/promises";
 
 import { root } from "./repository.js";
 
@@ -25,11 +26,12 @@ import { root } from "./repository.js";
 /**
  * @typedef {object} Script
  * @property {Call[][]} turns The model's calls, a list for each of its turns.
- * @property {string} [extension] The source of an extension to load.
+ * @property {string[]} [extensions] The source of each extension to load.
  * @property {string} [cwd] The project; an empty folder when omitted.
  * @property {string[]} [options] More options for the host.
  * @property {(event: any, send: (command: object) => void) => void} [user]
  *   Plays the user, in the host's RPC mode. Without one, the host has no user interface.
+ * @property {() => Promise<unknown>} [stay] The user leaves once the agent is done and this settles.
  */
 
 /**
@@ -143,11 +145,12 @@ export async function run(host, script) {
       ...host.command,
       ...["--model", "mock/m", "--no-session", "--no-skills", ...(script.options ?? [])],
     ];
-    if (script.extension) {
-      writeFileSync(join(scratch, "extension.js"), script.extension);
-      words.push("-e", join(scratch, "extension.js"));
+    for (const [index, source] of (script.extensions ?? []).entries()) {
+      const path = join(scratch, `extension-${index}.js`);
+      writeFileSync(path, source);
+      words.push("-e", path);
     }
-    const events = await converse(words, { cwd: script.cwd ?? empty, env }, script.user);
+    const events = await converse(words, { cwd: script.cwd ?? empty, env }, script);
     const last = JSON.parse(readFileSync(request, "utf8"));
     const answers = turns.flat().map(({ id }) => answerTo(id, last.messages, events));
     return { answers, request: last, events };
@@ -160,14 +163,15 @@ export async function run(host, script) {
  * Starts a host, gives it a prompt, and returns the events that it printed.
  * @param {string[]} words
  * @param {{ cwd: string, env: Record<string, string> }} options
- * @param {Script["user"]} user
+ * @param {Script} script
  * @returns {Promise<any[]>}
  */
-async function converse([command, ...args], options, user) {
+async function converse([command, ...args], options, { user, stay }) {
   const mode = user ? ["--mode", "rpc"] : ["--mode", "json", "-p", "go"];
   const child = spawn(command, [...args, ...mode], { ...options, timeout: CEILING_MS });
   /** @param {object} message */
   const send = (message) => void child.stdin.write(`${JSON.stringify(message)}\n`);
+  const leave = () => child.stdin.end();
   /** @type {any[]} */
   const events = [];
   let [stderr, rest] = ["", ""];
@@ -180,11 +184,11 @@ async function converse([command, ...args], options, user) {
     for (const event of lines.filter(Boolean).map((line) => JSON.parse(line))) {
       events.push(event);
       user?.(event, send);
-      if (event.type === "agent_end") child.stdin.end();
+      if (event.type === "agent_end") Promise.resolve(stay?.()).then(leave, leave);
     }
   });
   if (user) send({ type: "prompt", message: "go" });
-  else child.stdin.end();
+  else leave();
   const [code, signal] = await once(child, "close");
   if (code !== 0) throw new Error(`the host ended with ${code ?? signal}:\n${stderr}`);
   return events;
@@ -206,4 +210,18 @@ function answerTo(id, messages, events) {
     data: end?.result.details,
     updates: of("tool_execution_update").map((event) => event.partialResult),
   };
+}
+
+/**
+ * Waits for a tool to write a file, and returns its text.
+ * @param {string} path
+ * @returns {Promise<string>}
+ */
+export async function written(path) {
+  for (let tries = 0; tries < 1200; tries++) {
+    const text = existsSync(path) && readFileSync(path, "utf8");
+    if (text) return text;
+    await setTimeout(50);
+  }
+  throw new Error(`nothing was written to ${path}`);
 }
