@@ -63,14 +63,15 @@ fn has_password(text: &str) -> bool {
     })
 }
 
-/// As `--token X` and `API_KEY=X` do in a command, and `?token=X` in a URL.
+/// As `--token X`, `Bearer X` and `API_KEY=X` do in a command, and `?token=X` in a URL.
 fn sets_credential(text: &str) -> bool {
     let words: Vec<_> = text.split([' ', '\t', '?', '&']).filter(|word| !word.is_empty()).collect();
     words.iter().enumerate().any(|(index, word)| match word.rsplit_once('=') {
         Some((names, _)) => names.split('=').any(names_credential),
         None => {
             let has_value = words.get(index + 1).is_some_and(|next| !next.starts_with('-'));
-            word.starts_with("--") && has_value && names_credential(word)
+            let is_flag = word.starts_with("--") && names_credential(word);
+            has_value && (is_flag || word.ends_with("Bearer"))
         }
     })
 }
