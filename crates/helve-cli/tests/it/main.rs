@@ -5,6 +5,8 @@
 mod commands;
 #[cfg(unix)]
 mod github;
+#[cfg(target_os = "linux")]
+mod install;
 mod kill;
 mod oauth;
 #[cfg(target_os = "linux")]

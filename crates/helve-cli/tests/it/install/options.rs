@@ -1,0 +1,114 @@
+//! The options that are written down, and those that never are.
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use super::{HOSTS, Scratch, printed, program};
+
+fn args(scratch: &Scratch, path: &str) -> Value {
+    scratch.json(path)["mcpServers"]["helve"]["args"].clone()
+}
+
+#[test]
+fn relative_paths_keep_their_meaning() {
+    let scratch = Scratch::new();
+    scratch.write("src/a.txt", "");
+    let options = ["--workspace", "./src", "--audit-log=calls.log", "--ignore-key", "install"];
+    scratch.install(&options, "claude-code");
+    let here = scratch.project.to_str().unwrap();
+    let (source, log) = (format!("{here}/src"), format!("--audit-log={here}/calls.log"));
+    let expected =
+        json!(["--workspace", source, log, "--ignore-key", "install", "serve", "--cwd", here]);
+    assert_eq!(args(&scratch, ".mcp.json"), expected);
+}
+
+#[test]
+fn what_is_registered_serves_its_tools_from_any_directory() {
+    // The text must reach the inner program as it is, and `src` must be this project's.
+    let scratch = Scratch::named("a \"b\" \\ 'c' `d` é");
+    scratch.write("src/note.txt", "from the project");
+    let inner = format!("'{}' --workspace src serve", program().display());
+    for (host, path) in [
+        ("claude-code", ".mcp.json"),
+        ("claude-desktop", super::DESKTOP),
+        ("cursor", ".cursor/mcp.json"),
+        ("vscode", ".vscode/mcp.json"),
+        ("codex", ".codex/config.toml"),
+        ("gemini", ".gemini/settings.json"),
+    ] {
+        scratch.install(&["--stdio", &inner], host);
+        // Outside a host's folder, a config's servers start in the current directory.
+        let copy = format!("../home/{}", path.rsplit('/').next().unwrap().trim_start_matches('.'));
+        scratch.write(&copy, scratch.read(path));
+        let mut host = scratch.helve(&["--config", &copy], "--server helve call read_file");
+        host.arg(r#"{"path": "note.txt"}"#).current_dir(scratch.root.path().join("home"));
+        assert!(printed(&mut host).contains("from the project"), "{path}");
+    }
+}
+
+#[test]
+fn without_a_path_among_the_options_the_host_chooses_the_directory() {
+    let scratch = Scratch::new();
+    let mut install = scratch.helve(&["--env-deny", "AWS_*"], "install gemini --user");
+    printed(install.current_dir(scratch.root.path().join("home")));
+    let written = args(&scratch, "../home/.gemini/settings.json");
+    assert_eq!(written, json!(["--env-deny", "AWS_*", "serve"]));
+}
+
+#[test]
+fn text_that_a_host_would_expand_is_refused_for_that_host_alone() {
+    for (text, expanders) in [
+        ("a${HOME}", &["claude-code", "cursor", "vscode", "gemini"][..]),
+        ("a$HOME", &["gemini"]),
+        ("a$ \n\u{2028}\"'''\\", &[]),
+    ] {
+        let scratch = Scratch::new();
+        for host in HOSTS {
+            if expanders.contains(&host) {
+                assert!(scratch.refused(&["--ignore-key", text], host, 2).contains("a variable"));
+            } else {
+                assert_eq!(scratch.install(&["--ignore-key", text], host), "installed");
+                assert_eq!(scratch.install(&["--ignore-key", text], host), "unchanged");
+            }
+        }
+        assert_eq!(args(&scratch, super::DESKTOP)[1], text);
+    }
+    assert!(Scratch::named("${x}").refused(&["--workspace", "."], "cursor", 2).contains("${x}"));
+}
+
+#[test]
+fn a_credential_among_the_options_is_refused_and_not_shown() {
+    let scratch = Scratch::new();
+    for options in [
+        &["--url", "http://127.0.0.1:9/mcp", "--header", "X-Key: sesame"][..],
+        &["--url=http://me:sesame@127.0.0.1:9/mcp"],
+        &["--url", "http://sesame@127.0.0.1:9/mcp"],
+        &["--url", "http://127.0.0.1:9/mcp?a=1&api_key=sesame"],
+        &["--stdio", "false postgres://me:sesame@127.0.0.1/db"],
+        &["--stdio", "false --token sesame"],
+        &["--stdio", "false -H 'Authorization: Bearer sesame'"],
+        &["--stdio", "env SHED_PASSWORD=sesame false"],
+    ] {
+        for line in ["pi", "codex", "cursor --print"] {
+            let error = scratch.refused(options, line, 2);
+            assert!(error.contains("--config FILE") && !error.contains("sesame"), "{error}");
+        }
+    }
+    assert!(!scratch.refused(&[], "codex --env KEY=sesame", 2).contains("sesame"));
+    let harmless = "false --token-file t -e SHED_TOKEN ssh://git@127.0.0.1/a@b";
+    assert_eq!(scratch.install(&["--stdio", harmless], "codex"), "installed");
+}
+
+#[test]
+fn options_that_cannot_work_and_bad_names_are_refused() {
+    let scratch = Scratch::new();
+    assert!(scratch.refused(&["--workspace", "gone"], "cursor --user", 2).contains("gone"));
+    for name in ["../up", "a.b", "_", "", &"n".repeat(65)] {
+        assert!(scratch.refused(&[], &format!("pi --name={name}"), 2).contains("letters"));
+    }
+    let output = scratch.helve(&[], "serve --cwd gone").output().unwrap();
+    assert_eq!(output.status.code(), Some(2));
+    assert!(String::from_utf8(output.stderr).unwrap().contains("--cwd gone"));
+    assert_eq!(fs::read_dir(&scratch.project).unwrap().count(), 0);
+}
