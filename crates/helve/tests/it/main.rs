@@ -10,6 +10,8 @@ mod cli;
 mod cli_discovery;
 mod cli_governing;
 mod cli_help;
+#[cfg(feature = "install")]
+mod cli_install;
 mod cli_mapping;
 mod cli_program;
 mod client;
