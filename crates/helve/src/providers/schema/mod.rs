@@ -9,6 +9,8 @@ mod fields;
 mod keywords;
 mod read;
 mod restore;
+#[cfg(test)]
+mod tests;
 mod tree;
 mod write;
 

@@ -260,11 +260,12 @@ impl<'s> Reader<'s> {
         spot: &Spot,
     ) -> Node {
         let applies = |to: &str| name.is_none_or(|name| is_within(name, to));
+        // In draft 4, a flag beside a bound makes it exclusive.
+        let [above, below] = ["exclusiveMinimum", "exclusiveMaximum"].map(|f| is_set(words, f));
         for &(keyword, value) in words {
-            // In draft 4, a flag beside a bound makes it exclusive.
             let keyword = match keyword {
-                "minimum" if is_set(words, "exclusiveMinimum") => "exclusiveMinimum",
-                "maximum" if is_set(words, "exclusiveMaximum") => "exclusiveMaximum",
+                "minimum" if above => "exclusiveMinimum",
+                "maximum" if below => "exclusiveMaximum",
                 _ => keyword,
             };
             let is_told = match role(keyword) {
