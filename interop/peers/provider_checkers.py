@@ -88,7 +88,7 @@ def faults(target: str, tools: list[Any]) -> list[str]:
     for tool in tools:
         try:
             CHECKS[target](tool)
-        except Exception as error:
+        except Exception as error:  # noqa: BLE001 - each SDK raises its own kinds
             found.append(f"{json.dumps(tool)[:100]}: {error}")
     return found
 

@@ -87,7 +87,11 @@ function corpus(title, { source, count, strict, skip = false }) {
       for (const { target, isStrict, tools, stderr } of exports) {
         const warned = new Set(stderr.match(/^warning: \S+: not strict: /gm));
         const loose = unwrapped(tools).filter((tool) => !tool.strict).length;
-        assert.deepEqual([warned.size, isStrict || loose], isStrict ? [loose, true] : [0, count], target);
+        assert.deepEqual(
+          [warned.size, isStrict || loose],
+          isStrict ? [loose, true] : [0, count],
+          target,
+        );
       }
     });
 
@@ -187,7 +191,9 @@ describe("lint", () => {
       tools: 1,
       strict_tools: 0,
       bytes,
-      notes: [{ kind: "not_strict", tool: "tag", path: "extra", reason, remedy: "Give it a type." }],
+      notes: [
+        { kind: "not_strict", tool: "tag", path: "extra", reason, remedy: "Give it a type." },
+      ],
     });
     assert.equal(exported.stderr, `warning: tag: not strict: at extra, ${reason}.\n`);
 

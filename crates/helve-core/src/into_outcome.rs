@@ -24,6 +24,7 @@ pub trait IntoOutcome {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Json<T>(pub T);
 
+#[diagnostic::do_not_recommend]
 impl<T: Serialize + JsonSchema> IntoOutcome for Json<T> {
     fn output_schema() -> Option<Schema> {
         Schema::of_output::<T>()
@@ -40,36 +41,42 @@ impl<T: Serialize + JsonSchema> IntoOutcome for Json<T> {
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl IntoOutcome for Value {
     fn into_outcome(self) -> Outcome {
         Outcome::from_text(self.to_string()).with_data(self)
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl IntoOutcome for Outcome {
     fn into_outcome(self) -> Outcome {
         self
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl IntoOutcome for String {
     fn into_outcome(self) -> Outcome {
         Outcome::from_text(self)
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl IntoOutcome for () {
     fn into_outcome(self) -> Outcome {
         Outcome::default()
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl IntoOutcome for Content {
     fn into_outcome(self) -> Outcome {
         Outcome::from_content([self])
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl IntoOutcome for Vec<Content> {
     fn into_outcome(self) -> Outcome {
         Outcome::from_content(self)
