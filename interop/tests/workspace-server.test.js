@@ -1,6 +1,7 @@
 // `helve serve` on a real source tree: this repository.
 
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { readFileSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, describe, it } from "node:test";
@@ -51,10 +52,12 @@ for (const client of clients) {
       assert.deepEqual(found.sort(), crates.map((name) => `crates/${name}/Cargo.toml`).sort());
     });
 
-    it("searches the whole tree", async () => {
-      const line = manifest.indexOf("[workspace.package]") + 1;
-      const args = { pattern: "^\\[workspace\\.package\\]$", output_mode: "content" };
-      assert.deepEqual(await lines("grep", args), [`Cargo.toml:${line}:[workspace.package]`]);
+    it("searches the whole tree, as git does", async () => {
+      const pattern = "^\\[package\\]$";
+      const git = ["grep", "--untracked", "--line-number", "--no-color", pattern];
+      const expected = execFileSync("git", git, { cwd: root, encoding: "utf8" });
+      const found = await lines("grep", { pattern, output_mode: "content" });
+      assert.deepEqual(found.sort(), expected.trimEnd().split("\n").sort());
     });
 
     it("leaves out what git ignores, unless asked", async () => {
