@@ -84,6 +84,10 @@ struct CommandLineManual;
 struct McpManual;
 
 #[cfg(all(doctest, feature = "providers"))]
+#[doc = include_str!("../../../docs/providers.md")]
+struct ProvidersManual;
+
+#[cfg(all(doctest, feature = "providers"))]
 #[doc = include_str!("../../../docs/agent-loop.md")]
 struct AgentLoopManual;
 
