@@ -82,14 +82,14 @@ impl Call {
 
     /// The run that pays for the call and may cancel it.
     #[must_use]
-    pub fn run(mut self, run: &Run) -> Self {
+    pub fn in_run(mut self, run: &Run) -> Self {
         self.origin.run = Some(run.clone());
         self
     }
 
     /// A token that cancels the call. Dropping the call's future cancels it too.
     #[must_use]
-    pub fn cancel(mut self, token: CancellationToken) -> Self {
+    pub fn cancellation(mut self, token: CancellationToken) -> Self {
         self.origin.cancel = Some(token);
         self
     }

@@ -23,6 +23,16 @@ pub enum Ran {
     Maybe,
 }
 
+impl fmt::Display for Ran {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::No => "no",
+            Self::Yes => "yes",
+            Self::Maybe => "maybe",
+        })
+    }
+}
+
 /// A failure that the model reads as `code: message`.
 ///
 /// Any error converts into one with the code `failed`, so `?` works in a handler. For that reason

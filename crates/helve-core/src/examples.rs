@@ -28,7 +28,7 @@ pub fn assert_examples(builder: ToolsetBuilder) {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let runtime = runtime.unwrap_or_else(|error| panic!("a runtime could not be started: {error}"));
     let run = crate::Run::new();
-    let report = runtime.block_on(toolset.test(Effect::Exec, |call| call.run(&run)));
+    let report = runtime.block_on(toolset.test(Effect::Exec, |call| call.in_run(&run)));
     runtime.block_on(run.close());
     runtime.shutdown_background();
     assert!(report.is_success() && report.passed() > 0, "{report}");

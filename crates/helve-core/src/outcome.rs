@@ -108,6 +108,7 @@ impl Outcome {
     }
 
     /// Whether any block is not text.
+    #[doc(hidden)]
     pub fn has_media(&self) -> bool {
         self.content.iter().any(|block| block.as_text().is_none())
     }

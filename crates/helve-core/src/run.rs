@@ -35,6 +35,7 @@ impl Run {
 
     /// A run with an id, a cancellation and clean-ups of its own, which spends this run's budget
     /// and is cancelled with it. A host gives one to each session.
+    #[must_use]
     pub fn child(&self, id: impl Into<String>) -> Self {
         Self::from_parts(id.into(), self.0.ledger.clone(), self.0.cancel.child_token())
     }

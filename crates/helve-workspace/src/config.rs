@@ -216,6 +216,9 @@ impl WorkspaceBuilder {
     }
 
     /// Checks the settings and opens the root.
+    ///
+    /// # Errors
+    /// Every setting that cannot be used, and a root that cannot be opened.
     pub fn build(self) -> Result<Workspace, ConfigError> {
         let mut problems = self.problems;
         let max_output_bytes = self.max_output_bytes.unwrap_or(131_072);

@@ -71,7 +71,7 @@ async fn work(url: &str, model: &str, directory: &str, task: &str, run: &Run) ->
             return Ok(message["content"].as_str().unwrap_or_default().to_owned());
         };
         let replies =
-            provider.answer_each(calls, |_, call| call.run(run).asker(ask).on_event(show)).await;
+            provider.answer_each(calls, |_, call| call.in_run(run).asker(ask).on_event(show)).await;
         messages.push(message);
         messages.extend(replies.into_iter().map(Reply::into_result));
     }

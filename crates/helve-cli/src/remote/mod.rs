@@ -5,7 +5,7 @@ mod start;
 
 use std::path::{Path, PathBuf};
 
-use helve::mcp::client::config::{Config, Server};
+use helve::mcp::client::config::{Config, ServerConfig};
 use helve::mcp::client::{Endpoint, OAuth, Remote};
 use helve::text::{nearest, quote};
 use helve::{ToolError, ToolResult, clap, code};
@@ -42,7 +42,7 @@ pub(crate) struct Chosen {
     trust_hints: bool,
     /// Or why it cannot be used.
     endpoint: Result<Endpoint, String>,
-    entry: Option<Server>,
+    entry: Option<ServerConfig>,
 }
 
 impl RemoteOptions {
@@ -100,7 +100,8 @@ impl RemoteOptions {
 
     fn configured(&self, file: &Path) -> ToolResult<Vec<Chosen>> {
         let config = Config::load(file).map_err(|error| usage(error.to_string()))?;
-        let wanted = |entry: &&Server| self.server.as_ref().is_none_or(|name| name == entry.name());
+        let wanted =
+            |entry: &&ServerConfig| self.server.as_ref().is_none_or(|name| name == entry.name());
         let chosen = config.servers().iter().filter(wanted).map(|entry| Chosen {
             name: entry.name().to_owned(),
             prefixed: self.server.is_none(),
@@ -117,11 +118,11 @@ impl RemoteOptions {
 
 impl Chosen {
     fn is_disabled(&self) -> bool {
-        self.entry.as_ref().is_some_and(Server::is_disabled)
+        self.entry.as_ref().is_some_and(ServerConfig::is_disabled)
     }
 
     fn warnings(&self) -> &[String] {
-        self.entry.as_ref().map(Server::warnings).unwrap_or_default()
+        self.entry.as_ref().map(ServerConfig::warnings).unwrap_or_default()
     }
 
     /// What its tools' names start with. A server that cannot be used has a prefix too.
@@ -135,10 +136,10 @@ impl Chosen {
         let mut remote =
             Remote::new(&self.name, endpoint).prefix(self.prefixed).trust_hints(self.trust_hints);
         let Some(entry) = self.entry.clone() else { return Some(remote) };
-        if let Some(timeout) = entry.startup_timeout() {
-            remote = remote.timeout(timeout);
+        if let Some(timeout) = entry.connect_timeout() {
+            remote = remote.connect_timeout(timeout);
         }
-        if let Some(timeout) = entry.tool_timeout() {
+        if let Some(timeout) = entry.call_timeout() {
             remote = remote.call_timeout(timeout);
         }
         Some(remote.filter(move |tool| entry.allows(tool)))
@@ -146,7 +147,7 @@ impl Chosen {
 }
 
 fn no_such_server(file: &Path, name: &str, config: &Config) -> ToolError {
-    let names = || config.servers().iter().map(Server::name);
+    let names = || config.servers().iter().map(ServerConfig::name);
     let meant = nearest(name, names()).map(|name| format!(" Did you mean {}?", quote(name)));
     let all = names().map(quote).reduce(|all, name| format!("{all}, {name}"));
     usage(format!(

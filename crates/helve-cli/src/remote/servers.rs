@@ -35,7 +35,7 @@ pub(crate) async fn run(_: Servers, invocation: Invocation) -> ToolResult<ExitCo
             cause => ("failed", cause),
         };
         let connected = statuses.iter().find(|status| status.name() == server.name);
-        let tools = connected.map_or(0, |status| status.tools());
+        let tools = connected.map_or(0, |status| status.tool_count());
         Row { name: server.name.clone(), status, tools, error }
     });
     let rows: Vec<_> = rows.collect();

@@ -130,6 +130,7 @@ impl Toolset {
 
     /// Whether any tool is behind [`allow_if`](ToolsetBuilder::allow_if), so that two callers may
     /// be shown different tools.
+    #[doc(hidden)]
     pub fn varies_by_caller(&self) -> bool {
         let mut layers = self.0.table.entries.iter().flat_map(|entry| &entry.layers);
         layers.any(|layer| !layer.gates.is_empty())
@@ -173,6 +174,7 @@ impl Toolset {
 
     /// The names of the secrets that its tools declare, those of tools that a filter or a policy
     /// has hidden included, for keeping them from a child process. A name may come twice.
+    #[doc(hidden)]
     pub fn secret_names(&self) -> impl Iterator<Item = &str> {
         let hidden = &self.0.settings.hidden_secrets;
         self.tools().flat_map(Tool::secrets).chain(hidden).map(String::as_str)

@@ -101,7 +101,7 @@ async fn nobody_is_asked_about_a_call_that_could_not_run() {
     let spent = Run::with_budget(Budget::new().tool_calls(0));
     for (call, expected) in [
         (Call::new("t", json!({"n": "x"})), "invalid_input"),
-        (call("t").run(&spent), "budget_exceeded"),
+        (call("t").in_run(&spent), "budget_exceeded"),
     ] {
         let (asking, asked) = answering(call, yes());
         assert_eq!((code(&toolset.call(asking).await), asked.lock().unwrap().len()), (expected, 0));
@@ -231,7 +231,7 @@ async fn only_a_call_that_may_be_made_again_can_be_put_off() {
         .unwrap();
     let run = Run::new();
     for name in ["t", "again"] {
-        let (asking, asked) = answering(call(name).run(&run), Answer::Later);
+        let (asking, asked) = answering(call(name).in_run(&run), Answer::Later);
         assert_eq!(code(&toolset.call(asking).await), "input_required");
         assert!(asked.lock().unwrap()[0].is_replayable());
     }

@@ -69,7 +69,7 @@ async fn a_declared_maximum_is_enforced_with_or_without_a_run() {
 async fn the_maximum_is_reserved_before_a_call_and_the_use_is_charged_after_it() {
     let (toolset, run) =
         (costing(Some(Cost::Bytes(60))), Run::with_budget(Budget::new().bytes(100)));
-    let one = || toolset.call(Call::new("t", json!({"ms": 5, "bytes": 30})).run(&run));
+    let one = || toolset.call(Call::new("t", json!({"ms": 5, "bytes": 30})).in_run(&run));
     let (first, second) = tokio::join!(one(), one());
     assert_eq!(code(&first), "ok");
     assert_eq!(
@@ -85,21 +85,24 @@ async fn a_tool_with_no_declared_cost_is_charged_one_call_and_a_refused_call_not
     let (toolset, run) =
         (costing(None), Run::with_budget(Budget::new().tool_calls(1).bytes(0).compute_ms(0)));
     assert_eq!(
-        code(&toolset.call(Call::new("t", json!({"ms": "soon"})).run(&run)).await),
+        code(&toolset.call(Call::new("t", json!({"ms": "soon"})).in_run(&run)).await),
         "invalid_input"
     );
     assert_eq!(
-        code(&toolset.call(Call::new("t", json!({"ms": 5, "bytes": 5})).run(&run)).await),
+        code(&toolset.call(Call::new("t", json!({"ms": 5, "bytes": 5})).in_run(&run)).await),
         "ok"
     );
-    assert_eq!(code(&toolset.call(call("t").run(&run.child("session"))).await), "budget_exceeded");
+    assert_eq!(
+        code(&toolset.call(call("t").in_run(&run.child("session"))).await),
+        "budget_exceeded"
+    );
     assert_eq!(units(run.spent()), [1, 0, 0]);
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_call_that_is_dropped_half_way_is_still_charged() {
     let (toolset, run) = (costing(Some(Cost::ComputeMs(50))), Run::new());
-    let slow = toolset.call(Call::new("t", json!({"ms": 40})).run(&run));
+    let slow = toolset.call(Call::new("t", json!({"ms": 40})).in_run(&run));
     assert!(timeout(Duration::from_millis(10), slow).await.is_err());
     assert_eq!((units(run.spent()), units(run.reserved())), ([1, 0, 10], [0; 3]));
 }
@@ -139,7 +142,7 @@ proptest! {
             runtime.spawn(async move {
                 let (token, moment) = (CancellationToken::new(), Duration::from_millis(1));
                 let arguments = json!({"ms": ms, "bytes": bytes, "panic": matches!(ending, Ending::Panics)});
-                let call = Call::new(format!("t{tool}"), arguments).run(&run).cancel(token.clone());
+                let call = Call::new(format!("t{tool}"), arguments).in_run(&run).cancellation(token.clone());
                 let outcome = match ending {
                     Ending::Dropped => timeout(moment, toolset.call(call)).await.unwrap_or_default(),
                     Ending::TimesOut => toolset.call(call.timeout(moment)).await,

@@ -197,7 +197,7 @@ async fn tool_call_is_approved_charged_and_observed_once_as_the_inner_tool() {
         observed.lock().unwrap().push(line);
     });
     let (toolset, run) = (toolset.build().unwrap(), Run::new());
-    let fell = through("delete_tree", json!({})).id("1").run(&run).asker(move |question| {
+    let fell = through("delete_tree", json!({})).id("1").in_run(&run).asker(move |question| {
         asked.lock().unwrap().push(question.message().to_owned());
         async { Ok(Answer::Accept(json!({}))) }
     });

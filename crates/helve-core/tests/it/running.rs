@@ -111,12 +111,12 @@ async fn a_token_or_a_run_cancels_a_call() {
         run.cancel();
     };
     let (a, b, ()) = tokio::join!(
-        toolset.call(call("t").cancel(token.clone())),
-        toolset.call(call("t").run(&run)),
+        toolset.call(call("t").cancellation(token.clone())),
+        toolset.call(call("t").in_run(&run)),
         stop
     );
     assert_eq!([ran(&a), ran(&b)], [("aborted", Ran::Maybe); 2]);
-    assert_eq!(ran(&toolset.call(call("t").run(&run)).await), ("aborted", Ran::No));
+    assert_eq!(ran(&toolset.call(call("t").in_run(&run)).await), ("aborted", Ran::No));
 }
 
 #[tokio::test(start_paused = true)]
@@ -168,10 +168,11 @@ async fn a_sync_handler_keeps_its_slot_until_it_returns() {
         .build()
         .unwrap();
     let token = CancellationToken::new();
-    let (outcome, ()) = tokio::join!(toolset.call(call("stuck").cancel(token.clone())), async {
-        started.notified().await;
-        token.cancel();
-    });
+    let (outcome, ()) =
+        tokio::join!(toolset.call(call("stuck").cancellation(token.clone())), async {
+            started.notified().await;
+            token.cancel();
+        });
     assert_eq!(code(&outcome), "aborted");
     assert_eq!(code(&toolset.call(call("quick").timeout(Duration::from_millis(20))).await), "busy");
     release.send(()).unwrap();
@@ -310,7 +311,7 @@ async fn closing_a_run_cleans_up_after_its_tools() {
     }));
     let run = Run::new();
     assert_eq!(toolset.call(call("t")).await.text(), "false");
-    assert_eq!(toolset.call(call("t").run(&run)).await.text(), "true");
+    assert_eq!(toolset.call(call("t").in_run(&run)).await.text(), "true");
     assert!(!cleaned.load(SeqCst));
     run.close().await;
     assert!(cleaned.load(SeqCst));

@@ -67,7 +67,7 @@ impl ClientBuilder {
     }
 
     /// The largest message to accept. 16 MiB by default. A whole listing may be four times this.
-    pub fn message_bytes(mut self, bytes: usize) -> Self {
+    pub fn max_message_bytes(mut self, bytes: usize) -> Self {
         self.settings.message_bytes = bytes;
         self
     }

@@ -14,6 +14,7 @@ use super::mailbox::Mailbox;
 
 /// What a [`CallStream`] yields.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Update {
     /// Progress or a log line.
     Event(Event),

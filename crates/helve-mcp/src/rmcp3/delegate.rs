@@ -37,7 +37,7 @@ impl Delegate {
 
     /// Puts every call in `run`, for a budget and for clean-up.
     #[must_use]
-    pub fn run(mut self, run: &Run) -> Self {
+    pub fn in_run(mut self, run: &Run) -> Self {
         self.run = Some(run.clone());
         self
     }
@@ -90,10 +90,10 @@ impl ServerHandler for Delegate {
         let (sender, mut events) = mpsc::channel(EVENTS_HELD);
         let mut call =
             Call::new(&*request.name, request.arguments.map_or(Value::Null, Value::Object))
-                .cancel(context.ct.clone())
+                .cancellation(context.ct.clone())
                 .on_event(move |event| drop(sender.try_send(event)));
         if let Some(run) = &self.run {
-            call = call.run(run);
+            call = call.in_run(run);
         }
         if !revision.is_modern()
             && context.client_capabilities().is_some_and(|all| all.elicitation.is_some())

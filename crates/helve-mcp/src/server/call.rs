@@ -51,7 +51,7 @@ pub(super) fn start(
     let events = Events::wanted(meta.progress_token(), log_level, &name, &ticket);
 
     let arguments = params.arguments.map_or("{}", RawValue::get);
-    let call = Call::from_text(&*name, arguments).run(&session.run);
+    let call = Call::from_text(&*name, arguments).in_run(&session.run);
     let call = caller.into_iter().cloned().fold(call, Call::caller);
     let mut call =
         meta.session_id.or_else(|| session.id.clone()).into_iter().fold(call, Call::session_id);
@@ -80,7 +80,7 @@ pub(super) fn start(
         call = session
             .requests
             .equip(call, legacy.capabilities, outbox)
-            .cancel(ticket.cancelled.clone());
+            .cancellation(ticket.cancelled.clone());
         if let Some(events) = events.clone() {
             call = call.on_event(move |event| events.forward(event));
         }

@@ -115,14 +115,14 @@ impl Server {
 
     /// Stops serving when `token` is cancelled. Running calls are cancelled at once, and answered.
     #[must_use]
-    pub fn shutdown(mut self, token: CancellationToken) -> Self {
+    pub fn shutdown_on(mut self, token: CancellationToken) -> Self {
         self.shutdown = token;
         self
     }
 
     /// Makes each connection's run a [child](Run::child) of `run`, so that they all spend its budget.
     #[must_use]
-    pub fn run(mut self, run: &Run) -> Self {
+    pub fn in_run(mut self, run: &Run) -> Self {
         self.run = run.clone();
         self
     }
@@ -137,11 +137,13 @@ impl Server {
     }
 
     /// The toolset that is served.
+    #[doc(hidden)]
     pub fn toolset(&self) -> &ToolsetHandle {
         &self.toolset
     }
 
-    /// A new [child](Run::child) of the server's [run](Self::run), for another host that serves beside it.
+    /// A new [child](Run::child) of the server's [run](Self::in_run), for another host that serves beside it.
+    #[doc(hidden)]
     pub fn new_run(&self) -> Run {
         self.run.child(Run::new().id())
     }
@@ -180,7 +182,7 @@ impl Server {
         self.serve(Stdio::claim()?).await
     }
 
-    /// Serves one client, until its input ends, it closes our output, or the [shutdown](Self::shutdown) token fires.
+    /// Serves one client, until its input ends, it closes our output, or the [shutdown](Self::shutdown_on) token fires.
     ///
     /// All its calls share one `Run`, which is closed before this returns. Use Tokio's multi-thread runtime, with
     /// time enabled.

@@ -176,7 +176,7 @@ fn a_wait_for_another_process_can_be_cancelled() {
     let other = fs::File::open(&ws.root).unwrap();
     other.lock().unwrap();
     let (cancel, args) = (CancellationToken::new(), codex("*** Add File: a\n+1\n"));
-    let call = Call::new("apply_patch", args.clone()).cancel(cancel.clone());
+    let call = Call::new("apply_patch", args.clone()).cancellation(cancel.clone());
     let outcome = thread::scope(|scope| {
         let waiting = scope.spawn(|| ws.run(call));
         // However long this takes, the call must not get past the lock.

@@ -78,7 +78,7 @@ fn a_cancel_runs_traps_then_kills_every_descendant_and_no_stranger() {
     let mut stranger = Command::new("sleep").arg("600").spawn().unwrap();
     let token = CancellationToken::new();
     let command = format!("trap 'echo tidied; exit' TERM; {BROOD} echo ready; wait");
-    let call = Call::new("bash", json!({"command": command})).cancel(token.clone());
+    let call = Call::new("bash", json!({"command": command})).cancellation(token.clone());
     let outcome = fixture.run(call.on_event(move |_| token.cancel()));
     let (left, spared) = (working_in(&fixture.root), stranger.try_wait().unwrap().is_none());
     stranger.kill().and_then(|()| stranger.wait()).unwrap();
@@ -113,7 +113,7 @@ fn closing_a_run_stops_its_jobs_and_no_others() {
     fixture.write("other/file", "");
     sh(&fixture, "cd other; sleep 600 &");
     let run = Run::new();
-    assert!(!fixture.run(Call::new("bash", json!({"command": BROOD})).run(&run)).is_error());
+    assert!(!fixture.run(Call::new("bash", json!({"command": BROOD})).in_run(&run)).is_error());
     assert!(working_in(&fixture.root) >= 3);
     runtime().block_on(run.close());
     assert_eq!((working_in(&fixture.root), working_in(&fixture.root.join("other"))), (0, 1));

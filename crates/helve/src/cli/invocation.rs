@@ -107,6 +107,9 @@ impl Invocation {
     }
 
     /// The program's own options, of the type that its factory takes.
+    ///
+    /// # Errors
+    /// `O` is not that type.
     pub fn options<O: clap::FromArgMatches>(&self) -> ToolResult<O> {
         from_matches(&self.inner.matches)
     }
@@ -147,7 +150,8 @@ impl Invocation {
 
     /// Runs the factory and puts its tools under the shared options' policy and audit log.
     ///
-    /// The factory runs once, so keep the handle: asking again is an error.
+    /// # Errors
+    /// The factory's. It runs once, so keep the handle: asking again is an error.
     pub async fn toolset(&self, need: Need) -> ToolResult<ToolsetHandle> {
         let factory = lock(&self.inner.factory).take().ok_or_else(|| {
             ToolError::new(
@@ -184,6 +188,9 @@ impl Invocation {
     }
 
     /// Writes `text` to standard output and ends its last line. A closed pipe is no error.
+    ///
+    /// # Errors
+    /// Any other failure to write.
     pub async fn print(&self, text: impl Into<String>) -> ToolResult<()> {
         let (inner, text) = (Arc::clone(&self.inner), text.into());
         let writing = tokio::task::spawn_blocking(move || inner.stdout.write(text));
@@ -202,7 +209,7 @@ impl Invocation {
         let changes = std::mem::take(&mut *lock(&self.inner.mcp));
         changes
             .into_iter()
-            .fold(Server::new(handle).run(self.run()), |server, change| change(server))
+            .fold(Server::new(handle).in_run(self.run()), |server, change| change(server))
     }
 
     pub(super) fn root(&self) -> &Root {
@@ -223,7 +230,7 @@ impl Invocation {
 
     /// Makes `call` part of this invocation's run, to be cancelled with it.
     pub(super) fn adopt(&self, call: Call) -> Call {
-        call.run(self.run()).cancel(self.cancellation().clone())
+        call.in_run(self.run()).cancellation(self.cancellation().clone())
     }
 
     /// Drops `work`, which leads up to a call, as soon as the invocation is cancelled.

@@ -160,6 +160,9 @@ impl From<ToolsetBuilder> for Program {
 /// replacements `serve` passes on.
 pub trait IntoToolset {
     /// Builds the toolset if that remains to be done.
+    ///
+    /// # Errors
+    /// The mistakes of its definitions.
     fn into_toolset(self) -> ToolResult<ToolsetHandle>;
 }
 

@@ -25,7 +25,7 @@ pub struct Http {
 impl Http {
     /// The routes for a toolset, a handle to one, or an MCP [`Server`], behind [`Guard::new`].
     ///
-    /// Calls on every route spend the budget of the server's [run](Server::run), if it has one.
+    /// Calls on every route spend the budget of the server's [run](Server::in_run), if it has one.
     pub fn new(server: impl Into<Server>) -> Self {
         let server: Server = server.into();
         // A run of our own, so that ending it leaves the author's alone.
@@ -37,7 +37,7 @@ impl Http {
             run,
         };
         Self {
-            mcp: StreamableHttp::new(server.run(&plain.run)),
+            mcp: StreamableHttp::new(server.in_run(&plain.run)),
             guard: Guard::new(),
             limits: HttpLimits::default(),
             plain: Arc::new(plain),
@@ -108,8 +108,7 @@ impl Http {
     pub(crate) fn listening_on(mut self, address: SocketAddr) -> io::Result<Self> {
         let refuse = |reason: String| io::Error::new(io::ErrorKind::InvalidInput, reason);
         self.mcp.check()?;
-        self.guard =
-            self.guard.listening_on(address).map_err(|error| refuse(error.message().into()))?;
+        self.guard = self.guard.listening_on(address).map_err(|error| refuse(error.to_string()))?;
         self.limits = self.limits.with_environment().map_err(refuse)?;
         Ok(self)
     }

@@ -35,6 +35,6 @@ mod serve;
 pub use auth::ResourceServer;
 #[doc(no_inline)]
 pub use axum;
-pub use guard::Guard;
+pub use guard::{Guard, GuardError};
 pub use host::Http;
 pub use limits::HttpLimits;

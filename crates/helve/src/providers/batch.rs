@@ -71,7 +71,7 @@ impl Provider {
     /// A call that fails or is malformed does not stop the rest.
     ///
     /// Before any runs, `prepare` gets each well-formed call, with its index in `calls`, to give it
-    /// a [run](Call::run), an [asker](Call::asker) or a [listener](Call::on_event).
+    /// a [run](Call::in_run), an [asker](Call::asker) or a [listener](Call::on_event).
     pub async fn answer_each(
         &self,
         calls: &[Value],

@@ -36,7 +36,7 @@ impl Target {
     ];
 
     /// Its name on the command line.
-    pub fn name(self) -> &'static str {
+    pub fn as_str(self) -> &'static str {
         match self {
             Self::OpenAi => "openai",
             Self::OpenAiChat => "openai-chat",
@@ -91,7 +91,7 @@ impl Target {
 
 impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
+        f.pad(self.as_str())
     }
 }
 
@@ -99,7 +99,7 @@ impl FromStr for Target {
     type Err = ParseTargetError;
 
     fn from_str(name: &str) -> Result<Self, Self::Err> {
-        let found = Self::ALL.iter().find(|target| target.name() == name);
+        let found = Self::ALL.iter().find(|target| target.as_str() == name);
         found.copied().ok_or_else(|| ParseTargetError(quote(name)))
     }
 }
@@ -110,7 +110,7 @@ pub struct ParseTargetError(String);
 
 impl fmt::Display for ParseTargetError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let names: Vec<_> = Target::ALL.iter().map(|target| target.name()).collect();
+        let names: Vec<_> = Target::ALL.iter().map(|target| target.as_str()).collect();
         write!(f, "{} is not a model API; choose one of {}", self.0, names.join(", "))
     }
 }

@@ -37,7 +37,7 @@ impl ToolHost {
 
     /// Makes every call spend this run's budget and be cancelled with it, whatever its `run_id`.
     #[must_use]
-    pub fn run(self, run: &Run) -> Self {
+    pub fn in_run(self, run: &Run) -> Self {
         Self { runs: Arc::new(Runs::under(run)), ..self }
     }
 
@@ -51,7 +51,7 @@ impl ToolHost {
     /// Stops [serving](Self::serve) when `token` is cancelled. Running calls are cancelled at once,
     /// and answered.
     #[must_use]
-    pub fn shutdown(self, token: CancellationToken) -> Self {
+    pub fn shutdown_on(self, token: CancellationToken) -> Self {
         Self { shutdown: token, ..self }
     }
 
@@ -66,12 +66,12 @@ impl ToolHost {
         let Request { invoke_id, run_id, tool, input, timeout, cancel, envelope } = request;
         let (catalog, run) = (self.catalog(), self.runs.enter(&run_id));
         let name = catalog.names.own(&tool);
-        let mut call = Call::from_text(name, input).id(&invoke_id).run(&run).extension(envelope);
+        let mut call = Call::from_text(name, input).id(&invoke_id).in_run(&run).extension(envelope);
         if let Some(timeout) = timeout {
             call = call.timeout(timeout);
         }
         if let Some(token) = cancel {
-            call = call.cancel(token);
+            call = call.cancellation(token);
         }
         let outcome = catalog.toolset.call(call).await;
         let used = u64::try_from(began.elapsed().as_millis()).unwrap_or(u64::MAX);
@@ -92,7 +92,7 @@ impl ToolHost {
     }
 
     /// Serves one peer, until its input ends, it closes our output, or the
-    /// [shutdown](Self::shutdown) token fires. The host is then [closed](Self::close).
+    /// [shutdown](Self::shutdown_on) token fires. The host is then [closed](Self::close).
     ///
     /// Use Tokio's multi-thread runtime, with time enabled.
     ///

@@ -55,7 +55,7 @@ impl Request {
     }
 
     /// A token that cancels the call. The wire has no message for that.
-    pub fn cancel(self, token: CancellationToken) -> Self {
+    pub fn cancellation(self, token: CancellationToken) -> Self {
         Self { cancel: Some(token), ..self }
     }
 

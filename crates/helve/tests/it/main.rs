@@ -6,6 +6,7 @@
 mod agent_loop;
 #[cfg(feature = "providers")]
 mod answering;
+mod api;
 mod cli;
 mod cli_discovery;
 mod cli_governing;

@@ -40,8 +40,8 @@ pub(super) struct Entry {
     pub(super) endpoint: Endpoint,
     pub(super) only: Option<Vec<String>>,
     pub(super) except: Vec<String>,
-    pub(super) startup_timeout: Option<Duration>,
-    pub(super) tool_timeout: Option<Duration>,
+    pub(super) connect_timeout: Option<Duration>,
+    pub(super) call_timeout: Option<Duration>,
 }
 
 /// `None` for a disabled entry, of which nothing else is read.
@@ -75,9 +75,9 @@ pub(super) fn read(
         endpoint,
         only: only.filter(|names| !names.iter().any(|name| name == "*")),
         except: names(&EXCEPT)?,
-        startup_timeout: (fields.duration("startup_timeout_sec", 1.0)?)
+        connect_timeout: (fields.duration("startup_timeout_sec", 1.0)?)
             .or(fields.duration("startup_timeout_ms", 1000.0)?),
-        tool_timeout: fields.duration("tool_timeout_sec", 1.0)?,
+        call_timeout: fields.duration("tool_timeout_sec", 1.0)?,
     }))
 }
 

@@ -1,6 +1,6 @@
 //! The config files in which MCP hosts list their servers.
 //!
-//! A [`Config`] is a file's [`Server`]s. Each is sound, disabled, or has an error of its own, so one
+//! A [`Config`] is a file's [`ServerConfig`]s. Each is sound, disabled, or has an error of its own, so one
 //! bad entry costs only itself. Reading a file starts nothing, and no file is looked for.
 //!
 //! ```
@@ -45,7 +45,7 @@ const SECTIONS: [&str; 3] = ["mcpServers", "servers", "mcp_servers"];
 /// The servers of one config file.
 #[derive(Clone, Debug)]
 pub struct Config {
-    servers: Vec<Server>,
+    servers: Vec<ServerConfig>,
 }
 
 impl Config {
@@ -76,12 +76,12 @@ impl Config {
         let root = root.map_err(refuse)?;
         let scope = Scope::new(path, lookup);
         let named = entries(&root).map_err(refuse)?.into_iter();
-        let servers = named.map(|(name, node)| Server::read(path, name, node, &scope));
+        let servers = named.map(|(name, node)| ServerConfig::read(path, name, node, &scope));
         Ok(Self { servers: servers.collect() })
     }
 
     /// Every server, in the file's order. No two have one name.
-    pub fn servers(&self) -> &[Server] {
+    pub fn servers(&self) -> &[ServerConfig] {
         &self.servers
     }
 }
@@ -116,14 +116,14 @@ fn entries(root: &Node) -> Result<Vec<(&str, Option<&Node>)>, String> {
 
 /// One named entry of a [`Config`].
 #[derive(Clone, Debug)]
-pub struct Server {
+pub struct ServerConfig {
     name: String,
     disabled: bool,
     entry: Result<Entry, ConfigError>,
     warnings: Vec<String>,
 }
 
-impl Server {
+impl ServerConfig {
     fn read(file: &Path, name: &str, node: Option<&Node>, scope: &Scope<'_>) -> Self {
         let mut warnings = Vec::new();
         let read = node
@@ -163,13 +163,13 @@ impl Server {
     }
 
     /// How long the entry gives the server to start.
-    pub fn startup_timeout(&self) -> Option<Duration> {
-        self.entry.as_ref().ok()?.startup_timeout
+    pub fn connect_timeout(&self) -> Option<Duration> {
+        self.entry.as_ref().ok()?.connect_timeout
     }
 
     /// How long the entry gives a call.
-    pub fn tool_timeout(&self) -> Option<Duration> {
-        self.entry.as_ref().ok()?.tool_timeout
+    pub fn call_timeout(&self) -> Option<Duration> {
+        self.entry.as_ref().ok()?.call_timeout
     }
 
     /// A line for each key of the entry that has no effect.

@@ -224,8 +224,8 @@ fn switches_filters_and_deadlines_are_read() {
     let [off, also_off, none, shed] = config.servers() else { panic!("{config:?}") };
     assert!(off.is_disabled() && also_off.is_disabled() && !none.allows("sow"));
     assert_eq!(["sow", "burn", "reap"].map(|tool| shed.allows(tool)), [true, false, false]);
-    assert_eq!(shed.startup_timeout(), Some(Duration::from_millis(1500)));
-    assert_eq!(shed.tool_timeout(), Some(Duration::from_millis(500)));
+    assert_eq!(shed.connect_timeout(), Some(Duration::from_millis(1500)));
+    assert_eq!(shed.call_timeout(), Some(Duration::from_millis(500)));
     let warning = "config.toml, server \"shed\": the key \"arg\" is ignored; did you mean args?";
     assert_eq!(shed.warnings(), [warning]);
 }

@@ -104,7 +104,7 @@ impl Keeper {
             .connect_timeout(*timeout)
             .timeout(*timeout)
             .max_timeout(*timeout)
-            .message_bytes(self.catalog.limits().message_bytes)
+            .max_message_bytes(self.catalog.limits().message_bytes)
             .connect()
             .await?;
         self.client = Some(client.clone());

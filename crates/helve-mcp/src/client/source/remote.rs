@@ -61,7 +61,7 @@ impl Remote {
 
     /// How long connecting, and then listing, may each take: 60 seconds by default. A call has the
     /// pipeline's deadline instead.
-    pub fn timeout(mut self, timeout: Duration) -> Self {
+    pub fn connect_timeout(mut self, timeout: Duration) -> Self {
         self.timeout = timeout;
         self
     }

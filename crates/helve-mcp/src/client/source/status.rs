@@ -27,7 +27,7 @@ impl Status {
     }
 
     /// How many of its tools are in the toolset.
-    pub fn tools(&self) -> usize {
+    pub fn tool_count(&self) -> usize {
         self.tools
     }
 

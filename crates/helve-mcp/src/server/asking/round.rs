@@ -94,7 +94,7 @@ impl Round {
         });
         let (toolset, call) = (self.toolset.clone(), conversation.equip(call));
         let cancel = self.cancelled.clone();
-        let mut running = Box::pin(async move { toolset.call(call.cancel(cancel)).await });
+        let mut running = Box::pin(async move { toolset.call(call.cancellation(cancel)).await });
         let waiting = tokio::select! {
             biased;
             outcome = &mut running => return self.conclude(outcome, &conversation, replay.rounds, repeated),

@@ -157,7 +157,7 @@ impl StreamableHttp {
     }
 
     /// Ends subscriptions and sessions, waits for running calls, and closes their runs. The server's
-    /// [shutdown](Server::shutdown) token cuts the wait short by cancelling the calls.
+    /// [shutdown](Server::shutdown_on) token cuts the wait short by cancelling the calls.
     ///
     /// Call it when the listener stops accepting: open streams would hold up a graceful shutdown. A request that still
     /// arrives and needs no session is served, in a run of its own.

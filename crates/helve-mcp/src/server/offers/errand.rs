@@ -99,7 +99,7 @@ impl Incoming<'_> {
             if let Some(events) = events.clone() {
                 call = call.on_event(move |event| events.forward(event));
             }
-            call = call.cancel(stop.clone());
+            call = call.cancellation(stop.clone());
             None
         };
 

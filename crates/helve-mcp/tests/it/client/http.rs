@@ -104,7 +104,7 @@ async fn each_bad_reply_has_its_own_error_and_is_never_repeated() {
     for (script, kind, ran, words) in cases {
         let mock = Mock::legacy(script).await;
         let endpoint = Endpoint::http(format!("{}?key=hush", mock.url));
-        let client = Client::builder(endpoint).message_bytes(1000).connect().await.unwrap();
+        let client = Client::builder(endpoint).max_message_bytes(1000).connect().await.unwrap();
         let error = client.call("dig", json!({})).await.unwrap_err();
         assert_eq!((error.kind(), error.ran()), (kind, ran), "{error}");
         assert!(

@@ -52,7 +52,7 @@ async fn an_endless_listing_stops_at_the_limit_that_the_error_names() {
         (|client| client, "1000 pages"),
         (|client| client.max_pages(3), "3 pages"),
         (|client| client.max_tools(5), "5 tools"),
-        (|client| client.message_bytes(500), "2000 bytes"),
+        (|client| client.max_message_bytes(500), "2000 bytes"),
     ];
     for (limit, named) in cases {
         let client = limit(Client::builder(endless().await.endpoint())).connect().await.unwrap();

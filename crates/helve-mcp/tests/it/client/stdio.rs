@@ -81,7 +81,7 @@ async fn banners_are_skipped_even_when_glued_on_and_are_quoted_in_a_timeout() {
 
 #[tokio::test]
 async fn a_reply_that_cannot_be_read_fails_its_own_call_only() {
-    let (client, mut puppet) = Puppet::legacy(|client| client.message_bytes(1000)).await;
+    let (client, mut puppet) = Puppet::legacy(|client| client.max_message_bytes(1000)).await;
     let huge = text(&"x".repeat(300_000));
     let cases = [
         (format!(r#"{{"jsonrpc":"2.0","id":ID,"result":{huge}}}"#), ErrorKind::Limit),

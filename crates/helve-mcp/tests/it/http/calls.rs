@@ -229,7 +229,7 @@ async fn a_drain_ends_streams_lets_calls_finish_and_closes_their_runs() {
 #[tokio::test]
 async fn the_shutdown_token_cuts_a_drain_short_and_its_calls_are_answered() {
     let token = CancellationToken::new();
-    let served = Served::with(|server| eager(server.shutdown(token.clone()))).await;
+    let served = Served::with(|server| eager(server.shutdown_on(token.clone()))).await;
     let calls = [
         Events::of(served.call("wait")).await,
         Events::of(served.session("ann").await.call("wait")).await,

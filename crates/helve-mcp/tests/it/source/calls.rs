@@ -64,11 +64,13 @@ async fn cancellation_reaches_the_server() {
     let script = Script::offering(&["hang", "dig"]);
     let remotes = script.connect().await;
     let (tools, cancel) = (remotes.handle().current(), CancellationToken::new());
-    let (outcome, ()) =
-        tokio::join!(tools.call(Call::new("hang", json!({})).cancel(cancel.clone())), async {
+    let (outcome, ()) = tokio::join!(
+        tools.call(Call::new("hang", json!({})).cancellation(cancel.clone())),
+        async {
             until("the call arrives", || script.heard("tools/call") == 1).await;
             cancel.cancel();
-        });
+        }
+    );
     assert_eq!(failure(&outcome), ("aborted", Ran::Maybe));
     until("the server is told", || script.heard("notifications/cancelled") == 1).await;
     assert_eq!(call(&remotes, "dig").await.text(), "ok");

@@ -36,7 +36,7 @@ async fn a_broken_server_costs_only_its_own_tools() {
     let remotes = Remotes::connect([
         crashing.remote("crashing"),
         good.remote("good"),
-        silent.remote("silent").timeout(Duration::from_millis(200)),
+        silent.remote("silent").connect_timeout(Duration::from_millis(200)),
         Remote::new("missing", Endpoint::stdio("/no/such/server")),
     ])
     .await;
@@ -51,7 +51,7 @@ async fn a_broken_server_costs_only_its_own_tools() {
 
     let statuses = remotes.statuses();
     let seen: Vec<_> =
-        statuses.iter().map(|s| (s.name(), s.tools(), s.error().is_some())).collect();
+        statuses.iter().map(|s| (s.name(), s.tool_count(), s.error().is_some())).collect();
     assert_eq!(
         seen,
         [("crashing", 0, true), ("good", 1, false), ("silent", 0, true), ("missing", 0, true)]

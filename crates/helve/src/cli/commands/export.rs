@@ -47,7 +47,7 @@ impl clap::ValueEnum for Form {
     fn to_possible_value(&self) -> Option<PossibleValue> {
         Some(match self {
             #[cfg(feature = "providers")]
-            Self::Model(target) => PossibleValue::new(target.name()),
+            Self::Model(target) => PossibleValue::new(target.as_str()),
             #[cfg(feature = "tool-host")]
             Self::ZeroAr => PossibleValue::new("zero-ar"),
         })

@@ -23,7 +23,7 @@ struct Lint {
 }
 
 fn target() -> impl TypedValueParser<Value = Target> {
-    let names = PossibleValuesParser::new(Target::ALL.iter().map(|target| target.name()));
+    let names = PossibleValuesParser::new(Target::ALL.iter().map(|target| target.as_str()));
     names.try_map(|name| name.parse::<Target>())
 }
 
@@ -49,7 +49,7 @@ impl Report {
         };
         let tools = toolset.listing(None).count() - count(NoteKind::NotExported);
         Self {
-            target: target.name(),
+            target: target.as_str(),
             strict,
             tools,
             strict_tools: if strict { tools - count(NoteKind::NotStrict) } else { 0 },

@@ -43,10 +43,14 @@ async fn run(serve: Serve, invocation: Invocation) -> ToolResult<ExitCode> {
     let handle = invocation.toolset(Need::All).await?;
     #[cfg(feature = "tool-host")]
     if serve.tool_host {
-        let host = crate::tool_host::ToolHost::new(handle).run(invocation.run());
-        host.shutdown(invocation.cancellation().clone()).serve(stdio).await?;
+        let host = crate::tool_host::ToolHost::new(handle).in_run(invocation.run());
+        host.shutdown_on(invocation.cancellation().clone()).serve(stdio).await?;
         return Ok(ExitCode::SUCCESS);
     }
-    invocation.mcp_server(handle).shutdown(invocation.cancellation().clone()).serve(stdio).await?;
+    invocation
+        .mcp_server(handle)
+        .shutdown_on(invocation.cancellation().clone())
+        .serve(stdio)
+        .await?;
     Ok(ExitCode::SUCCESS)
 }

@@ -1,7 +1,8 @@
 //! The options of `serve --http` that say who may call.
 
-use helve_core::{ToolError, ToolResult};
+use helve_core::ToolResult;
 
+use crate::cli::output::usage_error;
 use crate::http::Guard;
 
 const TOKEN: &str = "HELVE_HTTP_TOKEN";
@@ -65,14 +66,14 @@ impl GuardOptions {
         if let Some(server) = self.resource_server()? {
             if token.is_some() {
                 let message = format!("{TOKEN} is set and --oauth-issuer is given. Choose one.");
-                return Err(crate::cli::output::usage_error(message));
+                return Err(usage_error(message));
             }
             return Ok(guard.oauth(server));
         }
         let Some(token) = token else { return Ok(guard) };
-        guard.bearer(&token.to_string_lossy()).map_err(|error| {
-            ToolError::new(error.code(), format!("{TOKEN} cannot be used: {}", error.message()))
-        })
+        guard
+            .bearer(&token.to_string_lossy())
+            .map_err(|error| usage_error(format!("{TOKEN} cannot be used: {error}")))
     }
 
     #[cfg(feature = "oauth-server")]

@@ -3,11 +3,11 @@
 use axum::Router;
 use axum::http::{StatusCode, Uri, header};
 use axum::routing::get;
-use helve_core::{ToolResult, json, text::quote};
+use helve_core::{json, text::quote};
 use reqwest::Url;
 
 use super::issuer::secure_url;
-use crate::http::guard::misconfigured;
+use crate::http::guard::{GuardError, misconfigured};
 
 const WELL_KNOWN: &str = "/.well-known/oauth-protected-resource";
 
@@ -34,7 +34,7 @@ impl ResourceServer {
     ///
     /// # Errors
     /// One of them is not an https URL (http will do on loopback), or has a query.
-    pub fn new(issuer: &str, resource: &str) -> ToolResult<Self> {
+    pub fn new(issuer: &str, resource: &str) -> Result<Self, GuardError> {
         Ok(Self {
             issuer_url: identifier("the issuer", issuer)?,
             resource_url: identifier("the resource", resource)?,
@@ -50,7 +50,7 @@ impl ResourceServer {
     ///
     /// # Errors
     /// It is not an https URL (http will do on loopback).
-    pub fn jwks_url(mut self, url: &str) -> ToolResult<Self> {
+    pub fn jwks_url(mut self, url: &str) -> Result<Self, GuardError> {
         self.jwks_url = Some(secure_url("the JWKS URL", url).map_err(misconfigured)?);
         Ok(self)
     }
@@ -65,7 +65,7 @@ impl ResourceServer {
     ///
     /// # Errors
     /// OAuth does not allow `scope` as the name of one.
-    pub fn require_scope(mut self, scope: &str) -> ToolResult<Self> {
+    pub fn require_scope(mut self, scope: &str) -> Result<Self, GuardError> {
         if scope.is_empty() || !scope.bytes().all(|b| b.is_ascii_graphic() && !b"\"\\".contains(&b))
         {
             return Err(misconfigured(format!(
@@ -126,7 +126,7 @@ impl ResourceServer {
     }
 }
 
-fn identifier(what: &str, text: &str) -> ToolResult<Url> {
+fn identifier(what: &str, text: &str) -> Result<Url, GuardError> {
     let url = secure_url(what, text).map_err(misconfigured)?;
     if url.query().is_some() || url.fragment().is_some() {
         return Err(misconfigured(format!("{what} must have no query or fragment.")));

@@ -4,11 +4,11 @@ use std::fmt;
 
 use axum::http::header::AUTHORIZATION;
 use axum::http::request::Parts;
-use helve_core::{Caller, ToolResult};
+use helve_core::Caller;
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
-use crate::http::guard::{Refusal, misconfigured};
+use crate::http::guard::{GuardError, Refusal, misconfigured};
 
 /// Only the digest is kept, so that a comparison does not even show the token's length.
 #[derive(Clone)]
@@ -18,7 +18,7 @@ pub(crate) struct Token {
 }
 
 impl Token {
-    pub(crate) fn new(token: &str) -> ToolResult<Self> {
+    pub(crate) fn new(token: &str) -> Result<Self, GuardError> {
         // A secret read from a file often ends in a line break.
         let token = token.trim_ascii();
         if token.is_empty() {

@@ -2,6 +2,7 @@
 
 mod checks;
 mod cors;
+mod error;
 mod rate;
 mod refusal;
 mod site;
@@ -12,9 +13,11 @@ use std::sync::Arc;
 use axum::Router;
 use axum::http::request::Parts;
 use axum::middleware::from_fn_with_state;
-use helve_core::{Caller, ToolError, ToolResult, Value, code};
+use helve_core::{Caller, ToolResult, Value};
 
 use self::checks::Checks;
+pub use self::error::GuardError;
+pub(super) use self::error::misconfigured;
 use self::rate::Rate;
 pub(super) use self::refusal::Refusal;
 #[cfg(feature = "oauth-server")]
@@ -29,7 +32,7 @@ use super::auth::{Authentication, Lookup, Token};
 /// one way of authenticating at a time; the last one set holds.
 ///
 /// ```
-/// # fn main() -> helve::ToolResult<()> {
+/// # fn main() -> Result<(), Box<dyn std::error::Error>> {
 /// let guard = helve::http::Guard::new()
 ///     .allow_host("tools.example.com")?
 ///     .bearer("a long random text")?
@@ -56,7 +59,7 @@ impl Guard {
     ///
     /// # Errors
     /// `host` has none of these forms.
-    pub fn allow_host(mut self, host: &str) -> ToolResult<Self> {
+    pub fn allow_host(mut self, host: &str) -> Result<Self, GuardError> {
         self.sites.allow_host(host)?;
         Ok(self)
     }
@@ -65,7 +68,7 @@ impl Guard {
     ///
     /// # Errors
     /// `origin` is not `SCHEME://HOST[:PORT]`. No value stands for every page.
-    pub fn allow_origin(mut self, origin: &str) -> ToolResult<Self> {
+    pub fn allow_origin(mut self, origin: &str) -> Result<Self, GuardError> {
         self.sites.allow_origin(origin)?;
         Ok(self)
     }
@@ -74,7 +77,7 @@ impl Guard {
     ///
     /// # Errors
     /// The token is empty, or could not be sent in a header.
-    pub fn bearer(mut self, token: &str) -> ToolResult<Self> {
+    pub fn bearer(mut self, token: &str) -> Result<Self, GuardError> {
         self.authentication = Authentication::Token(Token::new(token)?);
         Ok(self)
     }
@@ -123,7 +126,7 @@ impl Guard {
     }
 
     /// Whether it is safe to listen on `address`.
-    pub(crate) fn check_address(&self, address: SocketAddr) -> ToolResult<()> {
+    pub(crate) fn check_address(&self, address: SocketAddr) -> Result<(), GuardError> {
         let is_open = matches!(self.authentication, Authentication::None);
         if is_loopback(address) || !is_open || self.is_waived {
             return Ok(());
@@ -137,7 +140,7 @@ impl Guard {
     }
 
     /// This guard, for a listener on `address`. Beyond loopback, clients use names we cannot know.
-    pub(crate) fn listening_on(mut self, address: SocketAddr) -> ToolResult<Self> {
+    pub(crate) fn listening_on(mut self, address: SocketAddr) -> Result<Self, GuardError> {
         self.check_address(address)?;
         if !is_loopback(address) {
             // A page that points its own name at this server gains nothing if it needs a token.
@@ -168,11 +171,6 @@ fn is_loopback(address: SocketAddr) -> bool {
     address.ip().to_canonical().is_loopback()
 }
 
-/// A setting that cannot be used.
-pub(super) fn misconfigured(message: impl Into<String>) -> ToolError {
-    ToolError::new(code::INVALID_INPUT, message)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -193,7 +191,7 @@ mod tests {
         ];
         for address in ["0.0.0.0:1", "[::]:1", "192.0.2.1:1", "[::ffff:192.0.2.1]:1"] {
             let refused = Guard::new().allow_host("a.test")?.check_address(address.parse()?);
-            assert!(refused.is_err_and(|error| error.message().contains("HELVE_HTTP_TOKEN")));
+            assert!(refused.is_err_and(|error| error.to_string().contains("HELVE_HTTP_TOKEN")));
             for guard in &accepted {
                 guard.check_address(address.parse()?)?;
             }

@@ -4,9 +4,9 @@ use std::net::IpAddr;
 
 use axum::http::request::Parts;
 use axum::http::{HeaderValue, header};
-use helve_core::{ToolResult, text::quote};
+use helve_core::text::quote;
 
-use super::{Refusal, misconfigured};
+use super::{GuardError, Refusal, misconfigured};
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Sites {
@@ -28,7 +28,7 @@ pub(super) enum Unlisted {
 }
 
 impl Sites {
-    pub(super) fn allow_host(&mut self, host: &str) -> ToolResult<()> {
+    pub(super) fn allow_host(&mut self, host: &str) -> Result<(), GuardError> {
         let (prefix, rest) = host.strip_prefix("*.").map_or(("", host), |domain| (".", domain));
         let (name, port) = split(rest).ok_or_else(|| {
             misconfigured(format!("{} is no host. Write NAME, NAME:PORT or *.DOMAIN.", quote(host)))
@@ -42,7 +42,7 @@ impl Sites {
         self.own_name = Some(name.to_owned());
     }
 
-    pub(super) fn allow_origin(&mut self, origin: &str) -> ToolResult<()> {
+    pub(super) fn allow_origin(&mut self, origin: &str) -> Result<(), GuardError> {
         let lower = origin.strip_suffix('/').unwrap_or(origin).to_ascii_lowercase();
         let Some((scheme, (name, port))) = split_origin(&lower) else {
             let origin = quote(origin);

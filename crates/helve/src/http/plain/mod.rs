@@ -80,7 +80,7 @@ async fn call(plain: &Plain, name: Option<String>, request: Request) -> Result<R
     let (mut head, body) = request.into_parts();
     let toolset = plain.toolset.current();
     let text = request::text(body, toolset.limits().message_bytes).await?;
-    let mut call = request::call(name, text)?.run(&plain.run);
+    let mut call = request::call(name, text)?.in_run(&plain.run);
     if let Some(caller) = head.extensions.remove::<Caller>() {
         call = call.caller(caller);
     }

@@ -81,7 +81,7 @@ async fn each_call_can_be_given_a_run_an_asker_and_a_listener() {
     .map(|(name, arguments)| call("anthropic", "1", name, &arguments));
     let prepare = |index, call: Call| {
         let heard = Arc::clone(&heard);
-        call.run(&run)
+        call.in_run(&run)
             .asker(|_| async { Ok(Answer::Accept(json!({}))) })
             .on_event(move |_| heard.lock().unwrap().push(index))
     };

@@ -112,11 +112,11 @@ async fn a_handler_sees_the_ids_and_the_envelope() {
 #[tokio::test]
 async fn one_budget_and_one_cancellation_span_the_runs() {
     let run = Run::with_budget(Budget::new().tool_calls(1));
-    let host = ToolHost::new(toolset([named("a")])).run(&run);
+    let host = ToolHost::new(toolset([named("a")])).in_run(&run);
     let cancelled = CancellationToken::new();
     cancelled.cancel();
     let error = async |request| host.invoke(request).await.error().unwrap().to_owned();
-    assert!(error(request("a").cancel(cancelled)).await.starts_with("aborted: "));
+    assert!(error(request("a").cancellation(cancelled)).await.starts_with("aborted: "));
     assert!(host.invoke(request("a")).await.is_ok());
     assert!(error(request("a")).await.starts_with("budget_exceeded: "));
     run.cancel();

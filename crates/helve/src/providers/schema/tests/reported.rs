@@ -31,7 +31,7 @@ fn schema_recursive_ref_is_kept_or_loosened_with_a_note() {
         let is_gemini = !provider.target().has_strict_mode();
         assert_eq!(exported(&provider).to_string().contains("$ref"), !is_gemini);
         assert_eq!(has_note(&provider, NoteKind::Loosened, "stem.shoots[]"), is_gemini);
-        let is_refused = provider.strict && !provider.target().name().starts_with("openai");
+        let is_refused = provider.strict && !provider.target().as_str().starts_with("openai");
         assert_eq!(has_note(&provider, NoteKind::NotStrict, "stem.shoots[]"), is_refused);
         assert!(accepts(&provider, json!({"stem": {"shoots": [{"shoots": [{}]}]}})));
         assert!(!accepts(&provider, json!({"stem": {"shoots": [{"shoots": [3]}]}})));
@@ -69,7 +69,7 @@ fn schema_type_array_has_null_only_where_it_is_needed() {
     let input = json!({"type": "object", "properties": {"label": {"type": ["string", "null"]}}});
     for provider in providers(&input) {
         let schema = exported(&provider);
-        let expected = if provider.strict && provider.target().name().starts_with("openai") {
+        let expected = if provider.strict && provider.target().as_str().starts_with("openai") {
             (json!({"type": ["string", "null"]}), json!(["label"]))
         } else {
             (json!({"type": "string"}), Value::Null)
