@@ -27,27 +27,46 @@ impl Excess {
     }
 }
 
-/// Measures JSON text. It may count low, so what passes is measured again once parsed.
+/// Measures JSON text. It may be invalid, so what passes is measured again once parsed.
 pub(super) fn text(json: &str, limits: &Limits) -> Result<(), Excess> {
     if json.len() <= limits.depth.min(limits.values) {
         return Ok(());
     }
-    let (mut depth, mut values, mut in_string) = (0_usize, 1, false);
-    let mut bytes = json.bytes();
+    match scan(json) {
+        (depth, _) if depth > limits.depth => Err(Excess::Depth),
+        (_, values) if values > limits.values => Err(Excess::Values),
+        _ => Ok(()),
+    }
+}
+
+/// How many values JSON text would be parsed into.
+pub fn count_values(json: &str) -> usize {
+    scan(json).1
+}
+
+/// The depth of JSON text, and the number of its values: the outermost, the first of each array or
+/// object that has one, and one after each comma.
+fn scan(json: &str) -> (usize, usize) {
+    let (mut depth, mut deepest, mut values) = (0_usize, 0, 1);
+    let (mut bytes, mut in_string, mut last) = (json.bytes(), false, b' ');
     while let Some(byte) = bytes.next() {
         match byte {
             b'"' => in_string = !in_string,
             b'\\' if in_string => drop(bytes.next()),
-            _ if in_string => {}
-            b'[' | b'{' if depth == limits.depth => return Err(Excess::Depth),
-            b'[' | b'{' => depth += 1,
-            b']' | b'}' => depth = depth.saturating_sub(1),
-            b',' if values >= limits.values => return Err(Excess::Values),
+            _ if in_string || byte.is_ascii_whitespace() => continue,
+            b'[' | b'{' => {
+                (depth, deepest, values) = (depth + 1, deepest.max(depth + 1), values + 1)
+            }
+            b']' | b'}' => {
+                depth = depth.saturating_sub(1);
+                values -= usize::from(matches!(last, b'[' | b'{'));
+            }
             b',' => values += 1,
             _ => {}
         }
+        last = byte;
     }
-    Ok(())
+    (deepest, values)
 }
 
 /// What one pass over a value finds.
@@ -77,5 +96,18 @@ impl Survey {
             _ => {}
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_is_counted_as_its_value_is() {
+        for json in ["1", "[ ]", "[[[0]]]", "[[[]],[{}]]", r#"{"a":{"[,":["\",]"]},"b":[""]}"#] {
+            let parsed = value(&serde_json::from_str(json).unwrap(), &Limits::default());
+            assert_eq!(Some(count_values(json)), parsed.ok().map(|survey| survey.values), "{json}");
+        }
     }
 }

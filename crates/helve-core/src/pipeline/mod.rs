@@ -20,6 +20,7 @@ pub(crate) use approval::Approver;
 pub(crate) use clock::Clock;
 pub(crate) use execute::Middleware;
 pub use execute::Next;
+pub use measure::count_values;
 pub(crate) use observe::Observer;
 pub use observe::Record;
 pub(crate) use park::{parked, suspension};
