@@ -85,8 +85,9 @@ pub use {schemars, serde, serde_json};
 /// Support for the macros and for Helve's other crates. It may change in any release.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::pipeline::count_values;
     pub use crate::schema::marks::{MARK, Mark, marks};
-    pub use crate::schema::walk::bottom_up as each_schema;
+    pub use crate::schema::walk::{bottom_up as each_schema, resolve as resolve_reference};
     pub use crate::tool::{Param, Params, Rules};
     pub use {schemars, serde, serde_json};
 }

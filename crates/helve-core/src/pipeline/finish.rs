@@ -83,7 +83,7 @@ fn check_schema(context: &Context, outcome: &Outcome) -> ToolResult<()> {
     let mut data = data.clone();
     context.0.secrets.get().inspect(|secrets| secrets.redact_value(&mut data));
     let lead = format!("{} ran, but its result has", tool.name());
-    let problems = problem::find(validator, &contract.shape(), &data);
+    let problems = problem::find(contract, &data);
     Err(problems.into_error(code::INVALID_OUTPUT, &lead, "result", context.toolset().limits()))
 }
 

@@ -137,11 +137,7 @@ fn conform<'c>(
         }
         is_valid = validator.is_valid(value);
     }
-    let mut problems = if is_valid {
-        Problems::default()
-    } else {
-        problem::find(validator, &contract.shape(), value)
-    };
+    let mut problems = if is_valid { Problems::default() } else { problem::find(contract, value) };
     if repair && contract.is_imported() {
         problems.add_near_misses(&contract.shape(), value);
     }

@@ -1,9 +1,10 @@
 use std::sync::OnceLock;
 
-use jsonschema::Validator;
+use jsonschema::{ValidationOptions, Validator};
 use serde_json::{Value, json};
 
 use super::marks::{MARK, Mark, marks};
+use super::meter::{Errors, Meter};
 use super::{Schema, Shape, Types, build::Source, mistakes, portable, references, walk};
 use crate::text;
 
@@ -19,6 +20,8 @@ pub(crate) struct Contract {
     pub(crate) marks: Vec<Mark>,
     references: Vec<String>,
     validator: OnceLock<Result<Validator, String>>,
+    /// Compiled when a value is first refused.
+    meter: OnceLock<Option<Meter>>,
 }
 
 impl Contract {
@@ -69,6 +72,7 @@ impl Contract {
             mistakes,
             references,
             validator: OnceLock::new(),
+            meter: OnceLock::new(),
         }
     }
 
@@ -107,17 +111,22 @@ impl Contract {
         self.validator.get_or_init(|| self.compile()).as_ref().map_err(String::as_str)
     }
 
+    /// Why the validator refuses `value`.
+    pub(crate) fn errors<'a>(&'a self, value: &'a Value) -> Errors<'a> {
+        let meter = self.meter.get_or_init(|| Meter::new(self.enforced(), options()));
+        meter.as_ref().map_or(Errors::TooCostly, |meter| meter.errors(value))
+    }
+
     fn compile(&self) -> Result<Validator, String> {
+        options().build(&self.enforced()).map_err(|error| text::shorten(&error.to_string(), 300))
+    }
+
+    fn enforced(&self) -> Value {
         let mut schema = self.exact.as_ref().unwrap_or(&self.published).clone();
         if !self.is_imported() {
             walk::bottom_up(&mut schema, &mut portable::enforce_rust_format);
         }
-        // Offline in code: another crate in the build may turn the fetching features on.
-        jsonschema::options()
-            .offline()
-            .should_validate_formats(true)
-            .build(&schema)
-            .map_err(|error| text::shorten(&error.to_string(), 300))
+        schema
     }
 
     /// A field that a form cannot show: anything but a scalar or a list of choices.
@@ -129,6 +138,11 @@ impl Contract {
             (is_nested && field["items"].get("enum").is_none()).then_some(key.as_str())
         })
     }
+}
+
+fn options() -> ValidationOptions<'static> {
+    // Offline in code: another crate in the build may turn the fetching features on.
+    jsonschema::options().offline().should_validate_formats(true)
 }
 
 /// Gives the root `type: object` and `properties`, which some clients need. False if it describes

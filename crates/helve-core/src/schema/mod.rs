@@ -15,6 +15,7 @@ mod build;
 mod contract;
 mod derive;
 pub(crate) mod marks;
+mod meter;
 mod mistakes;
 mod portable;
 mod references;
@@ -27,5 +28,6 @@ pub use build::{
 };
 pub(crate) use contract::Contract;
 pub(crate) use derive::{Generator, is_nullable, length_keywords};
+pub(crate) use meter::Errors;
 pub(crate) use mistakes::MISPLACED_RULE;
 pub(crate) use shape::{Shape, Types};

@@ -94,6 +94,17 @@ impl<'s> Shape<'s> {
         self.choices.iter().any(Vec::is_empty)
     }
 
+    /// Whether no value can be valid here.
+    pub(crate) fn is_nothing(&self) -> bool {
+        self.choices.is_empty()
+    }
+
+    /// The only values that may be valid, if every choice lists its own.
+    pub(crate) fn listed(&self) -> Option<Vec<&'s Value>> {
+        let lists = self.choices.iter().map(|choice| choice.iter().copied().find_map(values));
+        Some(lists.collect::<Option<Vec<_>>>()?.into_iter().flatten().collect())
+    }
+
     pub(crate) fn types(&self) -> Types {
         self.choices.iter().map(|choice| types(choice)).fold(Types::NONE, Types::or)
     }
@@ -165,6 +176,11 @@ impl<'s> Shape<'s> {
             choice.iter().any(|schema| declares(schema, key))
                 && !choice.iter().any(|schema| walk::is_required(schema, key))
         })
+    }
+
+    /// Whether every choice requires `key`.
+    pub(crate) fn requires(&self, key: &str) -> bool {
+        self.choices.iter().all(|choice| choice.iter().any(|schema| walk::is_required(schema, key)))
     }
 
     /// Whether the schema has no word on undeclared keys.

@@ -1,12 +1,14 @@
 //! Where subschemas stand in a schema. A property that is named `format` or `$ref` is no keyword,
 //! and neither is anything under `default`, `enum` or `examples`.
 
+use std::borrow::Cow;
+
 use serde_json::{Map, Value};
 
 pub(crate) type Object = Map<String, Value>;
 
-const BY_NAME: [&str; 5] =
-    ["properties", "patternProperties", "dependentSchemas", "$defs", "definitions"];
+const BY_NAME: [&str; 6] =
+    ["properties", "patternProperties", "dependentSchemas", "dependencies", "$defs", "definitions"];
 const DIRECT: [&str; 16] = [
     "items",
     "prefixItems",
@@ -38,7 +40,15 @@ impl Place<'_> {
     pub(crate) fn is_same_value(self) -> bool {
         matches!(
             self.keyword,
-            "allOf" | "anyOf" | "oneOf" | "not" | "if" | "then" | "else" | "dependentSchemas"
+            "allOf"
+                | "anyOf"
+                | "oneOf"
+                | "not"
+                | "if"
+                | "then"
+                | "else"
+                | "dependentSchemas"
+                | "dependencies"
         )
     }
 }
@@ -49,7 +59,9 @@ pub(crate) fn children(schema: &mut Object, mut visit: impl FnMut(Place<'_>, &mu
         let place = Place { keyword, name: None };
         match value {
             Value::Object(named) if BY_NAME.contains(&place.keyword) => {
-                for (name, child) in named {
+                // Draft 7 has lists of keys among the schemas of `dependencies`.
+                let is_keys = |child: &Value| keyword == "dependencies" && child.is_array();
+                for (name, child) in named.iter_mut().filter(|(_, child)| !is_keys(child)) {
                     visit(Place { name: Some(name), ..place }, child);
                 }
             }
@@ -90,9 +102,17 @@ pub(crate) fn references(schema: &mut Value) -> Vec<String> {
 }
 
 /// What a local `$ref` points at.
-pub(crate) fn resolve<'a>(root: &'a Value, reference: &str) -> Option<&'a Value> {
-    let pointer = percent_encoding::percent_decode_str(reference.strip_prefix('#')?);
-    root.pointer(&pointer.decode_utf8().ok()?)
+pub fn resolve<'a>(root: &'a Value, reference: &str) -> Option<&'a Value> {
+    root.pointer(&decode(reference)?)
+}
+
+/// A local `$ref` as a JSON pointer.
+pub(crate) fn pointer(reference: &str) -> Option<String> {
+    decode(reference).map(Cow::into_owned)
+}
+
+fn decode(reference: &str) -> Option<Cow<'_, str>> {
+    percent_encoding::percent_decode_str(reference.strip_prefix('#')?).decode_utf8().ok()
 }
 
 pub(crate) fn is_required(schema: &Object, key: &str) -> bool {

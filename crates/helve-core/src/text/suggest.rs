@@ -38,7 +38,8 @@ pub(crate) fn is_near_miss(word: &str, key: &str) -> bool {
         4..=8 => 1,
         _ => 2,
     };
-    strsim::osa_distance(&word, &key) <= allowed
+    word.chars().count().abs_diff(key.chars().count()) <= allowed
+        && strsim::osa_distance(&word, &key) <= allowed
 }
 
 fn distance(word: &str, candidate: &str) -> Option<usize> {

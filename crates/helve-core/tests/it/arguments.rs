@@ -211,6 +211,74 @@ fn problems_are_counted_and_only_the_first_are_listed() {
     assert!(message(150_000).contains("have at least 1 problem.\n- v[0]:"));
 }
 
+#[data(crate = helve_core)]
+#[serde(tag = "op", rename_all = "lowercase")]
+enum Sum {
+    Double { of: Box<Sum> },
+    Halve { of: Box<Sum> },
+    Square { of: Box<Sum> },
+    Number { n: u8 },
+}
+
+#[test]
+fn a_mistake_deep_in_a_recursive_union_is_found_without_trying_every_branch() {
+    let toolset = mirror(object([("v", helve_core::schema::of::<Sum>()), ("n", integer().max(1))]));
+    let deep = |leaf| (0..30).fold(leaf, |of, _| json!({"op": "halve", "of": of}));
+    let path = format!("- v{}", ".of".repeat(30));
+    for (leaf, expected) in [
+        (json!({"op": "number", "n": "x"}), r#"@.n: must be an integer, not the string "x"."#),
+        (
+            json!({"op": "number", "m": 1}),
+            "@.m: unknown key. Accepted keys: op, n.\n@.n: is required but missing.",
+        ),
+        (
+            json!({"op": "add"}),
+            r#"@.op: must be one of "double", "halve", "square", "number", not "add"."#,
+        ),
+        (
+            json!({"op": "number", "n": 256}),
+            "- arguments: does not fit the schema, and is too large or deep to say where.",
+        ),
+    ] {
+        assert_eq!(
+            verdict(&toolset, json!({"v": deep(leaf), "n": 1})),
+            expected.replace('@', &path)
+        );
+    }
+    let valid = deep(json!({"op": "number", "n": 1}));
+    assert_eq!(verdict(&toolset, json!({"v": valid, "n": 2})), "- n: must be at most 1.");
+}
+
+#[test]
+fn problems_that_would_fill_memory_are_not_all_gathered() {
+    let mut doubling = json!({"properties": {"v": {"$ref": "#/parts/0"}}});
+    for n in 0..40 {
+        let next = json!({"$ref": format!("#/parts/{}", n + 1)});
+        doubling["parts"][n.to_string()] = json!({"anyOf": [next, next]});
+    }
+    doubling["parts"]["40"] = json!({"type": "integer"});
+    let under_v = |schema: Value| json!({"properties": {"v": schema}});
+    let forms: Vec<_> = (0..50).map(|n| json!({"required": [n.to_string()]})).collect();
+    let long = "k".repeat(1 << 20);
+    for (schema, value) in [
+        (doubling, json!("x")),
+        // Each error would hold the key, or a copy of the value.
+        (
+            under_v(json!({"additionalProperties": {"items": {"type": "integer"}}})),
+            json!({&long: vec![true; 200]}),
+        ),
+        (
+            under_v(json!({"additionalProperties": {"items": false}})),
+            json!({&long: vec![true; 200]}),
+        ),
+        (under_v(json!({"anyOf": forms})), json!({"text": long})),
+    ] {
+        let error =
+            mirror(imported(schema)).check(Call::new("t", json!({"v": value}))).unwrap_err();
+        assert!(error.message().contains("have at least"), "{}", error.message());
+    }
+}
+
 #[test]
 fn hostile_keys_and_values_stay_on_one_short_line() {
     let hostile = format!("a\n- b: fine\u{1b}[31m\u{202e}{}", "x".repeat(10_000));

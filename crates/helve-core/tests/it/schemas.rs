@@ -169,6 +169,18 @@ fn a_hand_written_schema_is_made_portable() {
 }
 
 #[test]
+fn a_reference_under_the_dependencies_of_draft_7_is_inlined() {
+    let written = json!({
+        "type": "object",
+        "dependencies": {"a": {"$ref": "#/definitions/B"}, "b": ["c"]},
+        "definitions": {"B": {"required": ["b"]}},
+    });
+    let schema = published(written);
+    assert_eq!(schema["dependentSchemas"], json!({"a": {"required": ["b"]}}));
+    assert_eq!(schema["dependentRequired"], json!({"b": ["c"]}));
+}
+
+#[test]
 fn a_tool_without_arguments_still_publishes_properties() {
     assert_eq!(published(json!({"type": "object"})), json!({"type": "object", "properties": {}}));
     let tool = define("t", Effect::Read).handler(|(): (), _| async {});

@@ -1,17 +1,21 @@
 //! What is wrong with a value, in the words and the order that every host shares.
 
+mod outline;
 mod place;
 mod wording;
 
-use jsonschema::{ValidationError, Validator, error::ValidationErrorKind as Kind};
+use jsonschema::{ValidationError, error::ValidationErrorKind as Kind};
 use place::Place;
 use serde_json::{Value, json};
 
-use crate::{Limits, ToolError, schema::Shape, text, tool::Misfit};
+use crate::{
+    Limits, ToolError,
+    schema::{Contract, Errors, Shape},
+    text,
+    tool::Misfit,
+};
 
-/// The validator gathers all its errors before it yields any. A value with more parts than this is
-/// asked for its first error only, which keeps memory bounded.
-const MAX_PARTS: usize = 100_000;
+const MISSING: &str = "is required but missing.";
 /// Past this many, problems are no longer gathered.
 const MAX_GATHERED: usize = 1_000;
 
@@ -44,27 +48,21 @@ pub(super) struct Problems {
 }
 
 /// The problems of a value that the validator refuses. There is at least one.
-pub(super) fn find(validator: &Validator, shape: &Shape<'_>, value: &Value) -> Problems {
-    let root = Place::root(shape, value);
-    let mut problems = Problems::default();
-    if parts(value) > MAX_PARTS {
-        problems.is_partial = true;
-        validator.validate(value).err().iter().for_each(|error| problems.add(&root, error));
-    } else {
-        validator.iter_errors(value).for_each(|error| problems.add(&root, &error));
+pub(super) fn find(contract: &Contract, value: &Value) -> Problems {
+    let root = Place::root(&contract.shape(), value);
+    let errors = contract.errors(value);
+    let is_partial = !matches!(errors, Errors::All(_));
+    let mut problems = Problems { found: Vec::new(), is_partial };
+    match errors {
+        Errors::All(all) => all.iter().for_each(|error| problems.add(&root, error)),
+        Errors::First(error) => problems.add(&root, &error),
+        Errors::TooCostly => problems.add_outline(&root),
     }
     if problems.is_empty() {
-        problems.found.push(Problem::at_root("does not fit the schema.".to_owned()));
+        let why = if is_partial { ", and is too large or deep to say where" } else { "" };
+        problems.found.push(Problem::at_root(format!("does not fit the schema{why}.")));
     }
     problems
-}
-
-fn parts(value: &Value) -> usize {
-    match value {
-        Value::Array(items) => 1 + items.iter().map(parts).sum::<usize>(),
-        Value::Object(fields) => 1 + fields.values().map(parts).sum::<usize>(),
-        _ => 1,
-    }
 }
 
 impl Problems {
@@ -106,7 +104,7 @@ impl Problems {
             }
             Kind::Required { property } => {
                 let field = place.field(property.as_str().unwrap_or_default());
-                self.found.push(field.problem("is required but missing.".to_owned()));
+                self.found.push(field.problem(MISSING.to_owned()));
             }
             Kind::AnyOf { context } | Kind::OneOfNotValid { context } => {
                 self.add_union(root, &place, error, context)
