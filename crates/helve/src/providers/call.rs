@@ -2,6 +2,7 @@
 //!
 //! Arguments stay text here, so that ones too deep or too many to parse cost only their own call.
 
+use helve_core::__private::count_values;
 use helve_core::text::{quote, shorten};
 use helve_core::{Ran, ToolError, Value, code};
 use serde::Deserialize;
@@ -161,15 +162,6 @@ fn string(value: Option<&RawValue>, key: &str) -> Result<String, String> {
 /// The arguments as a value, unless they are not JSON or have more than `most` values. Such text
 /// goes to the pipeline as it is, to be refused in the pipeline's words.
 pub(super) fn parse(arguments: &str, most: usize) -> Option<Value> {
-    let (mut commas, mut is_in_string, mut is_escaped) = (0, false, false);
-    for byte in arguments.bytes() {
-        match byte {
-            _ if is_escaped => is_escaped = false,
-            b'\\' => is_escaped = true,
-            b'"' => is_in_string = !is_in_string,
-            b',' if !is_in_string => commas += 1,
-            _ => {}
-        }
-    }
-    (commas < most).then(|| serde_json::from_str(arguments.trim_start_matches('\u{feff}')).ok())?
+    let arguments = arguments.trim_start_matches('\u{feff}');
+    (count_values(arguments) <= most).then(|| serde_json::from_str(arguments).ok())?
 }

@@ -73,10 +73,15 @@ impl Listing {
         Self { declarations: target.gather(declared), notes, names, mappings }
     }
 
-    pub(super) fn restore(&self, wire_name: &str, mut arguments: Value) -> (String, Value) {
+    pub(super) fn restore(
+        &self,
+        wire_name: &str,
+        mut arguments: Value,
+        most_values: usize,
+    ) -> (String, Value) {
         let name = self.names.own(wire_name);
         if let Some(mapping) = self.mappings.get(name) {
-            mapping.restore(&mut arguments);
+            mapping.restore(&mut arguments, most_values);
         }
         (name.to_owned(), arguments)
     }

@@ -71,7 +71,7 @@ impl Provider {
     /// Undoes what the declarations did to a call: its name, its keys and strict mode's nulls.
     /// Whatever is not recognised passes as it is, for the pipeline to judge.
     pub(crate) fn restore(&self, wire_name: &str, arguments: Value) -> (String, Value) {
-        self.listing().restore(wire_name, arguments)
+        self.listing().restore(wire_name, arguments, self.toolset.limits().values)
     }
 
     fn listing(&self) -> &Listing {

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::ptr;
 
+use helve_core::__private::resolve_reference;
 use helve_core::text::quote;
 use serde_json::Value;
 
@@ -182,7 +183,7 @@ impl<'s> Reader<'s> {
         spot: &Spot,
         is_alone: bool,
     ) -> Option<&'s Value> {
-        let Some(target) = resolve(self.root, reference) else {
+        let Some(target) = resolve_reference(self.root, reference) else {
             self.loosen(spot, &format!("{} is no pointer into the schema", quote(reference)));
             return None;
         };
@@ -325,11 +326,6 @@ fn is_anything(schema: &Value) -> bool {
 
 fn is_set(words: &Words<'_>, flag: &str) -> bool {
     words.iter().any(|(keyword, value)| *keyword == flag && **value == true)
-}
-
-fn resolve<'s>(root: &'s Value, reference: &str) -> Option<&'s Value> {
-    let pointer = reference.strip_prefix('#')?;
-    root.pointer(&percent_encoding::percent_decode_str(pointer).decode_utf8().ok()?)
 }
 
 /// The only values that are allowed, if they are listed.

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::ptr;
 
+use helve_core::__private::count_values;
 use serde_json::Value;
 
 use super::dialect::Dialect;
@@ -22,9 +23,10 @@ pub(in crate::providers) struct Mapping {
 
 impl Mapping {
     /// Never fails and drops nothing but strict mode's nulls: what does not fit stays as it is.
-    pub(in crate::providers) fn restore(&self, arguments: &mut Value) {
+    /// So does JSON text, once it adds up to more than `room` values.
+    pub(in crate::providers) fn restore(&self, arguments: &mut Value, mut room: usize) {
         if arguments.is_object() {
-            self.value(arguments, &self.choices([&self.tree.root]), 0);
+            self.value(arguments, &self.choices([&self.tree.root]), 0, &mut room);
         }
     }
 
@@ -48,7 +50,7 @@ impl Mapping {
         found
     }
 
-    fn value(&self, value: &mut Value, choices: &[(&Node, bool)], depth: usize) {
+    fn value(&self, value: &mut Value, choices: &[(&Node, bool)], depth: usize, room: &mut usize) {
         if depth > MAX_DEPTH {
             return;
         }
@@ -56,23 +58,24 @@ impl Mapping {
             && let Value::String(text) = value
             && choices.iter().any(|(_, is_text)| *is_text)
             && !choices.iter().any(|(node, _)| matches!(node.kind, Kind::Scalar("string")))
+            && let Some(left) = room.checked_sub(count_values(text))
             && let Ok(meant @ (Value::Object(_) | Value::Array(_))) = serde_json::from_str(text)
         {
-            *value = meant;
+            (*value, *room) = (meant, left);
         }
         match value {
             Value::Array(items) => {
                 let choices = self.choices(choices.iter().filter_map(|(node, _)| {
                     if let Kind::Array(item) = &node.kind { Some(&**item) } else { None }
                 }));
-                items.iter_mut().for_each(|item| self.value(item, &choices, depth + 1));
+                items.iter_mut().for_each(|item| self.value(item, &choices, depth + 1, room));
             }
             Value::Object(object) => {
                 let shapes = choices.iter().filter_map(|(node, _)| {
                     if let Kind::Object(fields) = &node.kind { Some(fields) } else { None }
                 });
                 if let Some(fields) = shapes.min_by_key(|fields| self.misfits(object, fields)) {
-                    self.object(object, fields, depth);
+                    self.object(object, fields, depth, room);
                 }
             }
             _ => {}
@@ -96,7 +99,7 @@ impl Mapping {
         misfits + if is_open { 0 } else { object.len() - known }
     }
 
-    fn object(&self, object: &mut Object, fields: &Fields, depth: usize) {
+    fn object(&self, object: &mut Object, fields: &Fields, depth: usize, room: &mut usize) {
         let named: HashMap<_, _> = fields.named.iter().map(|f| (f.key.as_str(), f)).collect();
         // A key given under both its names keeps both, so that neither value is lost.
         let given: HashSet<_> =
@@ -116,7 +119,7 @@ impl Mapping {
                 (_, Rest::Open(rest)) => (key.as_str(), Some(&**rest)),
                 _ => (key.as_str(), None),
             };
-            self.value(&mut value, &self.choices(node), depth + 1);
+            self.value(&mut value, &self.choices(node), depth + 1, room);
             object.insert(own.to_owned(), value);
         }
     }

@@ -189,8 +189,14 @@ impl Tree {
     }
 }
 
-/// The path of a field, in notes. Long keys are cut, since a path is copied at every step.
+/// The path of a field, in notes. Long keys are cut, and so is the start of a long path, since a
+/// path is copied at every step and into every note.
 pub(super) fn path_to(parent: &str, key: &str) -> String {
+    const MAX_BYTES: usize = 256;
     let key: String = key.chars().take(64).collect();
-    if parent.is_empty() { key } else { format!("{parent}.{key}") }
+    let path = if parent.is_empty() { key } else { format!("{parent}.{key}") };
+    match path.len().saturating_sub(MAX_BYTES) {
+        0 => path,
+        over => format!("…{}", &path[path.ceil_char_boundary(over)..]),
+    }
 }

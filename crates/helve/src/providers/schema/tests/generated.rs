@@ -84,7 +84,7 @@ proptest! {
             // Apart from the spelling of a key, these arguments have nothing to undo.
             let sent = json!({"a": [{"a": {"a_b": [1], "é": "x"}}], "other": {"a": true}});
             let mut restored = sent.clone();
-            rewritten.mapping.restore(&mut restored);
+            rewritten.mapping.restore(&mut restored, usize::MAX);
             assert_eq!(restored.to_string().replace("a-b", "a_b").replace("a b", "a_b"), sent.to_string());
         }
     }

@@ -171,3 +171,22 @@ fn references_that_multiply_stay_bounded() {
         assert_eq!(provider.notes().is_empty(), target == Target::OpenAi);
     }
 }
+
+#[test]
+fn a_long_path_is_cut_in_notes() {
+    let nest = |inner, _| json!({"properties": {"🌱".repeat(64): inner}});
+    let provider = provider(Target::Gemini, false, &(0..30).fold(json!({"unknown": 1}), nest));
+    let note = provider.lint().iter().find(|note| note.kind() == NoteKind::Changed).unwrap();
+    assert_eq!(note.path(), format!("…{}", "🌱".repeat(64)));
+}
+
+#[test]
+fn json_text_is_read_only_within_the_limit_on_values() {
+    let input = json!({"properties": {"a": {"type": "object"}, "b": {"type": "object"}}});
+    let toolset = toolset([tool("t", input)]).to_builder().limits(|limits| limits.values = 5);
+    let provider =
+        crate::providers::Provider::new(Target::GeminiOpenApi, &toolset.build().unwrap());
+    let text = r#"{"k": [[1]]}"#;
+    let (_, restored) = provider.restore("t", json!({"a": text, "b": text}));
+    assert_eq!(restored, json!({"a": {"k": [[1]]}, "b": text}));
+}
