@@ -22,6 +22,23 @@ fn read(flags: &Flags, line: &str) -> Value {
 }
 
 #[test]
+fn a_reference_may_be_percent_encoded() {
+    let mut input = closed(json!({"lot": {"$ref": "#/$defs/Id%3CLot%3E"}}));
+    input["$defs"] = json!({"Id<Lot>": {"type": "string"}});
+    assert_eq!(read(&Flags::of(&tool("t", input, |tool| tool)), "--lot 42"), json!({"lot": "42"}));
+}
+
+#[test]
+fn flags_that_refer_to_one_large_schema_do_not_all_copy_it() {
+    let keys = (0..200).map(|n| (format!("k{n}"), json!({"$ref": "#/$defs/large"})));
+    let mut input = closed(keys.collect());
+    input["$defs"] = json!({"large": {"description": "x".repeat(1 << 20)}});
+    let flags = Flags::of(&tool("t", input, |tool| tool));
+    assert_eq!(flags.iter().filter(|flag| !flag.description().is_empty()).count(), 64);
+    assert_eq!(read(&flags, "--k199 7"), json!({"k199": 7}));
+}
+
+#[test]
 fn the_schema_decides_what_a_value_is() {
     let list = |items: Value| json!({"type": "array", "items": items});
     let (text, integer) = (json!({"type": "string"}), json!({"type": "integer"}));

@@ -8,6 +8,10 @@ use helve_core::{Tool, ToolResult, Value};
 use super::is_plain;
 use super::shape::{Part, Shape, parts};
 
+/// Each flag reads and copies what its schema refers to, and all may refer to the same. Past about
+/// this many bytes, references are no longer followed, and such a flag takes any value.
+const BUDGET: usize = 64 << 20;
+
 /// A tool's flags, one for each key of its input, and the reading of a command line by them.
 ///
 /// ```
@@ -73,8 +77,12 @@ impl Flags {
         let longs = long_names(&keys);
         let taken: HashSet<&str> =
             longs.iter().map(String::as_str).chain(keys.iter().copied()).collect();
+        let mut spent = 0;
         let flags = keys.iter().zip(&longs).map(|(&key, long)| {
+            let root = if spent > BUDGET { &Value::Null } else { root };
             let parts = parts(root, schemas[key].iter().copied());
+            let items = parts_under("items", root, &parts);
+            spent += parts.iter().chain(&items).map(|part| weight(part.schema)).sum::<usize>();
             let first = |keyword| parts.iter().find_map(|part| part.schema.get(keyword));
             let mut flag = Flag {
                 key: key.to_owned(),
@@ -88,7 +96,7 @@ impl Flags {
                 required: required.contains(key),
                 position: tool.cli().positionals().iter().position(|positional| positional == key),
                 shape: Shape::of(&parts),
-                items: shape_under("items", root, &parts),
+                items: Shape::of(&items),
             };
             flag.negation = Some(format!("no-{long}"))
                 .filter(|no| flag.is_switch() && !taken.contains(no.as_str()));
@@ -96,7 +104,7 @@ impl Flags {
         });
         Self {
             flags: flags.collect(),
-            others: shape_under("additionalProperties", root, &objects),
+            others: Shape::of(&parts_under("additionalProperties", root, &objects)),
             tool: tool.clone(),
         }
     }
@@ -197,8 +205,28 @@ impl Flag {
     }
 }
 
-fn shape_under(keyword: &str, root: &Value, of: &[Part<'_>]) -> Shape {
-    Shape::of(&parts(root, of.iter().filter_map(|part| part.schema.get(keyword))))
+fn parts_under<'a>(keyword: &str, root: &'a Value, of: &[Part<'a>]) -> Vec<Part<'a>> {
+    parts(root, of.iter().filter_map(|part| part.schema.get(keyword)))
+}
+
+/// About how many bytes a flag reads or copies of a schema, less those that it refers to or holds.
+fn weight(schema: &Value) -> usize {
+    let copied = ["description", "default", "enum", "const", "type", "$ref"];
+    let lists = ["allOf", "anyOf", "oneOf"].iter().filter_map(|word| schema[word].as_array());
+    let listed = lists.map(|list| list.len() * size_of::<Value>());
+    copied.iter().map(|word| size(&schema[word])).chain(listed).sum()
+}
+
+fn size(value: &Value) -> usize {
+    size_of::<Value>()
+        + match value {
+            Value::String(text) => text.len(),
+            Value::Array(items) => items.iter().map(size).sum(),
+            Value::Object(fields) => {
+                fields.iter().map(|(key, field)| key.len() + size(field)).sum()
+            }
+            _ => 0,
+        }
 }
 
 /// A distinct, plain name for each key. No name is another flag's key, as keys are accepted too.

@@ -1,5 +1,6 @@
 //! What a schema lets a value be, and so what a piece of text on the command line stands for.
 
+use helve_core::__private::resolve_reference;
 use helve_core::Value;
 
 /// How many subschemas are read for one value. References may form cycles, or fan out.
@@ -61,7 +62,7 @@ pub(in crate::cli) fn parts<'a>(
     while let Some(&Part { schema, binding }) = found.get(next) {
         next += 1;
         let listed = |keyword: &str| schema[keyword].as_array().into_iter().flatten();
-        let target = schema["$ref"].as_str().and_then(|to| root.pointer(to.strip_prefix('#')?));
+        let target = schema["$ref"].as_str().and_then(|to| resolve_reference(root, to));
         let all = target.into_iter().chain(listed("allOf")).map(|schema| Part { schema, binding });
         let any =
             listed("anyOf").chain(listed("oneOf")).map(|schema| Part { schema, binding: false });
