@@ -8,6 +8,9 @@ use super::{
 
 const BEGIN: &str = "*** Begin Patch";
 const END: &str = "*** End Patch";
+/// Each line that a chunk names may take a search of the whole file, and a call is cancelled only
+/// between chunks.
+const MAX_LOCATORS: usize = 32;
 
 pub(super) fn opens(line: &str) -> bool {
     line.trim() == BEGIN || header(line).is_some()
@@ -89,7 +92,7 @@ fn block<'a>(
                 block.action = Action::Rename { from };
                 *at += 1;
             }
-            block.hunks = chunks(lines, at);
+            block.hunks = chunks(lines, at)?;
             let strays = lines.get(*at).is_some_and(|line| !line.starts_with("***"));
             if block.hunks.is_empty() && block.action == Action::Update && !strays {
                 return Err(malformed(lines, first, "is followed by no change."));
@@ -103,7 +106,7 @@ fn block<'a>(
     Ok(block)
 }
 
-fn chunks<'a>(lines: &[&'a str], at: &mut usize) -> Vec<Hunk<'a>> {
+fn chunks<'a>(lines: &[&'a str], at: &mut usize) -> ToolResult<Vec<Hunk<'a>>> {
     let mut hunks = Vec::new();
     loop {
         let (start, mut hunk) = (*at, Hunk::default());
@@ -116,6 +119,12 @@ fn chunks<'a>(lines: &[&'a str], at: &mut usize) -> Vec<Hunk<'a>> {
                     hunk.locators.extend(Some(locator).filter(|l| !matches!(*l, "" | "...")));
                 }
             }
+            if hunk.locators.len() > MAX_LOCATORS {
+                let rule = format!(
+                    "is over the limit of {MAX_LOCATORS} `@@` lines in a row. Keep the last few."
+                );
+                return Err(malformed(lines, *at, &rule));
+            }
             *at += 1;
         }
         hunk.fill(body(lines, at));
@@ -124,7 +133,7 @@ fn chunks<'a>(lines: &[&'a str], at: &mut usize) -> Vec<Hunk<'a>> {
             *at += 1;
         }
         if *at == start {
-            return hunks;
+            return Ok(hunks);
         }
         if !hunk.rows.is_empty() {
             hunks.push(hunk);

@@ -1,7 +1,7 @@
 //! Finding where a run of lines is in a file.
 //!
 //! Only the places of the run's rarest line are tried, nearest first, and a rolling hash rejects
-//! each in constant time. So neither many hunks nor a repetitive file makes a search quadratic.
+//! each in constant time. So a search is at worst linear, however repetitive the file.
 
 use std::{
     borrow::Cow,

@@ -142,6 +142,14 @@ fn a_bad_patch_says_how_to_retry_and_changes_nothing() {
     assert_eq!(error["details"], json!({"file": "f", "hunk": 2}));
 }
 
+#[test]
+fn a_chunk_names_a_bounded_number_of_lines() {
+    let patch = |names: usize| codex(&format!("{}-b\n+c\n", "@@ a\n".repeat(names)));
+    assert_eq!(patched("aa\nb\n", &patch(32)), b"aa\nc\n");
+    let error = Fixture::new().error("apply_patch", json!({"patch": patch(33)}), "invalid_input");
+    assert!(error["message"].as_str().unwrap().contains("limit of 32 `@@` lines"), "{error}");
+}
+
 proptest! {
     #![proptest_config(ProptestConfig {
         rng_seed: RngSeed::Fixed(1), cases: 200, failure_persistence: None, ..Default::default()
