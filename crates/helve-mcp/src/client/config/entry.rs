@@ -1,5 +1,6 @@
 //! One entry of a config file, in any host's spelling.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use helve_core::text::{nearest, quote};
@@ -7,7 +8,7 @@ use helve_core::text::{nearest, quote};
 use super::document::Node;
 use super::expand::{is_name, unset};
 use super::fields::{Fields, place};
-use super::scope::{Scope, Variables};
+use super::scope::{Known, Scope, Variables, known};
 use crate::client::Endpoint;
 
 const URL: [&str; 3] = ["url", "httpUrl", "serverUrl"];
@@ -136,7 +137,8 @@ fn unread(fields: &Fields<'_>, is_url: bool) -> impl Iterator<Item = String> {
 
 fn stdio(fields: &Fields<'_>, scope: &Scope<'_>) -> Result<Endpoint, String> {
     let variables = variables(fields, scope)?;
-    let expand = |what: &str, text: &str| scope.expand(text, &variables).map_err(within(what));
+    let own = known(&variables);
+    let expand = |what: &str, text: &str| scope.expand(text, &own).map_err(within(what));
     let written = fields.text("command")?.unwrap_or_default();
     let mut program = expand("command", written)?;
     let mut args = Vec::new();
@@ -177,22 +179,23 @@ fn variables(fields: &Fields<'_>, scope: &Scope<'_>) -> Result<Variables, String
     }
     if let Some(path) = fields.text("envFile")? {
         let what = format!("envFile {}", quote(path));
-        let path = scope.path(&scope.expand(path, &variables).map_err(within("envFile"))?);
+        let path = scope.path(&scope.expand(path, &known(&variables)).map_err(within("envFile"))?);
         variables.extend(scope.env_file(&path).map_err(within(&what))?);
     }
-    let inherited = variables.clone();
+    let (inherited, mut stated) = (known(&variables), Variables::new());
     for (name, value) in fields.table("env")? {
         if name.is_empty() || name.contains(['=', '\0']) {
             return Err("a name in env is empty, or holds = or NUL".to_owned());
         }
         let value = scope.expand(value, &inherited).map_err(within(&place("env", name)))?;
-        variables.push((name.to_owned(), value));
+        stated.push((name.to_owned(), value));
     }
+    variables.extend(stated);
     Ok(variables)
 }
 
 fn http(fields: &Fields<'_>, key: &str, scope: &Scope<'_>) -> Result<Endpoint, String> {
-    let none = Variables::new();
+    let none = Known::new();
     let url = scope.expand(fields.text(key)?.unwrap_or_default(), &none).map_err(within(key))?;
     let scheme = url.split_once("://").map(|(scheme, _)| scheme.to_ascii_lowercase());
     if !matches!(scheme.as_deref(), Some("http" | "https")) {
@@ -212,12 +215,12 @@ fn http(fields: &Fields<'_>, key: &str, scope: &Scope<'_>) -> Result<Endpoint, S
         let token = required(scope, variable, "bearer_token_env_var")?;
         headers.push(("Authorization", format!("Bearer {}", token.trim())));
     }
-    let mut endpoint = Endpoint::http(url);
-    for (index, (name, value)) in headers.iter().enumerate() {
-        if headers[..index].iter().any(|(earlier, _)| earlier.eq_ignore_ascii_case(name)) {
+    let (mut endpoint, mut seen) = (Endpoint::http(url), HashSet::new());
+    for (name, value) in headers {
+        if !seen.insert(name.to_ascii_lowercase()) {
             return Err(format!("the header {} is given twice; keep one", quote(name)));
         }
-        endpoint = endpoint.header(*name, value.trim());
+        endpoint = endpoint.header(name, value.trim());
     }
     Ok(endpoint)
 }

@@ -1,12 +1,21 @@
 //! What a config file's placeholders and relative paths refer to.
 
 use std::cell::Cell;
+use std::collections::HashMap;
 use std::path::{MAIN_SEPARATOR_STR, Path, PathBuf};
 
 use super::expand::expand;
 use super::{env_file, text};
 
 pub(super) type Variables = Vec<(String, String)>;
+
+/// Variables by name, for placeholders to look up.
+pub(super) type Known<'v> = HashMap<&'v str, &'v str>;
+
+/// Of two with one name, the later counts.
+pub(super) fn known(variables: &Variables) -> Known<'_> {
+    variables.iter().map(|(name, value)| (name.as_str(), value.as_str())).collect()
+}
 
 pub(super) struct Scope<'a> {
     lookup: &'a dyn Fn(&str) -> Option<String>,
@@ -36,11 +45,11 @@ impl<'a> Scope<'a> {
     }
 
     /// `own` holds the entry's variables, which count where the environment lacks one.
-    pub(super) fn expand(&self, text: &str, own: &Variables) -> Result<String, String> {
+    pub(super) fn expand(&self, text: &str, own: &Known<'_>) -> Result<String, String> {
         let lookup = |name: &str| {
-            self.predefined(name).or_else(|| (self.lookup)(name)).or_else(|| {
-                own.iter().rfind(|(key, _)| key == name).map(|(_, value)| value.clone())
-            })
+            self.predefined(name)
+                .or_else(|| (self.lookup)(name))
+                .or_else(|| own.get(name).map(|value| (*value).to_owned()))
         };
         let expanded = expand(text, &lookup).map_err(|error| error.to_string())?;
         self.spend(expanded.len())?;

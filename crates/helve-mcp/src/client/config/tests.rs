@@ -247,6 +247,20 @@ fn placeholders_expand_once() {
     assert!(expand("${A}${A}", &big).unwrap_err().to_string().contains("limit"));
 }
 
+#[test]
+fn many_placeholders_look_among_many_variables() {
+    let folder = tempfile::tempdir().unwrap();
+    let many: String = (0..50_000).map(|n| format!("V{n}=\n")).collect();
+    fs::write(folder.path().join(".env"), format!("A=early\nA=late\n{many}")).unwrap();
+    let command = "${NO:-}".repeat(50_000) + "${A}";
+    let config = parse(
+        folder.path().join(".mcp.json"),
+        with(json!({"command": command, "envFile": ".env"})),
+    );
+    let Target::Stdio(program) = &config.servers()[0].endpoint().unwrap().target else { panic!() };
+    assert_eq!(program.path, "late");
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(4), ..Default::default() })]
 
