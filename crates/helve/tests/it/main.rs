@@ -16,6 +16,9 @@ mod cli_install;
 mod cli_mapping;
 mod cli_program;
 mod client;
+#[cfg(all(unix, feature = "http", feature = "mcp-client", feature = "providers"))]
+#[cfg(all(feature = "tool-host", feature = "workspace"))]
+mod fuzz;
 #[cfg(feature = "http")]
 mod guard;
 mod macros;
