@@ -109,7 +109,7 @@ mod http {
     use crate::plain::wire::Answer;
 
     fn start() -> Server {
-        Server::in_run(&mut command(FIXTURE, &[""; 0]))
+        Server::run(&mut command(FIXTURE, &[""; 0]))
     }
 
     fn post(server: &Server, headers: &str, method: &str, params: Value) -> Answer {

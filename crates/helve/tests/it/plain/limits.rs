@@ -89,7 +89,7 @@ fn running_out_of_descriptors_is_survived() {
         .env_clear()
         .args(["-c", r#"ulimit -n 40 && exec "$0" "$@""#])
         .arg(program().get_program());
-    let server = Server::in_run(&mut limited);
+    let server = Server::run(&mut limited);
     let mut crowd: Vec<_> = (0..60).map(|_| server.connect()).collect();
     for wire in &mut crowd {
         wire.send("GET", "/health", "", "");
