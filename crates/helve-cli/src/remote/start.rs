@@ -135,6 +135,9 @@ impl<'a> Started<'a> {
         for cause in expected.iter().filter_map(|server| server.endpoint.as_ref().err()) {
             invocation.warn(cause);
         }
+        if invocation.is_read_only() && expected.iter().any(|server| !server.trust_hints) {
+            invocation.warn("--read-only hides every remote tool, unless --trust-hints is given.");
+        }
         keep_warning(self.remotes, invocation.clone());
         let none = || Toolset::builder("helve").version(env!("CARGO_PKG_VERSION")).build();
         let (local, invocation) = (local.map_or_else(none, Ok)?, invocation.clone());

@@ -187,6 +187,12 @@ fn hints_count_only_when_trusted_and_the_workspace_wins_a_clash() {
     let stdio = format!("--stdio,'{HELVE}' --workspace shed serve");
     assert_eq!(farm.tools(&format!("{stdio},--read-only")), [""; 0]);
     assert_eq!(farm.tools(&format!("{stdio},--read-only,--trust-hints")).len(), 4);
+    for (options, is_explained) in
+        [("--read-only", true), ("--read-only,--trust-hints", false), ("--yes", false)]
+    {
+        let stderr = farm.run(&format!("{stdio},{options},list-dir")).stderr;
+        assert_eq!(stderr.contains("unless --trust-hints"), is_explained, "{options}: {stderr}");
+    }
 
     let ended = farm.run(&format!("{stdio},--workspace,barn,list"));
     assert!(ended.stderr.contains("\"list_dir\""), "{}", ended.stderr);

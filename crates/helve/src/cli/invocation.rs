@@ -6,9 +6,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use clap::ArgMatches;
-use helve_core::text::quote;
+use helve_core::text::{nearest, quote};
 use helve_core::{
-    AuditLog, Call, CancellationToken, Policy, Ran, Run, ToolError, ToolResult, Toolset,
+    AuditLog, Call, CancellationToken, Policy, Ran, Run, Tool, ToolError, ToolResult, Toolset,
     ToolsetHandle, code,
 };
 use helve_mcp::Server;
@@ -164,8 +164,13 @@ impl Invocation {
         let handle = made?.map_err(|error| error.with_ran(Ran::No))?;
         let policy = self.policy().clone();
         if !self.inner.partial.load(Ordering::Relaxed) {
-            for glob in policy.unmatched(&handle.current()) {
-                self.warn(&format!("the pattern {} matches no tool.", quote(&glob)));
+            let toolset = handle.current();
+            for glob in policy.unmatched(&toolset) {
+                // The usual cause is a subcommand in place of a name.
+                let meant = nearest(&glob, toolset.tools().map(Tool::name))
+                    .map(|name| format!(" Did you mean {}?", quote(name)))
+                    .unwrap_or_default();
+                self.warn(&format!("the pattern {} matches no tool.{meant}", quote(&glob)));
             }
         }
         let handle = handle.map(move |toolset| policy.apply(&audited(toolset, log.as_ref())));

@@ -80,6 +80,11 @@ impl Root {
         self.grammar.find_subcommand(word).is_some()
     }
 
+    /// Whether `--LONG` is one of the options that go before the command.
+    pub(super) fn has_option(&self, long: &str) -> bool {
+        self.grammar.get_arguments().any(|arg| arg.get_long() == Some(long))
+    }
+
     pub(super) fn wants_help(matches: &ArgMatches) -> bool {
         matches!(matches.try_get_one(HELP), Ok(Some(&true)))
     }
@@ -105,10 +110,7 @@ impl Root {
         }
         if let Some(ContextValue::String(flag)) = error.get(ContextKind::InvalidArg)
             && error.kind() == ErrorKind::UnknownArgument
-            && self
-                .grammar
-                .get_arguments()
-                .any(|arg| arg.get_long().is_some_and(|long| Some(long) == flag.strip_prefix("--")))
+            && flag.strip_prefix("--").is_some_and(|long| self.has_option(long))
         {
             let tip = format!("{flag} goes before the command").into();
             error.remove(ContextKind::SuggestedArg);

@@ -67,6 +67,21 @@ pub(crate) fn fixture(line: &str) -> Ended {
 }
 
 #[test]
+fn an_option_after_the_tool_gets_a_hint() {
+    for (flags, hint) in [
+        ("--yes", Some("--yes goes before the command.\n")),
+        ("--no-repair", Some("--no-repair goes before the command.\n")),
+        ("--result-limit=5", Some("--result-limit goes before the command.\n")),
+        ("--times --yes", None),
+        ("--colour", None),
+    ] {
+        let stderr = run("words", &format!("repeat ho {flags}")).failure(2);
+        assert!(stderr.starts_with("invalid_input"), "{stderr}");
+        assert_eq!(stderr.split_once("\nhint: ").map(|(_, hint)| hint), hint, "{flags}");
+    }
+}
+
+#[test]
 fn a_tool_runs_as_a_subcommand_and_through_call() {
     for (line, printed) in [
         ("repeat ho", "ho ho\n"),
@@ -184,6 +199,10 @@ fn policy_hides_tools_from_every_command() {
     assert_eq!(
         fixture("--deny wet* big 1").stderr,
         "warning: the pattern \"wet*\" matches no tool.\n"
+    );
+    assert_eq!(
+        fixture("--deny watre big 1").stderr,
+        "warning: the pattern \"watre\" matches no tool. Did you mean \"water\"?\n"
     );
     let strict = fixture(r#"--no-repair call big {"chars":"1"}"#).failure(2);
     assert!(strict.starts_with("invalid_input"), "{strict}");

@@ -2,8 +2,9 @@
 
 use std::process::ExitCode;
 
+use heck::ToKebabCase;
 use helve_core::text::quote;
-use helve_core::{Call, Tool, ToolResult, Toolset, json};
+use helve_core::{Call, Tool, ToolResult, Toolset, Value, json};
 
 use super::call::perform;
 use crate::cli::mapping::Words;
@@ -41,13 +42,29 @@ async fn resolve_and_call(
         return refuse(word, &toolset, &invocation.clone().with_json(*json)).await;
     };
 
-    let line = Flags::of(tool).read(args);
+    let flags = Flags::of(tool);
+    let line = flags.read(args);
     *json = line.json;
     if line.help {
         return help::print(invocation, &help::tool_page(root, word, tool)).await;
     }
-    let call = Call::new(tool.name(), line.arguments?);
-    call_and_report(tool, call, &toolset, &invocation.clone().with_json(*json)).await
+    let arguments = line.arguments?;
+    let misplaced = misplaced_option(&arguments, &flags, invocation);
+    let call = Call::new(tool.name(), arguments);
+    let status =
+        call_and_report(tool, call, &toolset, &invocation.clone().with_json(*json)).await?;
+    if let Some(long) = misplaced.filter(|_| status != ExitCode::SUCCESS) {
+        output::hint(&format!("--{long} goes before the command."));
+    }
+    Ok(status)
+}
+
+/// An option of the program that came after the tool, and so became a key that the tool lacks.
+fn misplaced_option(arguments: &Value, flags: &Flags, invocation: &Invocation) -> Option<String> {
+    (arguments.as_object()?.keys())
+        .filter(|key| flags.iter().all(|flag| flag.key() != *key))
+        .map(|key| key.to_kebab_case())
+        .find(|long| invocation.root().has_option(long))
 }
 
 async fn call_and_report(
