@@ -97,3 +97,25 @@ async fn policy_applies_again_on_replacement() {
     assert_eq!(names(&served.current()), ["look"]);
     assert_eq!(names(&before), ["read_file", "read_dir"]);
 }
+
+#[tokio::test]
+async fn a_tool_learns_what_the_agent_has_and_unknown_is_not_empty() {
+    let tools = [
+        define("catalog", Effect::Read).blocking(|(): (), ctx| {
+            format!("{:?} {:?}", ctx.available_tools(), ctx.available_toolsets())
+        }),
+        define("nested", Effect::Read)
+            .handler(|(): (), ctx| async move { ctx.call(call("catalog")).await }),
+        define("hidden", Effect::Read).blocking(|(): (), _| ()),
+    ];
+    let builder = Toolset::builder("test").tools(tools);
+    let toolset = builder.allow_if(|tool, _| tool.name() != "hidden").build().unwrap();
+    let told = |name| call(name).available_tools(["saw".to_owned()]).available_toolsets([]);
+    for (call, text) in [
+        (call("catalog"), r#"["catalog", "nested"] None"#),
+        (told("catalog"), r#"["saw"] Some([])"#),
+        (told("nested"), r#"["saw"] Some([])"#),
+    ] {
+        assert_eq!(toolset.call(call).await.text(), text);
+    }
+}

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use helve::prelude::*;
-use helve::schema::{imported, raw};
+use helve::schema::{imported, object, raw, string};
 use helve::tool_host::{Disclosure, Envelope, Request, ToolHost, make_id, parse_line};
 use helve::{Budget, CancellationToken, Run, ToolBuilder, ToolsetHandle, Value};
 use proptest::prelude::{ProptestConfig, any, prop, prop_assert, prop_oneof, proptest};
@@ -23,6 +23,18 @@ fn toolset(tools: impl IntoIterator<Item = Tool>) -> Toolset {
 
 fn request(tool: &str) -> Request {
     Request::new(tool, json!({}))
+}
+
+#[test]
+fn required_fields_are_published_in_the_declared_order() {
+    let written = || object([("row", string()), ("bed", string())]);
+    let [first, second] = [written(), written().keyword("required", ["bed", "row"])].map(|input| {
+        let tool = define("sow").input(input).handler(|_: Value, _| async {});
+        ToolHost::new(toolset([tool])).manifests().remove(0)
+    });
+    assert_eq!(first.as_json()["input_schema"]["required"], json!(["row", "bed"]));
+    assert_eq!(second.as_json()["input_schema"]["required"], json!(["bed", "row"]));
+    assert_ne!(first.manifest_ref(), second.manifest_ref());
 }
 
 #[tokio::test]
