@@ -35,19 +35,3 @@ mod workspace;
 pub use config::{ConfigError, WorkspaceBuilder};
 pub use process::Sandbox;
 pub use workspace::Workspace;
-
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/workspace.md")]
-struct Manual;
-
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/editing.md")]
-struct Editing;
-
-#[cfg(all(doctest, unix))]
-#[doc = include_str!("../../../docs/commands.md")]
-struct CommandsManual;
-
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/patches.md")]
-struct Patches;

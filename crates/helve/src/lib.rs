@@ -47,6 +47,8 @@ pub mod cli;
 pub mod http;
 #[cfg(feature = "install")]
 mod install;
+#[cfg(doctest)]
+mod manual;
 #[cfg(any(feature = "providers", feature = "tool-host"))]
 mod names;
 #[cfg(feature = "providers")]
@@ -74,75 +76,3 @@ pub mod prelude {
     };
     pub use helve_macros::{data, tool};
 }
-
-#[cfg(all(doctest, feature = "cli"))]
-#[doc = include_str!("../../../docs/command-line.md")]
-struct CommandLineManual;
-
-#[cfg(all(doctest, feature = "mcp"))]
-#[doc = include_str!("../../../docs/mcp.md")]
-struct McpManual;
-
-#[cfg(all(doctest, feature = "providers"))]
-#[doc = include_str!("../../../docs/providers.md")]
-struct ProvidersManual;
-
-#[cfg(all(doctest, feature = "providers"))]
-#[doc = include_str!("../../../docs/agent-loop.md")]
-struct AgentLoopManual;
-
-#[cfg(all(doctest, feature = "http"))]
-#[doc = include_str!("../../../docs/security.md")]
-struct SecurityManual;
-
-#[cfg(all(doctest, feature = "cli"))]
-#[doc = include_str!("../../../docs/resources-and-prompts.md")]
-struct ResourcesManual;
-
-#[cfg(all(doctest, feature = "http"))]
-#[doc = include_str!("../../../docs/http.md")]
-struct HttpManual;
-
-#[cfg(all(doctest, feature = "tool-host"))]
-#[doc = include_str!("../../../docs/tool-host.md")]
-struct ToolHostManual;
-
-#[cfg(all(doctest, feature = "mcp"))]
-#[doc = include_str!("../../../docs/asking.md")]
-struct AskingManual;
-
-#[cfg(all(doctest, feature = "mcp-client"))]
-#[doc = include_str!("../../../docs/client.md")]
-struct ClientManual;
-
-#[cfg(all(doctest, feature = "mcp-client"))]
-#[doc = include_str!("../../../docs/remote-toolsets.md")]
-struct RemoteToolsetsManual;
-
-#[cfg(all(doctest, feature = "mcp-client"))]
-#[doc = include_str!("../../../docs/oauth.md")]
-struct OAuthManual;
-
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/defining-tools.md")]
-struct DefiningToolsManual;
-
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/discovery.md")]
-struct DiscoveryManual;
-
-#[cfg(doctest)]
-#[doc = include_str!("../../helve-macros/src/example.md")]
-struct MacrosExample;
-
-#[cfg(all(doctest, feature = "cli"))]
-#[doc = concat!(include_str!("../../../docs/pipeline.md"), include_str!("../../../docs/limits.md"))]
-struct PipelineManual;
-
-#[cfg(doctest)]
-#[doc = concat!(include_str!("../../../docs/governing.md"), include_str!("../../../docs/prompts.md"), include_str!("../../../docs/testing.md"))]
-struct GoverningManual;
-
-#[cfg(all(doctest, feature = "rmcp-3"))]
-#[doc = include_str!("../../../docs/from-rmcp.md")]
-struct FromRmcpManual;

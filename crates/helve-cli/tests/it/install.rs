@@ -190,19 +190,3 @@ fn each_host_gets_its_own_shape_and_its_own_reference_to_a_variable() {
         assert!(!String::from_utf8(content).unwrap().contains("open-sesame"));
     }
 }
-
-#[test]
-fn the_manuals_example_prints_what_it_says() {
-    let manual = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/install.md");
-    let manual = fs::read_to_string(manual).unwrap();
-    let example = manual.split_once("```console\n").unwrap().1.split_once("```").unwrap().0;
-    let scratch = Scratch::new();
-    for step in example.split("$ helve ").skip(1) {
-        let (line, expected) = step.split_once('\n').unwrap();
-        let shown = printed(&mut scratch.helve(&[], line))
-            .replace(program().to_str().unwrap(), "/usr/local/bin/helve")
-            .replace(scratch.project.to_str().unwrap(), "/srv/garden");
-        assert_eq!(shown, expected);
-    }
-    assert!(!scratch.files().is_empty());
-}

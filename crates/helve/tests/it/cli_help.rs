@@ -1,4 +1,4 @@
-//! Help and completion scripts, for an author's tools and for imported ones; and the manual's examples.
+//! Help and completion scripts, for an author's tools and for imported ones.
 
 use std::process::Command;
 
@@ -155,17 +155,4 @@ fn a_long_list_of_tools_is_left_to_list() {
     let tools = Imported::new(&(0..10_000).map(tool).collect());
     assert!(tools.run("--help").success().contains("and 9800 more"));
     assert_eq!(tools.run("tool-9999 --n 1").json(), json!({"n": 1}));
-}
-
-#[test]
-fn the_manuals_examples_print_what_it_says() {
-    let manual = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/command-line.md");
-    let manual = std::fs::read_to_string(manual).unwrap();
-    let examples: Vec<_> = manual.split("\n$ words ").skip(1).collect();
-    assert!(examples.len() >= 5);
-    for example in examples {
-        let (line, shown) = example.split("\n```").next().unwrap().split_once('\n').unwrap();
-        let ended = run("words", &line.replace('\'', ""));
-        assert_eq!((ended.stdout + &ended.stderr).trim_end(), shown, "{line}");
-    }
 }

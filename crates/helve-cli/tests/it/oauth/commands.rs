@@ -101,6 +101,28 @@ impl User {
 }
 
 #[test]
+fn the_manuals_commands_succeed() {
+    let manual = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/oauth.md");
+    let manual = fs::read_to_string(manual).unwrap();
+    let example = manual.split_once("```sh\n").unwrap().1.split_once("```").unwrap().0;
+    let user = User::new();
+    let config = json!({"mcpServers": {"tracker": {"url": user.server.url()}}});
+    fs::write(user.state.path().join("mcp.json"), config.to_string()).unwrap();
+    for line in example.replace("https://tools.example/mcp", &user.server.url()).lines() {
+        assert!(!line.contains("https:"), "only the scripted server may be called: {line}");
+        let mut command = user.helve(&line.split(' ').skip(1).collect::<Vec<_>>());
+        command.current_dir(user.state.path());
+        let (status, text) = if line.ends_with("login") {
+            log_in_with(&mut command, agree)
+        } else {
+            finish(command.spawn().unwrap())
+        };
+        assert_eq!(status, 0, "{line}: {text}");
+    }
+    user.assert_served();
+}
+
+#[test]
 fn a_login_serves_later_commands_until_the_logout() {
     let user = User::new();
     assert_fails(user.run(&["greet"]), "Run `helve --url URL login`");

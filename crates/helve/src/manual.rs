@@ -1,0 +1,37 @@
+//! The Rust examples of the manual, as doctests: each page with the features that it needs.
+
+macro_rules! pages {
+    ($($name:ident: $page:literal $(, $feature:literal)*;)*) => {$(
+        #[cfg(all($(feature = $feature),*))]
+        #[doc = include_str!(concat!("../../../docs/", $page))]
+        struct $name;
+    )*};
+}
+
+pages! {
+    AgentLoop: "agent-loop.md", "providers";
+    Asking: "asking.md", "mcp";
+    Authentication: "authentication.md", "http";
+    Client: "client.md", "mcp-client";
+    DefiningTools: "defining-tools.md";
+    Discovery: "discovery.md";
+    FromRmcp: "from-rmcp.md", "cli", "rmcp-3";
+    Governing: "governing.md";
+    Http: "http.md", "http";
+    Limits: "limits.md";
+    Mcp: "mcp.md", "mcp";
+    McpHttp: "mcp-http.md", "http";
+    OAuth: "oauth.md", "mcp-client";
+    OwnCommands: "own-commands.md", "cli";
+    Pipeline: "pipeline.md";
+    Prompts: "prompts.md";
+    Providers: "providers.md", "providers";
+    RemoteToolsets: "remote-toolsets.md", "mcp-client";
+    ResourcesAndPrompts: "resources-and-prompts.md", "cli";
+    Testing: "testing.md";
+    ToolHost: "tool-host.md", "tool-host";
+    Workspace: "workspace.md", "workspace";
+}
+
+#[doc = include_str!("../../helve-macros/src/example.md")]
+struct Macros;
