@@ -252,13 +252,8 @@ impl WorkspaceBuilder {
         });
         match (opened, env) {
             (Ok((root, sandbox)), Ok(env)) if problems.is_empty() => {
-                let commands = Commands {
-                    env,
-                    max_spill_bytes,
-                    sandbox,
-                    #[cfg(unix)]
-                    background: Default::default(),
-                };
+                let commands =
+                    Commands { env, max_spill_bytes, sandbox, background: Default::default() };
                 let config = Config {
                     root,
                     read_only: self.read_only.unwrap_or(false),

@@ -4,6 +4,7 @@ use std::{io, path::Path, sync::Arc};
 
 use tempfile::TempDir;
 
+use super::platform;
 use crate::fs::Root;
 
 /// The sandbox that a workspace's commands run in. One exists only if the kernel enforces it.
@@ -14,8 +15,7 @@ use crate::fs::Root;
 pub struct Sandbox {
     level: String,
     temp_dir: Arc<TempDir>,
-    #[cfg(target_os = "linux")]
-    pub(super) rules: Arc<std::os::fd::OwnedFd>,
+    pub(super) rules: Arc<platform::Rules>,
 }
 
 impl Sandbox {
@@ -28,22 +28,11 @@ impl Sandbox {
         })
     }
 
-    #[cfg(target_os = "linux")]
     fn enforce(root: &Root) -> io::Result<Self> {
-        use std::os::unix::fs::PermissionsExt;
-
         let workspace = root.resolve(".").and_then(|root| root.open_dir());
         let workspace = workspace.map_err(|error| io::Error::other(error.message()))?;
-        let private = std::fs::Permissions::from_mode(0o700);
-        let temp_dir = tempfile::Builder::new().prefix("helve-").permissions(private).tempdir()?;
-        let (rules, abi) = super::platform::write_rules(&workspace, temp_dir.path())?;
-        let level = format!("landlock-abi-{abi}");
+        let (rules, temp_dir, level) = platform::confine(&workspace)?;
         Ok(Self { level, temp_dir: Arc::new(temp_dir), rules: Arc::new(rules) })
-    }
-
-    #[cfg(not(target_os = "linux"))]
-    fn enforce(_: &Root) -> io::Result<Self> {
-        Err(io::Error::other("it needs Landlock, which only Linux has"))
     }
 
     /// What enforces it, with the kernel's version of that, such as `landlock-abi-6`.

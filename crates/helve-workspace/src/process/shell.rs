@@ -22,9 +22,5 @@ impl Shell {
 }
 
 fn is_program(path: &Path) -> bool {
-    #[cfg(unix)]
-    if !super::platform::may_execute(path) {
-        return false;
-    }
-    path.is_file()
+    super::platform::may_execute(path) && path.is_file()
 }

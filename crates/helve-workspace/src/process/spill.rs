@@ -34,8 +34,7 @@ impl Spill {
         unless_it_exists(
             dir.open_with(".gitignore", &new).and_then(|mut file| file.write_all(b"*\n")),
         )?;
-        #[cfg(unix)]
-        cap_std::fs::OpenOptionsExt::mode(&mut new, 0o600);
+        super::platform::keep_private(&mut new);
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis();
         let (process, count) = (std::process::id(), COUNT.fetch_add(1, Ordering::Relaxed));
         let name = format!("{PREFIX}{now:x}-{process:x}-{count:x}.{stream}.log");

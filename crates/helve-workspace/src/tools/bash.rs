@@ -2,7 +2,6 @@
 
 use std::{
     io,
-    os::unix::process::ExitStatusExt,
     process::ExitStatus,
     sync::Arc,
     time::{Duration, Instant},
@@ -224,12 +223,12 @@ fn with_output(error: &ToolError, shown: &[Shown; 2]) -> ToolError {
 }
 
 fn result(status: Option<ExitStatus>, [stdout, stderr]: [&str; 2], timed_out: bool) -> Value {
-    let signal = status.and_then(|status| status.signal());
+    let (signal, signal_name) = status.and_then(process::signal).unzip();
     json!({
         "exit_code": status.and_then(|status| status.code()).or(signal.map(|n| 128 + n)),
         "stdout": stdout,
         "stderr": stderr,
-        "signal": signal.map(process::signal_name),
+        "signal": signal_name,
         "timed_out": timed_out,
     })
 }

@@ -1,7 +1,6 @@
 //! The tools, a file each.
 
 mod apply_patch;
-#[cfg(unix)]
 mod bash;
 mod edit_file;
 mod glob;
@@ -16,7 +15,7 @@ use std::sync::Arc;
 
 use helve_core::Tool;
 
-use crate::config::Config;
+use crate::{config::Config, process};
 
 /// Each tool holds its own config, so the tools of several workspaces can share a toolset.
 pub(crate) fn all(config: &Arc<Config>) -> Vec<Tool> {
@@ -29,8 +28,7 @@ pub(crate) fn all(config: &Arc<Config>) -> Vec<Tool> {
         edit_file::tool,
         multi_edit::tool,
         apply_patch::tool,
-        #[cfg(unix)]
-        bash::tool,
     ];
-    tools.iter().map(|tool| tool(config.clone())).collect()
+    let bash = process::RUNS_COMMANDS.then(|| bash::tool(config.clone()));
+    tools.iter().map(|tool| tool(config.clone())).chain(bash).collect()
 }

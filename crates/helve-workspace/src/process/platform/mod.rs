@@ -1,65 +1,27 @@
-//! The system calls behind commands, on Unix.
-//!
-//! This is the crate's only `unsafe`. A library cannot start a program of its own to watch a
-//! command, so the keeper is a fork that never execs, and Rust has no safe way to fork.
-#![allow(unsafe_code)]
+//! What differs between operating systems in running commands. Only Unix runs them.
 
-#[cfg(target_os = "linux")]
-mod descendants;
-mod keeper;
-#[cfg(target_os = "linux")]
-mod rules;
+#[cfg(not(unix))]
+mod other;
+#[cfg(unix)]
+mod unix;
 
-use std::{fs::File, io, os::fd::BorrowedFd, path::Path, time::Duration};
+#[cfg(not(unix))]
+pub(crate) use other::*;
+#[cfg(unix)]
+pub(crate) use unix::*;
 
-pub(super) use keeper::{Report, spawn};
-#[cfg(target_os = "linux")]
-pub(super) use rules::write_rules;
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
+/// Only Linux has a sandbox.
+#[cfg(not(target_os = "linux"))]
+mod no_rules {
+    use std::io;
 
-/// Waits up to `wait` until one of the descriptors can be read or has ended, and says which.
-pub(super) fn readable<const N: usize>(
-    descriptors: [Option<BorrowedFd<'_>>; N],
-    wait: Option<Duration>,
-) -> io::Result<[bool; N]> {
-    let open = descriptors.iter().flatten();
-    let mut watched: Vec<_> = open.map(|fd| PollFd::new(fd, PollFlags::IN)).collect();
-    match poll(&mut watched, wait.and_then(|wait| Timespec::try_from(wait).ok()).as_ref()) {
-        Ok(_) | Err(rustix::io::Errno::INTR) => {}
-        Err(error) => return Err(error.into()),
+    #[derive(Debug)]
+    pub(crate) enum Rules {}
+
+    pub(crate) fn confine(_: &cap_std::fs::Dir) -> io::Result<(Rules, tempfile::TempDir, String)> {
+        Err(io::Error::other("it needs Landlock, which only Linux has"))
     }
-    let mut events = watched.iter().map(|fd| !fd.revents().is_empty());
-    Ok(descriptors.map(|fd| fd.is_some() && events.next() == Some(true)))
 }
 
-/// How many bytes wait in a pipe.
-pub(super) fn unread(pipe: &File) -> usize {
-    rustix::io::ioctl_fionread(pipe).map_or(0, |bytes| bytes as usize)
-}
-
-pub(super) fn may_execute(path: &Path) -> bool {
-    rustix::fs::access(path, rustix::fs::Access::EXEC_OK).is_ok()
-}
-
-/// Whether a program could not start because of the size of its arguments.
-pub(crate) fn is_too_long(error: &io::Error) -> bool {
-    error.raw_os_error() == Some(libc::E2BIG)
-}
-
-pub(crate) fn signal_name(signal: i32) -> String {
-    macro_rules! named {
-        ($($name:ident)*) => {
-            match signal {
-                $(libc::$name => stringify!($name).to_owned(),)*
-                _ => format!("SIG{signal}"),
-            }
-        };
-    }
-    named!(SIGHUP SIGINT SIGQUIT SIGILL SIGTRAP SIGABRT SIGBUS SIGFPE SIGKILL SIGUSR1 SIGSEGV
-        SIGUSR2 SIGPIPE SIGALRM SIGTERM SIGXCPU SIGXFSZ SIGVTALRM SIGPROF SIGIO SIGSYS)
-}
-
-/// The result of a C call that gives -1 and sets `errno`.
-fn check<T: PartialEq + From<i8>>(result: T) -> io::Result<T> {
-    if result == T::from(-1) { Err(io::Error::last_os_error()) } else { Ok(result) }
-}
+#[cfg(not(target_os = "linux"))]
+pub(super) use no_rules::{Rules, confine};

@@ -1,7 +1,6 @@
 //! Our end of one command: its two streams, and the socket to its keeper.
 
 use std::{
-    ffi::OsString,
     fs::File,
     io::{self, Read},
     net::Shutdown,
@@ -14,25 +13,14 @@ use std::{
     time::Duration,
 };
 
-use cap_std::fs::Dir;
-
 use super::{
-    Sandbox, Shell,
-    platform::{self, Report},
+    keeper::{self, Report},
+    readable, unread,
 };
+use crate::process::{Launch, Sandbox};
 
 /// A pipe's usual capacity.
 const CHUNK_BYTES: usize = 64 * 1024;
-
-pub(crate) struct Launch<'a> {
-    pub(crate) shell: &'a Shell,
-    pub(crate) script: &'a str,
-    pub(crate) cwd: Dir,
-    pub(crate) env: Vec<(OsString, OsString)>,
-    pub(crate) sandbox: Option<&'a Sandbox>,
-    /// The time between SIGTERM and SIGKILL.
-    pub(crate) grace: Duration,
-}
 
 /// A command and all that it starts. Dropping it stops them.
 pub(crate) struct Job {
@@ -56,7 +44,7 @@ impl Job {
             command.env("TMPDIR", sandbox.temp_dir());
         }
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let (mut keeper, socket) = platform::spawn(command, cwd, sandbox.cloned(), grace)?;
+        let (mut keeper, socket) = keeper::spawn(command, cwd, sandbox.cloned(), grace)?;
         let pipes = [keeper.stdout.take().map(OwnedFd::from), keeper.stderr.take().map(Into::into)];
         Ok(Self {
             keeper,
@@ -77,7 +65,7 @@ impl Job {
     ) -> io::Result<()> {
         let [stdout, stderr] = self.pipes.each_ref().map(|pipe| pipe.as_ref().map(File::as_fd));
         let socket = (!self.keeper_is_gone).then(|| self.socket.as_fd());
-        let ready = platform::readable([stdout, stderr, socket], wait)?;
+        let ready = readable([stdout, stderr, socket], wait)?;
         for stream in (0..2).filter(|stream| ready[*stream]) {
             sink(stream, self.read(stream));
         }
@@ -94,7 +82,7 @@ impl Job {
     /// Gives `sink` what is in the pipes now, and no more, however fast they are being filled.
     pub(crate) fn flush(&mut self, mut sink: impl FnMut(usize, &[u8])) {
         for stream in 0..2 {
-            let mut left = self.pipes[stream].as_ref().map_or(0, platform::unread);
+            let mut left = self.pipes[stream].as_ref().map_or(0, unread);
             while left > 0 && self.pipes[stream].is_some() {
                 let bytes = self.read(stream);
                 left = left.saturating_sub(bytes.len());

@@ -99,7 +99,7 @@ fn prepare_shell(sandbox: Option<&Sandbox>) -> io::Result<()> {
         }
     }
     #[cfg(not(target_os = "linux"))]
-    let _ = sandbox;
+    let _ = sandbox.map(|sandbox| &sandbox.rules);
     set_mask(libc::sigemptyset)
 }
 

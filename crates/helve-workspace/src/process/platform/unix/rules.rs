@@ -1,8 +1,12 @@
 //! The sandbox, as Landlock rules.
 
 use std::{
+    fs::Permissions,
     io,
-    os::fd::{AsRawFd, OwnedFd},
+    os::{
+        fd::{AsRawFd, OwnedFd},
+        unix::fs::PermissionsExt,
+    },
     path::Path,
 };
 
@@ -11,6 +15,7 @@ use landlock::{
     ABI, AccessFs, LandlockStatus, PathBeneath, PathFd, Ruleset, RulesetAttr, RulesetCreated,
     RulesetCreatedAttr, RulesetError, RulesetStatus, path_beneath_rules,
 };
+use tempfile::TempDir;
 
 use super::check;
 
@@ -19,8 +24,18 @@ const NEEDED: ABI = ABI::V3;
 /// Devices that commands write to, and that keep nothing.
 const SINKS: [&str; 3] = ["/dev/null", "/dev/zero", "/dev/full"];
 
+pub(crate) type Rules = OwnedFd;
+
+/// The rules for a workspace, the private directory that they also leave open, and their level.
+pub(crate) fn confine(workspace: &Dir) -> io::Result<(Rules, TempDir, String)> {
+    let private = Permissions::from_mode(0o700);
+    let temp_dir = tempfile::Builder::new().prefix("helve-").permissions(private).tempdir()?;
+    let (rules, abi) = write_rules(workspace, temp_dir.path())?;
+    Ok((rules, temp_dir, format!("landlock-abi-{abi}")))
+}
+
 /// Rules that allow writes only beneath the two directories, and the kernel's version of Landlock.
-pub(crate) fn write_rules(workspace: &Dir, temp_dir: &Path) -> io::Result<(OwnedFd, i32)> {
+fn write_rules(workspace: &Dir, temp_dir: &Path) -> io::Result<(OwnedFd, i32)> {
     let temp_dir = PathFd::new(temp_dir).map_err(io::Error::other)?;
     let rules = build(workspace, temp_dir).map_err(io::Error::other)?;
     // Landlock binds one thread, so a spare one can show that the rules take effect.
