@@ -32,6 +32,7 @@
 //! }
 //! ```
 
+mod absent;
 mod ask;
 mod bar;
 mod budget;

@@ -17,7 +17,7 @@ use super::commands::{Command, RESERVED};
 use super::mapping::is_plain;
 use super::options::Shared;
 use super::output::{self, Stdout, usage_error};
-use super::{Program, help};
+use super::{Program, absent, help};
 
 const HELP: &str = "help";
 
@@ -98,9 +98,14 @@ impl Root {
             return answer(&error.render());
         }
         let lenient = self.grammar().ignore_errors(true).try_get_matches_from(args);
-        if lenient.is_ok_and(|matches| Self::wants_help(&matches)) {
+        if lenient.as_ref().is_ok_and(Self::wants_help) {
             let reason = "an option is missing or wrong. Run without --help to see which.";
             return answer(&help::program_page(self, Err(reason)));
+        }
+        if let Some(command) = lenient.as_ref().ok().and_then(ArgMatches::subcommand_name)
+            && let Some(refusal) = absent::argument(command, &error)
+        {
+            return Err(refusal);
         }
         if error.kind() == ErrorKind::InvalidUtf8
             && let Some(arg) = args.iter().skip(1).rfind(|arg| arg.to_str().is_none())

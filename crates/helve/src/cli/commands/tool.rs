@@ -9,7 +9,7 @@ use helve_core::{Call, Tool, ToolResult, Toolset, Value, json};
 use super::call::perform;
 use crate::cli::mapping::Words;
 use crate::cli::output::{self, usage_error};
-use crate::cli::{Flags, Invocation, Need, help};
+use crate::cli::{Flags, Invocation, Need, absent, help};
 
 pub(in crate::cli) async fn run(
     word: &str,
@@ -31,6 +31,9 @@ async fn resolve_and_call(
     invocation: &Invocation,
     json: &mut bool,
 ) -> ToolResult<ExitCode> {
+    if let Some(refusal) = absent::command(word, args) {
+        return Err(refusal);
+    }
     let root = invocation.root();
     let need = if word == "help" { Need::All } else { Need::Subcommand(word.to_owned()) };
     let toolset = invocation.toolset(need).await?.current();
