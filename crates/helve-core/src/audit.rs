@@ -8,7 +8,6 @@ use std::{
         Arc,
         atomic::{AtomicBool, Ordering},
     },
-    time::SystemTime,
 };
 
 use serde::Serialize;
@@ -78,7 +77,7 @@ impl AuditLog {
         let error = record.outcome().error();
         let line = Line {
             version: VERSION,
-            time: humantime::format_rfc3339_millis(SystemTime::now()).to_string(),
+            time: format!("{:.3}", jiff::Timestamp::now()),
             caller: record.caller().map(Caller::id),
             tool: record.name(),
             code: error.map_or("ok", ToolError::code),

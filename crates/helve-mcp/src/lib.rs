@@ -23,7 +23,7 @@
 
 #[cfg(feature = "client")]
 pub mod client;
-#[cfg(feature = "fetch")]
+#[cfg(feature = "__fetch")]
 #[doc(hidden)]
 pub mod fetch;
 #[cfg(any(feature = "client", feature = "rmcp-3"))]

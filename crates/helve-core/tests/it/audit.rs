@@ -45,7 +45,9 @@ async fn every_call_gets_a_line_of_format_one() {
         outcomes,
         ["echo ok yes", "echo invalid_input no", "burn denied no", "ec ho unknown_tool no"]
     );
-    assert!(humantime::parse_rfc3339(lines[0]["time"].take().as_str().unwrap()).is_ok());
+    let time = lines[0]["time"].take();
+    let shape = time.as_str().unwrap().replace(|c: char| c.is_ascii_digit(), "0");
+    assert_eq!(shape, "0000-00-00T00:00:00.000Z");
     assert!(lines[0]["duration_ms"].take().is_number());
     let cost = json!({"tool_calls": 1, "bytes": 4, "compute_ms": 0});
     assert_eq!(

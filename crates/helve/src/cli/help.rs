@@ -10,7 +10,7 @@ use helve_core::{Tool, ToolResult, Toolset, Value};
 
 use super::mapping::Words;
 use super::root::{Root, help_flag};
-use super::{Flag, Flags, Invocation, Need, output};
+use super::{Flag, Flags, Invocation, Need, output, terminal};
 
 /// Help is wrapped to the terminal, or to this many columns if that is narrower.
 pub(super) const WIDTH: usize = 100;
@@ -43,14 +43,14 @@ pub(super) fn program_page(root: &Root, toolset: Result<&Toolset, &str>) -> Styl
     {
         grammar = grammar.about(sanitize_text(description));
     }
-    let part = |template| grammar.clone().help_template(template).render_help().ansi().to_string();
-    let heading = *Styles::default().get_header();
+    let part = |template| terminal::escaped(&grammar.clone().help_template(template).render_help());
+    let heading = terminal::paint(*Styles::default().get_header(), "Tools:");
     let tools = match toolset {
         Ok(toolset) => tool_rows(root, toolset),
         Err(reason) => format!("  Not available: {}\n", sanitize_text(reason).trim_end()),
     };
     format!(
-        "{}\n{heading}Tools:{heading:#}\n{tools}\n{}\nRun `{} <TOOL | COMMAND> --help` for its arguments.\n",
+        "{}\n{heading}\n{tools}\n{}\nRun `{} <TOOL | COMMAND> --help` for its arguments.\n",
         part("{about-with-newline}\n{usage-heading} {usage}"),
         part("{all-args}"),
         root.executable(),
@@ -76,7 +76,7 @@ fn tool_rows(root: &Root, toolset: &Toolset) -> String {
         .disable_help_subcommand(true)
         .max_term_width(WIDTH)
         .help_template("{subcommands}");
-    let mut text = table.render_help().ansi().to_string();
+    let mut text = terminal::escaped(&table.render_help());
     if let more @ 1.. = offered.count() {
         let _ = writeln!(text, "  ... and {more} more; see `{} list [QUERY]`", root.executable());
     }

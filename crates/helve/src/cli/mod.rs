@@ -34,7 +34,6 @@
 
 mod absent;
 mod ask;
-mod bar;
 mod budget;
 mod commands;
 mod help;
@@ -48,6 +47,7 @@ mod platform;
 mod program;
 mod progress;
 mod root;
+mod terminal;
 
 pub use invocation::{Invocation, Need};
 pub use launch::main;

@@ -5,13 +5,12 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 use std::sync::OnceLock;
 
-use anstream::{AutoStream, ColorChoice};
 use clap::builder::StyledStr;
 use clap::builder::styling::{AnsiColor, Style};
 use helve_core::text::sanitize_text;
 use helve_core::{Content, Outcome, Ran, ToolError, ToolResult, code};
 
-use super::{Invocation, ask, platform};
+use super::{Invocation, ask, platform, terminal};
 
 pub(super) const BAD_USAGE: u8 = 2;
 
@@ -48,11 +47,7 @@ impl Stdout {
 
     /// The text with its colours, if this is a terminal and `NO_COLOR` is not set.
     pub(super) fn style(&self, text: &StyledStr) -> String {
-        let choice = self
-            .reserved
-            .get()
-            .map_or_else(|| AutoStream::choice(&io::stdout()), AutoStream::choice);
-        if choice == ColorChoice::Never { text.to_string() } else { text.ansi().to_string() }
+        terminal::for_stdout(text, self.reserved.get())
     }
 }
 
@@ -114,13 +109,14 @@ pub(super) fn hint_at_media(was_left_out: bool) {
 
 /// Writes `label: message` to standard error. The message may come from outside.
 pub(super) fn labelled(label: &str, style: Style, message: &str) {
-    let line = format!("{style}{label}:{style:#} {}\n", sanitize_text(message).trim_end());
+    let label = terminal::paint(style, &format!("{label}:"));
+    let line = format!("{label} {}\n", sanitize_text(message).trim_end());
     complain(&line.into());
 }
 
 pub(super) fn complain(text: &StyledStr) {
     // There is nowhere left to report a failure to write here.
-    let _ = anstream::stderr().write_all(text.ansi().to_string().as_bytes());
+    let _ = terminal::stderr().write_all(terminal::escaped(text).as_bytes());
 }
 
 fn status(error: &ToolError) -> ExitCode {

@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use clap::builder::styling::{AnsiColor, Style};
 use helve_core::{Event, Level};
 
-use super::bar::Bar;
 use super::output;
+use super::terminal::Bar;
 
 /// How many log lines wait for the end of a question. More than that are printed across it.
 const HELD_LOGS: usize = 1000;

@@ -72,6 +72,7 @@ fn the_programs_help_shows_tools_commands_and_options() {
     assert_eq!(fixture("help").success(), help);
 }
 
+#[cfg(feature = "terminal")]
 #[test]
 fn no_color_wins() {
     for (no_color, coloured) in [("", true), ("1", false)] {

@@ -22,6 +22,7 @@ mod fuzz;
 #[cfg(feature = "http")]
 mod guard;
 mod macros;
+#[cfg(feature = "http")]
 mod offers_http;
 mod parity;
 #[cfg(feature = "http")]

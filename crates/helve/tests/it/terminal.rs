@@ -79,6 +79,7 @@ fn nobody_is_asked_unless_stderr_is_a_terminal_and_there_is_a_keyboard() {
     assert_eq!(on_stdin.answer("[y/N] ", "y\n").end().success(), "felled oak\n");
 }
 
+#[cfg(feature = "terminal")]
 #[test]
 fn a_form_is_asked_field_by_field_while_the_bar_and_logs_stand_aside() {
     let ended = (Session::start(&["order"]))
@@ -170,6 +171,14 @@ fn an_abandoned_question_does_not_swallow_the_next_answer() {
     assert_eq!(ended.success(), "true\n");
 }
 
+#[cfg(not(feature = "terminal"))]
+#[test]
+fn without_the_bar_progress_is_a_plain_line() {
+    let ended = Session::start(&["grow"]).answer("1/4 growing\r\n", CTRL_C).end();
+    assert!(ended.failure(1).starts_with("progress: 1/4 growing\n"));
+}
+
+#[cfg(feature = "terminal")]
 #[test]
 fn ctrl_c_leaves_nothing_of_the_bar() {
     let ended = Session::start(&["grow"]).answer("1/4 growing", CTRL_C).end();

@@ -4,9 +4,9 @@ use std::fmt;
 
 use axum::http::header::AUTHORIZATION;
 use axum::http::request::Parts;
+use ctutils::CtEq;
 use helve_core::Caller;
 use sha2::{Digest, Sha256};
-use subtle::ConstantTimeEq;
 
 use crate::http::guard::{GuardError, Refusal, misconfigured};
 
@@ -32,7 +32,7 @@ impl Token {
 
     pub(super) fn identify(&self, given: Option<String>) -> Result<Caller, Refusal> {
         let given = given.ok_or_else(missing)?;
-        if Sha256::digest(given)[..].ct_eq(&self.digest).into() {
+        if Sha256::digest(given)[..].ct_eq(&self.digest[..]).to_bool() {
             return Ok(self.caller.clone());
         }
         Err(Refusal::unauthorized("the bearer token is not this server's.")

@@ -7,17 +7,19 @@ use console::Term;
 use helve_core::text::sanitize_line;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle, TermLike};
 
+use super::rounded;
+
 /// Progress may be fractional, so the bar counts parts of the whole.
 const PARTS: f64 = 10_000.0;
 /// Room for the terminal to echo `^C` twice.
 const MARGIN: u16 = 6;
 
 /// On screen until it is dropped.
-pub(super) struct Bar(ProgressBar);
+pub(crate) struct Bar(ProgressBar);
 
 impl Bar {
     /// `None` unless standard error is a terminal that can redraw a line.
-    pub(super) fn new() -> Option<Self> {
+    pub(crate) fn new() -> Option<Self> {
         if ProgressDrawTarget::stderr().is_hidden() {
             return None;
         }
@@ -28,7 +30,7 @@ impl Bar {
         Some(Self(bar))
     }
 
-    pub(super) fn advance(&self, done: f64, total: Option<f64>, message: &str) {
+    pub(crate) fn advance(&self, done: f64, total: Option<f64>, message: &str) {
         let Self(bar) = self;
         match total.filter(|total| *total > 0.0) {
             Some(total) => {
@@ -44,7 +46,7 @@ impl Bar {
         bar.set_message(sanitize_line(message));
     }
 
-    pub(super) fn print_above(&self, print: impl FnOnce()) {
+    pub(crate) fn print_above(&self, print: impl FnOnce()) {
         self.0.suspend(print);
     }
 }
@@ -61,10 +63,6 @@ fn style(has_total: bool) -> ProgressStyle {
     ProgressStyle::with_template(template)
         .unwrap_or_else(|_| ProgressStyle::default_bar())
         .progress_chars("=> ")
-}
-
-fn rounded(number: f64) -> f64 {
-    (number * 100.0).round() / 100.0
 }
 
 /// A terminal on which the cursor never leaves the bar's line.
