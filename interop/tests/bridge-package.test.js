@@ -65,6 +65,10 @@ test("the packed package runs, and has types", (t) => {
   const manifest = JSON.parse(readFileSync(join(installed, "package.json")));
   assert.equal(manifest.dependencies, undefined);
   assert.equal(run(helve, "--version").trim(), `helve ${manifest.version}`);
+  for (const licence of ["LICENSE-APACHE", "LICENSE-MIT"]) {
+    const text = (folder) => readFileSync(join(folder, licence), "utf8");
+    assert.equal(text(installed), text(root));
+  }
   for (const host of ["pi", "omp"]) {
     const entry = readFileSync(join(installed, manifest[host].extensions[0]), "utf8");
     assert.match(entry, /^export default /m);

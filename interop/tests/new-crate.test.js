@@ -56,6 +56,32 @@ describe("the README's example, in a new crate that depends on helve alone", () 
 
   const run = (...args) => spawnSync(words, args, { encoding: "utf8", timeout: 60_000 });
 
+  it("has at most 1.5 times the 100 crates of rmcp with axum", async () => {
+    const target = "--target=x86_64-unknown-linux-gnu";
+    const tree = await cargo(
+      ["tree", "--offline", "-e=normal,build", "--prefix=none", target],
+      crate,
+    );
+    const lines = tree.trim().split("\n").slice(1);
+    const crates = new Set(lines.map((line) => line.split(" ", 2).join(" ")));
+    assert.ok(crates.size <= 150, `${crates.size} crates: ${[...crates].sort().join(", ")}`);
+  });
+
+  it("names the feature that an option needs", () => {
+    const { status, stderr } = run("serve", "--http", "0", "--oauth-issuer=http://127.0.0.1");
+    assert.equal(status, 2);
+    assert.match(stderr, /`serve --oauth-issuer` is not built .* feature "oauth-server"/);
+  });
+
+  it("writes no escapes without the feature terminal", () => {
+    const env = { ...process.env, CLICOLOR_FORCE: "1" };
+    for (const args of [["--help"], ["repeat", "--help"], ["repeat", "a", "b"], ["--bad"]]) {
+      const { stdout, stderr } = spawnSync(words, args, { encoding: "utf8", env });
+      assert.match(stdout + stderr, /Usage|error/);
+      assert.ok(!(stdout + stderr).includes("\x1b"), stdout + stderr);
+    }
+  });
+
   it("is a command line", () => {
     const { status, stdout, stderr } = run("repeat", "ho", "--times", "3");
     assert.deepEqual({ status, stdout, stderr }, { status: 0, stdout: "ho ho ho\n", stderr: "" });
