@@ -28,6 +28,7 @@ pages! {
     Providers: "providers.md", "providers";
     RemoteToolsets: "remote-toolsets.md", "mcp-client";
     ResourcesAndPrompts: "resources-and-prompts.md", "cli";
+    StateAndContext: "state-and-context.md";
     Testing: "testing.md";
     ToolHost: "tool-host.md", "tool-host";
     Workspace: "workspace.md", "workspace";
