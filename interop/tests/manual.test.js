@@ -9,7 +9,7 @@ import { once } from "node:events";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { dirname, join } from "node:path";
-import { after, describe, it } from "node:test";
+import { describe, it } from "node:test";
 
 import { pages, steps } from "../setup/manual.js";
 import { program } from "../setup/programs.js";
@@ -79,7 +79,7 @@ describe("the commands print what the page shows", async () => {
   const programs = [await program("helve"), await program("words")];
   const issuer = createServer((_, response) => response.writeHead(404).end());
   await once(issuer.listen(0, "127.0.0.1"), "listening");
-  after(() => issuer.close());
+  issuer.unref();
   const origin = `http://127.0.0.1:${issuer.address().port}`;
   const standIns = {
     "npx -y @modelcontextprotocol/server-everything": everything.map((w) => `"${w}"`).join(" "),
