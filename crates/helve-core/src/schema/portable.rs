@@ -147,6 +147,14 @@ impl Inliner<'_> {
     }
 }
 
+/// Keywords whose meaning depends on those beside them.
+const FAMILIES: [&[&str]; 4] = [
+    &["properties", "patternProperties", "additionalProperties"],
+    &["prefixItems", "items", "additionalItems"],
+    &["contains", "minContains", "maxContains"],
+    &["if", "then", "else"],
+];
+
 /// Makes `schema` demand `other` too. Annotations of `schema` win; clashing rules go under `allOf`.
 fn merge(schema: &mut Object, other: Value) {
     let Value::Object(other) = other else { return };
@@ -154,7 +162,17 @@ fn merge(schema: &mut Object, other: Value) {
     let clashes = other
         .iter()
         .any(|(key, value)| !is_note(key) && schema.get(key).is_some_and(|v| v != value));
-    if !clashes {
+    // A family stays as it is if it is all on one side, or the same on both.
+    let has = |side: &Object, family: &[&str]| family.iter().any(|word| side.contains_key(*word));
+    let mixes = FAMILIES.iter().any(|family| {
+        has(schema, family)
+            && has(&other, family)
+            && family.iter().any(|word| schema.get(*word) != other.get(*word))
+    });
+    // These see every keyword beside them.
+    let sees_more = has(&other, &["unevaluatedProperties", "unevaluatedItems"])
+        && !schema.keys().all(|key| is_note(key));
+    if !(clashes || mixes || sees_more) {
         for (key, value) in other {
             schema.entry(key).or_insert(value);
         }

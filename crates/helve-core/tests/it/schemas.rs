@@ -181,6 +181,23 @@ fn a_reference_under_the_dependencies_of_draft_7_is_inlined() {
 }
 
 #[test]
+fn inlining_keeps_apart_the_keywords_that_would_change_each_other() {
+    for (beside, target) in [
+        (json!({"prefixItems": [{}]}), json!({"items": {"type": "integer"}})),
+        (json!({"patternProperties": {"^a": {}}}), json!({"additionalProperties": false})),
+        (json!({"patternProperties": {"^a": {}}}), json!({"unevaluatedProperties": false})),
+        (json!({"if": {"type": "string"}}), json!({"else": {"minimum": 1}})),
+        (json!({"minContains": 2}), json!({"contains": {}})),
+    ] {
+        let (mut written, mut expected) = (beside.clone(), beside);
+        written["$ref"] = json!("#/$defs/T");
+        written["$defs"] = json!({"T": target});
+        expected["allOf"] = json!([target]);
+        assert_eq!(published(object([("v", raw(written))]))["properties"]["v"], expected);
+    }
+}
+
+#[test]
 fn a_tool_without_arguments_still_publishes_properties() {
     assert_eq!(published(json!({"type": "object"})), json!({"type": "object", "properties": {}}));
     let tool = define("t", Effect::Read).handler(|(): (), _| async {});
