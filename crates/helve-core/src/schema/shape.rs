@@ -3,6 +3,8 @@
 //! A shape may allow more than its schema does, and never less. So a value that its shape forbids
 //! is surely invalid, which is what lets repair leave every valid value alone.
 
+use std::ptr;
+
 use serde_json::Value;
 
 use super::walk::{self, Object};
@@ -86,7 +88,7 @@ pub(crate) struct Shape<'s> {
 
 impl<'s> Shape<'s> {
     pub(crate) fn of(root: &'s Value) -> Self {
-        Self { root, choices: expand(root, root, &mut MAX_STEPS.clone()) }
+        Self { root, choices: expand(root, root, &mut Search::default()) }
     }
 
     /// Whether the schema says nothing here, so that nothing below needs a look.
@@ -115,6 +117,7 @@ impl<'s> Shape<'s> {
             properties(schema).all(|(key, property)| {
                 let tags = property
                     .as_object()
+                    .filter(|tag| !tag.contains_key("$ref") && !is_foreign(self.root, tag))
                     .and_then(values)
                     .filter(|tags| tags.iter().all(Value::is_string));
                 tags.zip(fields.get(key).filter(|v| v.is_string()))
@@ -204,14 +207,14 @@ impl<'s> Shape<'s> {
     }
 
     fn below(&self, container: Types, pick: impl Fn(&'s Object) -> Option<&'s Value>) -> Self {
-        let (root, mut steps) = (self.root, MAX_STEPS);
+        let (root, mut search) = (self.root, Search::default());
         let choices = self
             .choices
             .iter()
             .filter(|choice| types(choice).intersects(container))
             .flat_map(|choice| {
                 let parts = choice.iter().filter_map(|schema| pick(schema));
-                parts.fold(anything(), |all, part| both(all, expand(root, part, &mut steps)))
+                parts.fold(anything(), |all, part| both(all, expand(root, part, &mut search)))
             })
             .collect();
         Self { root, choices: bounded(choices) }
@@ -240,31 +243,72 @@ fn bounded(choices: Vec<Choice<'_>>) -> Vec<Choice<'_>> {
 }
 
 fn both<'s>(left: Vec<Choice<'s>>, right: Vec<Choice<'s>>) -> Vec<Choice<'s>> {
-    bounded(left.iter().flat_map(|l| right.iter().map(move |r| [&l[..], r].concat())).collect())
+    // A schema that applies twice would double at each level of a recursive one.
+    let join = |l: &Choice<'s>, r: &Choice<'s>| -> Choice<'s> {
+        let new = r.iter().filter(|schema| !l.iter().any(|held| ptr::eq(*held, **schema)));
+        l.iter().chain(new).copied().collect()
+    };
+    bounded(left.iter().flat_map(|l| right.iter().map(move |r| join(l, r))).collect())
 }
 
-fn expand<'s>(root: &'s Value, schema: &'s Value, steps: &mut usize) -> Vec<Choice<'s>> {
+fn is_draft(root: &Value, name: &str) -> bool {
+    root["$schema"].as_str().is_some_and(|draft| draft.contains(name))
+}
+
+/// Whether a schema may mean less than it seems to: it has a keyword that the root's draft lacks,
+/// or a draft or a root for references of its own.
+fn is_foreign(root: &Value, schema: &Object) -> bool {
+    let is_root = || root.as_object().is_some_and(|root| ptr::eq(root, schema));
+    schema.iter().any(|(keyword, value)| match keyword.as_str() {
+        "const" => is_draft(root, "draft-04"),
+        "prefixItems" => is_draft(root, "draft-0") || is_draft(root, "2019"),
+        "$schema" => *value != root["$schema"],
+        "$id" => !is_root() && value.as_str().is_some_and(|id| !id.starts_with('#')),
+        _ => false,
+    })
+}
+
+#[derive(Default)]
+struct Search<'s> {
+    steps: usize,
+    /// The targets of the references being followed. To enter one again adds nothing.
+    open: Vec<&'s Value>,
+}
+
+fn follow<'s>(root: &'s Value, reference: &str, search: &mut Search<'s>) -> Vec<Choice<'s>> {
+    let is_new = |target: &&Value| !search.open.iter().any(|open| ptr::eq(*open, *target));
+    let Some(target) = walk::resolve(root, reference).filter(is_new) else { return anything() };
+    search.open.push(target);
+    let choices = expand(root, target, search);
+    search.open.pop();
+    choices
+}
+
+fn expand<'s>(root: &'s Value, schema: &'s Value, search: &mut Search<'s>) -> Vec<Choice<'s>> {
     let object = match schema {
         Value::Bool(false) => return Vec::new(),
-        Value::Object(object) if *steps > 0 && !object.is_empty() => object,
+        Value::Object(object)
+            if search.steps < MAX_STEPS && !object.is_empty() && !is_foreign(root, object) =>
+        {
+            object
+        }
         _ => return anything(),
     };
-    *steps -= 1;
+    search.steps += 1;
     let mut choices = vec![vec![object]];
     if let Some(reference) = object.get("$ref").and_then(Value::as_str) {
-        let target =
-            walk::resolve(root, reference).map_or_else(anything, |t| expand(root, t, steps));
+        let target = follow(root, reference, search);
         // Up to draft 7, a reference silences the keywords beside it.
-        if root["$schema"].as_str().is_some_and(|draft| draft.contains("draft-0")) {
+        if is_draft(root, "draft-0") {
             return target;
         }
         choices = both(choices, target);
     }
     for part in object.get("allOf").and_then(Value::as_array).into_iter().flatten() {
-        choices = both(choices, expand(root, part, steps));
+        choices = both(choices, expand(root, part, search));
     }
     for union in ["anyOf", "oneOf"].iter().filter_map(|keyword| object.get(*keyword)?.as_array()) {
-        let any = union.iter().flat_map(|branch| expand(root, branch, steps)).collect();
+        let any = union.iter().flat_map(|branch| expand(root, branch, search)).collect();
         choices = both(choices, bounded(any));
     }
     choices

@@ -280,6 +280,50 @@ fn problems_that_would_fill_memory_are_not_all_gathered() {
 }
 
 #[test]
+fn repair_heeds_no_keyword_that_does_not_apply() {
+    let number = json!({"$defs": {"n": {"type": "integer"}}});
+    for (draft, schema, valid) in [
+        ("http://json-schema.org/draft-04/schema#", json!({"const": 1}), json!("1")),
+        (
+            "http://json-schema.org/draft-07/schema#",
+            json!({"prefixItems": [{"type": "integer"}]}),
+            json!(["1"]),
+        ),
+        (
+            "https://json-schema.org/draft/2020-12/schema",
+            json!({"$id": "urn:v", "$ref": "#/$defs/n", "$defs": {"n": {"type": "string"}}}),
+            json!("1"),
+        ),
+    ] {
+        let mut input = number.clone();
+        input["$schema"] = draft.into();
+        input["properties"] = json!({"v": schema, "n": {"type": "integer"}});
+        let repaired = verdict(&mirror(imported(input)), json!({"v": valid, "n": "1"}));
+        assert_eq!(repaired, json!({"v": valid, "n": 1}).to_string());
+    }
+}
+
+#[test]
+fn repair_sees_through_a_schema_that_applies_again_and_again() {
+    let (node, number) = (json!({"$ref": "#/$defs/node"}), json!({"$ref": "#/$defs/number"}));
+    let part = json!({"properties": {"v": node, "n": number}});
+    let toolset = mirror(imported(json!({
+        "properties": {"v": node},
+        "$defs": {"node": {"allOf": [part, part]}, "number": {"type": "integer", "allOf": [number]}},
+    })));
+    let deep = |n: Value| (0..20).fold(json!({"n": n}), |v, _| json!({"v": v}));
+    assert_eq!(verdict(&toolset, deep(json!("1"))), deep(json!(1)).to_string());
+}
+
+#[test]
+fn the_errors_in_the_branches_of_unions_count_towards_those_that_are_read() {
+    let forms: Vec<_> = ["a", "b", "c"].iter().map(|key| json!({"required": [key]})).collect();
+    let toolset = mirror(imported(json!({"properties": {"v": {"items": {"anyOf": forms}}}})));
+    let error = toolset.check(Call::new("t", json!({"v": vec![json!({}); 600]}))).unwrap_err();
+    assert!(error.message().contains("have at least 500 problems."), "{}", error.message());
+}
+
+#[test]
 fn hostile_keys_and_values_stay_on_one_short_line() {
     let hostile = format!("a\n- b: fine\u{1b}[31m\u{202e}{}", "x".repeat(10_000));
     let lines = verdict(&route(), json!({&hostile: 1, "rows": hostile}));

@@ -18,6 +18,8 @@ use crate::{
 const MISSING: &str = "is required but missing.";
 /// Past this many, problems are no longer gathered.
 const MAX_GATHERED: usize = 1_000;
+/// Nor once this many errors have been read, those in the branches of unions included.
+const MAX_READ: usize = 2_000;
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Problem {
@@ -45,6 +47,7 @@ impl From<Misfit> for Problem {
 pub(super) struct Problems {
     found: Vec<Problem>,
     is_partial: bool,
+    read: usize,
 }
 
 /// The problems of a value that the validator refuses. There is at least one.
@@ -52,7 +55,7 @@ pub(super) fn find(contract: &Contract, value: &Value) -> Problems {
     let root = Place::root(&contract.shape(), value);
     let errors = contract.errors(value);
     let is_partial = !matches!(errors, Errors::All(_));
-    let mut problems = Problems { found: Vec::new(), is_partial };
+    let mut problems = Problems { is_partial, ..Problems::default() };
     match errors {
         Errors::All(all) => all.iter().for_each(|error| problems.add(&root, error)),
         Errors::First(error) => problems.add(&root, &error),
@@ -67,7 +70,7 @@ pub(super) fn find(contract: &Contract, value: &Value) -> Problems {
 
 impl Problems {
     pub(super) fn one(problem: Problem) -> Self {
-        Self { found: vec![problem], is_partial: false }
+        Self { found: vec![problem], ..Self::default() }
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -75,14 +78,16 @@ impl Problems {
     }
 
     fn is_full(&mut self) -> bool {
-        self.is_partial |= self.found.len() >= MAX_GATHERED;
-        self.found.len() >= MAX_GATHERED
+        let is_full = self.found.len() >= MAX_GATHERED || self.read >= MAX_READ;
+        self.is_partial |= is_full;
+        is_full
     }
 
     fn add(&mut self, root: &Place<'_>, error: &ValidationError<'_>) {
         if self.is_full() {
             return;
         }
+        self.read += 1;
         let place = root.follow(error.instance_path().as_str());
         match error.kind() {
             Kind::AdditionalProperties { unexpected } => self.add_unknown(&place, unexpected),
@@ -158,11 +163,13 @@ impl Problems {
             }
             _ => {
                 let reasons = typed.iter().filter_map(|branch| {
-                    let mut own = Self::default();
+                    let mut own = Self { read: self.read, ..Self::default() };
                     branch.iter().for_each(|error| own.add(root, error));
+                    self.read = own.read;
                     own.found.into_iter().min().map(|first| (first.path, first.message))
                 });
-                self.found.push(place.problem(wording::no_form(reasons, &place.path)));
+                let message = wording::no_form(reasons, &place.path);
+                self.found.push(place.problem(message));
             }
         }
     }

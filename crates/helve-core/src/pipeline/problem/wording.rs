@@ -143,10 +143,10 @@ pub(super) fn no_form(reasons: impl Iterator<Item = (String, String)>, here: &st
         .enumerate()
         .map(|(index, (path, message))| {
             let subject = if path == here { String::new() } else { format!("{path}: ") };
-            format!("({}) {subject}{}", index + 1, text::shorten(&message, 300))
+            format!(" ({}) {subject}{}", index + 1, text::shorten(&message, 300))
         })
         .collect();
-    format!("fits none of its forms. {}", reasons.join(" "))
+    format!("fits none of its forms.{}", reasons.concat())
 }
 
 fn did_you_mean(meant: Option<&str>) -> String {
