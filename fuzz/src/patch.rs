@@ -39,7 +39,9 @@ fn any(scratch: &Scratch, file: &[u8], patch: &str) {
     let rehearsal = scratch.apply(patch, true);
     assert_eq!(scratch.snapshot(), before, "{}", rehearsal.text());
     let outcome = scratch.apply(patch, false);
-    assert_eq!(rehearsal.is_error(), outcome.is_error(), "{rehearsal:?}\n{outcome:?}");
+    // Only writing shows what the file system refuses, such as a long name in a new directory.
+    let is_refused = outcome.error().is_some_and(|error| error.code() == "io_error");
+    assert!(rehearsal.is_error() == outcome.is_error() || is_refused, "{rehearsal:?}\n{outcome:?}");
 
     let mut trees = [before, scratch.snapshot()];
     match outcome.error() {

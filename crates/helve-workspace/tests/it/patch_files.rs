@@ -188,3 +188,17 @@ fn a_wait_for_another_process_can_be_cancelled() {
     other.unlock().unwrap();
     ws.text("apply_patch", args);
 }
+
+#[test]
+fn a_symlink_needs_a_path_for_its_target() {
+    let ws = Fixture::new();
+    let long = format!("@@\n+{}\n", "a".repeat(5000));
+    for hunk in ["", "@@\n+a\0b\n", &long] {
+        let patch = format!("diff --git a/l b/l\nnew file mode 120000\n{hunk}");
+        for dry_run in [true, false] {
+            let args = json!({"patch": patch, "dry_run": dry_run});
+            let error = ws.error("apply_patch", args, "invalid_input");
+            assert!(error["message"].as_str().unwrap().contains("is a symlink"), "{error}");
+        }
+    }
+}

@@ -3,7 +3,10 @@
 use std::{cell::OnceCell, io::Read, path::Path};
 
 use cap_std::fs::Metadata;
-use helve_core::{ToolError, ToolResult, code::DENIED};
+use helve_core::{
+    ToolError, ToolResult,
+    code::{DENIED, INVALID_INPUT},
+};
 
 use crate::{
     code,
@@ -11,6 +14,9 @@ use crate::{
     error,
     fs::{Hashing, Resolved, ignore::GIT, platform},
 };
+
+/// What Linux allows.
+const MAX_TARGET_BYTES: usize = 4095;
 
 pub(super) enum Change {
     Delete,
@@ -145,6 +151,14 @@ impl Slot {
 
     pub(super) fn stage(&mut self, change: Change) -> ToolResult<()> {
         self.require_writable()?;
+        if let Change::Put { body: Body::Symlink(target), .. } = &change
+            && (target.contains(&0) || !(1..=MAX_TARGET_BYTES).contains(&target.len()))
+        {
+            let predicate = format!(
+                "is a symlink, so its text must be a path of 1 to {MAX_TARGET_BYTES} bytes, with no NUL."
+            );
+            return Err(error::about(INVALID_INPUT, &self.place.given, &predicate));
+        }
         self.change = Some(change);
         Ok(())
     }
