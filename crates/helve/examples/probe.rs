@@ -1,9 +1,11 @@
 //! Tools that probe a server's behaviour: validation, panics, large results, slow calls and stray prints.
 //! The tests and the benchmarks run it; try `cargo run --example probe -- list`.
+//!
+//! `PROBE_TOOLS=N` adds two tools that spin, and then copies of `route` until there are N in all.
 
 use std::io::Write;
 use std::process::ExitCode;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use helve::prelude::*;
 
@@ -94,8 +96,30 @@ async fn noisy(text: String) -> ToolResult<&'static str> {
     Ok("ok")
 }
 
+/// Wait, then compute without yielding
+#[tool(effect = read)]
+async fn spin(after_ms: u64, ms: u64, ctx: Context) -> &'static str {
+    tokio::time::sleep(Duration::from_millis(after_ms)).await;
+    compute(ms, &ctx)
+}
+
+/// Wait, then compute, in a sync handler
+#[tool(effect = read)]
+fn spin_sync(after_ms: u64, ms: u64, ctx: Context) -> &'static str {
+    std::thread::sleep(Duration::from_millis(after_ms));
+    compute(ms, &ctx)
+}
+
+fn compute(ms: u64, ctx: &Context) -> &'static str {
+    eprintln!("SPINNING");
+    let began = Instant::now();
+    while began.elapsed() < Duration::from_millis(ms) && !ctx.is_cancelled() {}
+    eprintln!("SPIN_ENDED");
+    "done"
+}
+
 fn main() -> ExitCode {
-    helve::main(Toolset::builder("probe").version(env!("CARGO_PKG_VERSION")).tools([
+    let mut tools = vec![
         echo_tool(),
         text_slug_tool(),
         route_tool(),
@@ -104,5 +128,11 @@ fn main() -> ExitCode {
         slow_tool(),
         noisy_tool(),
         echo_sync_tool(),
-    ]))
+    ];
+    if let Some(count) = std::env::var("PROBE_TOOLS").ok().and_then(|count| count.parse().ok()) {
+        tools.extend([spin_tool(), spin_sync_tool()]);
+        let copy = |n: usize| route_tool().edit(|tool| tool.name(format!("route_{n}")));
+        tools.extend((tools.len()..count).map(copy));
+    }
+    helve::main(Toolset::builder("probe").version(env!("CARGO_PKG_VERSION")).tools(tools))
 }

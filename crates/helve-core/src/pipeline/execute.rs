@@ -7,7 +7,7 @@ use std::{
 
 use futures_util::{FutureExt, future::BoxFuture};
 
-use super::{Slot, admit::Admission, clock};
+use super::{Slot, admit::Admission, clock, threads, workers};
 use crate::{Context, Effect, Outcome, Ran, ToolError, code, context::CURRENT, tool::Ready};
 
 pub(crate) type Middleware =
@@ -48,11 +48,13 @@ impl Next {
             }
         }
         match ready {
-            Ready::Async(handler) if start(&context) => from_handler(handler(context).await),
+            Ready::Async(handler) if start(&context) => {
+                from_handler(workers::run(handler(context)).await)
+            }
             Ready::Async(_) => stopped(&context, false).into(),
             Ready::Blocking(handler) => {
                 let (own, span) = (context.clone(), tracing::Span::current());
-                let thread = tokio::task::spawn_blocking(move || {
+                let thread = threads::run(move || {
                     // A thread cannot be dropped, so it keeps the slot until it returns.
                     let (_slot, _span) = (slot, span.enter());
                     if !start(&own) {
@@ -60,7 +62,7 @@ impl Next {
                     }
                     CURRENT.sync_scope(own.clone(), || from_handler(handler(own)))
                 });
-                thread.await.unwrap_or_else(|_| crash(&context).into())
+                thread.await.unwrap_or_else(|| crash(&context).into())
             }
         }
     }

@@ -12,7 +12,9 @@ mod park;
 mod problem;
 mod repair;
 mod slots;
+mod threads;
 mod validate;
+mod workers;
 
 use std::{panic::AssertUnwindSafe, sync::Arc, time::Instant};
 

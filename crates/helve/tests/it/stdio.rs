@@ -13,3 +13,4 @@ mod prompts;
 mod protocol;
 mod resources;
 mod rounds;
+mod spinning;
