@@ -89,7 +89,8 @@ pub(super) fn start(
 
     Ok(Box::pin(async move {
         let ending = {
-            let running = std::pin::pin!(async {
+            // Boxed here, so that the large future is made and freed on one thread, and only a small one changes hands.
+            let running = Box::pin(async {
                 match round {
                     Some(round) => round.play(call).await,
                     None => Ok(Ending::Outcome(toolset.call(call).await)),

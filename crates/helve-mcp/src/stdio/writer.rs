@@ -14,6 +14,9 @@ use super::platform;
 const CONGESTED: usize = 8 * 1024 * 1024;
 /// A pipe's capacity. Writing no more at once tells a slow peer from one that has stopped reading.
 const WRITE_SIZE: usize = 64 * 1024;
+/// After writing several lines at once, more are likely. Letting them gather saves waking this thread and the peer
+/// for each. A peer that makes one call at a time does not meet this pause.
+const LINGER: Duration = Duration::from_micros(10);
 /// A peer that has ended its input and then reads nothing for this long is given up on.
 const PATIENCE: Duration = Duration::from_secs(5);
 
@@ -150,8 +153,12 @@ impl Shared {
                     Err(error) => return Err(error),
                 }
             }
+            let is_burst = memchr::memchr_iter(b'\n', &batch).nth(1).is_some();
             batch.clear();
             batch.shrink_to(4 * WRITE_SIZE);
+            if is_burst {
+                std::thread::sleep(LINGER);
+            }
         }
         Ok(())
     }
