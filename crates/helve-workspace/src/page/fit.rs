@@ -63,7 +63,9 @@ impl Page {
     /// Adds a row and its item for the data, unless the page is full. The first row is always
     /// taken, and cut if need be, so that paging always moves on.
     pub(crate) fn push(&mut self, text: String, item: Option<Value>) -> bool {
-        let end = self.size().plus(&text, item.as_ref());
+        // Measuring data means writing it out, which is wasted where it has no limit.
+        let limited = item.as_ref().filter(|_| self.max_chars < usize::MAX);
+        let end = self.size().plus(&text, limited);
         let taken = self.rows.is_empty() || self.holds(end);
         if taken {
             self.rows.push(Row { text, item, end });
