@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+Command = Sequence[str | Path]
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Sample:
 
 
 def run(
-    command: Sequence[str | Path],
+    command: Command,
     cwd: Path | None = None,
     stdin: bytes = b"",
     env: dict[str, str] | None = None,
@@ -55,15 +56,21 @@ def build(*target: str) -> Path:
     return _cargo(ROOT, *target)
 
 
+def build_probe() -> Path:
+    """Builds the `probe` example, which is Helve's side of each comparison, and returns it."""
+    return build("-p", "helve", "--example", "probe") / "examples/probe"
+
+
 def build_peers() -> Path:
-    """The same for the load driver and the rmcp server."""
+    """Builds the load driver and the Rust peers, and returns the folder that holds them."""
     return _cargo(ROOT / "bench")
 
 
 def _cargo(workspace: Path, *targets: str) -> Path:
-    command = ["cargo", "build", "--quiet", "--locked", "--release", *targets]
-    subprocess.run(command, cwd=workspace, check=True)
-    return Path(os.environ.get("CARGO_TARGET_DIR", workspace / "target")) / "release"
+    folder = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")).resolve()
+    command = ["cargo", "build", "--quiet", "--locked", "--release", "--target-dir", str(folder)]
+    subprocess.run([*command, *targets], cwd=workspace, check=True)
+    return folder / "release"
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:

@@ -3,15 +3,13 @@
 import argparse
 import json
 import statistics
-from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from measure import build, build_peers, run, table
+from measure import Command, build_peers, build_probe, run, table
 
 ERAS = {"modern": "2026-07-28", "legacy": "2025-11-25, sessions"}
 Phase = dict[str, float]
-Command = Sequence[str | Path]
 
 
 def drive(driver: Path, era: str, seconds: float, phases: int, server: Command) -> list[Phase]:
@@ -53,8 +51,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=5, help="0 skips the comparison")
     parser.add_argument("--minutes", type=int, default=5, help="0 skips the memory run")
     options = parser.parse_args()
-    probe = build("-p", "helve", "--example", "probe") / "examples/probe"
-    helve: Command = [probe, "serve", "--http"]
+    helve: Command = [build_probe(), "serve", "--http"]
     peers = build_peers()
     if options.rounds:
         speed(peers / "driver", helve, [peers / "peer-rmcp"], options.rounds)

@@ -125,10 +125,11 @@ def main() -> None:
     """Runs the parts that were asked for."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tree", type=Path, help="a source tree, such as Linux's")
+    parser.add_argument("--helve", type=Path, help="the binary; by default a release build")
     parser.add_argument("--only", choices=["memory", "search", "edits"])
     parser.add_argument("--rounds", type=int, default=7)
     options = parser.parse_args()
-    helve = build("-p", "helve-cli") / "helve"
+    helve = (options.helve or build("-p", "helve-cli") / "helve").resolve()
     with tempfile.TemporaryDirectory() as scratch:
         # First, while this process is still small.
         if options.only in (None, "memory"):

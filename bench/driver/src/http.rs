@@ -80,7 +80,10 @@ impl Connection {
         let (began, first) = (Instant::now(), self.id);
         while began.elapsed() < span {
             self.id += 1;
-            message::check(&self.post(&message::call(self.id, self.era))?)?;
+            let reply = self.post(&message::call("echo", self.id, self.era))?;
+            if message::check("echo", &reply)? != self.id {
+                return Err(format!("a reply that was not owed: {reply}").into());
+            }
         }
         Ok(self.id - first)
     }
