@@ -152,7 +152,7 @@ impl Params {
             self.mistakes
                 .push(format!("`{rule}` does not apply to the type of its argument {key}"));
         }
-        if default.is_none() && !is_nullable(&schema) {
+        if default.is_none() && !is_nullable(&schema) && !is_option::<T>() {
             self.required.push(key.into());
         }
         self.insert(key.to_owned(), schema);
@@ -208,6 +208,17 @@ impl Params {
         }
         (self.generator.finish(json), self.mistakes)
     }
+}
+
+/// Whether serde would let a field of this type be left out. The schema of an `Option<Value>` does
+/// not say so.
+fn is_option<T: Input>() -> bool {
+    #[derive(serde::Deserialize)]
+    struct Holder<T> {
+        #[expect(dead_code, reason = "only whether it can be read matters")]
+        field: T,
+    }
+    serde_json::from_str::<Holder<T>>("{}").is_ok()
 }
 
 impl Default for Params {

@@ -164,6 +164,18 @@ async fn arguments_may_be_borrowed_and_raw() {
     assert_eq!(call(borrowed_tool(), arguments).await.text(), "t [1, 2] a/b Some(\"n\") Some(7)");
 }
 
+/// Take any JSON.
+#[tool(effect = read)]
+fn anything(needed: helve::Value, spare: Option<helve::Value>) -> String {
+    format!("{needed} {spare:?}")
+}
+
+#[tokio::test]
+async fn an_option_of_any_json_may_be_left_out() {
+    assert_eq!(anything_tool().input_schema()["required"], json!(["needed"]));
+    assert_eq!(call(anything_tool(), json!({"needed": 1})).await.text(), "1 None");
+}
+
 const SEPARATOR: &str = ",";
 
 /// Show defaults.
