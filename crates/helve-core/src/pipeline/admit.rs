@@ -4,8 +4,9 @@ use std::{
 };
 
 use futures_util::FutureExt;
+use tokio::sync::SemaphorePermit;
 
-use super::{Slot, approval, clock, execute, finish, park};
+use super::{Slot, approval, clock, execute, finish, measure, park};
 use crate::{
     Context, Ran, Secret, ToolError, ToolResult, Usage,
     budget::{Reservation, Shortfall},
@@ -21,6 +22,7 @@ pub(super) struct Admission<'a> {
     context: &'a Context,
     pub(super) slot: Arc<Slot>,
     reservation: Option<Reservation>,
+    _room: Option<SemaphorePermit<'a>>,
 }
 
 impl Admission<'_> {
@@ -60,6 +62,7 @@ pub(super) async fn admit(context: &Context) -> ToolResult<Admission<'_>> {
         let reason = format!("calls may nest at most {MAX_NESTED} deep.");
         return Err(ToolError::refusal(code::FAILED, context.tool().name(), reason));
     }
+    let room = room_for_arguments(context)?;
     let ledger = context.0.origin.run.as_ref().map(|run| &run.0.ledger);
     let ceiling = Usage::ceiling(context.tool().cost());
     if !context.tool().secrets().is_empty() || approval::may_apply(context) {
@@ -87,7 +90,22 @@ pub(super) async fn admit(context: &Context) -> ToolResult<Admission<'_>> {
         None => Arc::new(unless_cancelled(context, Box::pin(wait_for_slot(context))).await?),
     };
     context.0.slot.get_or_init(|| Arc::downgrade(&slot));
-    Ok(Admission { context, slot, reservation })
+    Ok(Admission { context, slot, reservation, _room: room })
+}
+
+/// A nested call needs none, as it needs no slot.
+fn room_for_arguments(context: &Context) -> ToolResult<Option<SemaphorePermit<'_>>> {
+    if context.0.origin.parent.is_some() {
+        return Ok(None);
+    }
+    let toolset = context.toolset();
+    let survey = measure::value(context.arguments(), toolset.limits()).unwrap_or_default();
+    toolset.0.slots.try_hold(survey.values).map_err(|limit| {
+        let reason = format!(
+            "the arguments of unanswered calls are at their limit of {limit} values. Try again later."
+        );
+        ToolError::refusal(code::BUSY, context.tool().name(), reason)
+    })
 }
 
 async fn unless_cancelled<T>(

@@ -4,24 +4,37 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, SemaphorePermit};
 
 use crate::Limits;
 
-/// The room that a toolset has for calls: running, waiting for a slot, and waiting for the user.
+/// Parsed arguments take many times the memory of their text, so a host's limit on bytes is not
+/// enough. Calls may together hold this many times the values that one may...
+const ARGUMENTS_HELD: usize = 4;
+/// ...beyond so many of each. Large calls then can't keep out a small one.
+const FREE_VALUES: usize = 256;
+
+/// The room that a toolset has for calls: running, waiting for a slot, and waiting for the user;
+/// and for their arguments.
 pub(crate) struct Slots {
-    sizes: [usize; 3],
+    sizes: [usize; 4],
     running: Arc<Semaphore>,
     waiting: Semaphore,
     parked: Semaphore,
+    values: Semaphore,
 }
 
 impl Slots {
     pub(crate) fn new(limits: &Limits) -> Self {
         let sizes = Self::sizes(limits);
-        let [running, waiting, parked] =
+        let [running, waiting, parked, values] =
             sizes.map(|n| Semaphore::new(n.min(Semaphore::MAX_PERMITS)));
-        Self { sizes, running: Arc::new(running), waiting, parked }
+        Self { sizes, running: Arc::new(running), waiting, parked, values }
     }
 
-    fn sizes(limits: &Limits) -> [usize; 3] {
-        [limits.running, limits.waiting, limits.parked]
+    fn sizes(limits: &Limits) -> [usize; 4] {
+        [
+            limits.running,
+            limits.waiting,
+            limits.parked,
+            limits.values.saturating_mul(ARGUMENTS_HELD),
+        ]
     }
 
     pub(crate) fn fits(&self, limits: &Limits) -> bool {
@@ -36,6 +49,15 @@ impl Slots {
     pub(super) async fn wait(&self) -> Option<Slot> {
         let _place = self.waiting.try_acquire().ok()?;
         self.running.clone().acquire_owned().await.ok().map(Slot::new)
+    }
+
+    /// Room for arguments of `values`, if they need any. The error is the limit on all together.
+    pub(super) fn try_hold(&self, values: usize) -> Result<Option<SemaphorePermit<'_>>, usize> {
+        let [.., limit] = self.sizes;
+        match u32::try_from(values.saturating_sub(FREE_VALUES)).unwrap_or(u32::MAX) {
+            0 => Ok(None),
+            needed => self.values.try_acquire_many(needed).map(Some).map_err(|_| limit),
+        }
     }
 
     pub(super) fn try_park(&self) -> Option<SemaphorePermit<'_>> {

@@ -6,12 +6,16 @@ use helve_core::Level;
 use helve_core::text::quote;
 use rmcp::ErrorData;
 use rmcp::model::ErrorCode;
-use serde::Deserialize;
+use serde::de::Error;
+use serde::{Deserialize, Deserializer};
 use serde_json::json;
 use serde_json::value::RawValue;
 
 use super::message::{Id, Params, invalid_params, string};
 use super::revision::Revision;
+
+/// Many times what naming every kind of block takes.
+const CONTENT_TYPES_BYTES: usize = 1024;
 
 #[derive(Debug, Default, Deserialize)]
 pub(super) struct Meta<'a> {
@@ -26,7 +30,7 @@ pub(super) struct Meta<'a> {
     #[serde(rename = "helve/sessionId")]
     pub(super) session_id: Option<String>,
     /// The only kinds of block that the client can show.
-    #[serde(rename = "helve/contentTypes")]
+    #[serde(default, rename = "helve/contentTypes", deserialize_with = "short_list")]
     pub(super) content_types: Option<Vec<String>>,
 }
 
@@ -72,6 +76,17 @@ impl<'a> Meta<'a> {
         }
         Ok(revision)
     }
+}
+
+/// Measured as text, since a list of millions of empty strings would take ten times its size.
+fn short_list<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Vec<String>>, D::Error> {
+    let json = <&RawValue>::deserialize(deserializer)?.get();
+    if json.len() > CONTENT_TYPES_BYTES {
+        let why = format!("helve/contentTypes is over its limit of {CONTENT_TYPES_BYTES} bytes");
+        return Err(D::Error::custom(why));
+    }
+    serde_json::from_str(json)
+        .map_err(|_| D::Error::custom("helve/contentTypes must be an array of strings"))
 }
 
 pub(super) fn unsupported(version: &str) -> ErrorData {

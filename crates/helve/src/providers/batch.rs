@@ -122,8 +122,8 @@ impl Provider {
         let is_parsed = parsed.is_some();
         let (name, arguments) = self.restore(&name, parsed.unwrap_or_default());
         let is_read = self.tool_run_by(&name, &arguments).is_none_or(is_read);
-        let mut call =
-            if is_parsed { Call::new(name, arguments) } else { Call::from_text(name, text) };
+        // A call waits for its turn as text. Parsed, a batch would take many times its size.
+        let mut call = Call::from_text(name, if is_parsed { arguments.to_string() } else { text });
         if let Some(id) = address.id.as_ref().filter(|id| !id.is_empty()) {
             call = call.id(id);
         }

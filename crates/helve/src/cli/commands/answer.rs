@@ -3,6 +3,7 @@
 use std::process::ExitCode;
 
 use helve_core::{Limits, ToolResult, Value};
+use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
 use super::Command;
@@ -59,16 +60,16 @@ async fn run(answer: Answer, invocation: Invocation) -> ToolResult<ExitCode> {
 }
 
 fn split<'a>(input: &'a str, is_batch: bool, limits: &Limits) -> ToolResult<Vec<&'a RawValue>> {
-    let calls: Vec<_> = if is_batch {
-        serde_json::from_str(input)
-    } else {
-        serde_json::from_str(input).map(|call| vec![call])
-    }
-    .map_err(|error| {
+    let malformed = |error| {
         usage_error(format!(
             "standard input must be a tool call, or an array of them, as JSON: {error}."
         ))
-    })?;
+    };
+    if !is_batch {
+        return Ok(vec![serde_json::from_str(input).map_err(malformed)?]);
+    }
+    // Counted first, which takes no memory.
+    let calls: Vec<IgnoredAny> = serde_json::from_str(input).map_err(malformed)?;
     // Every result is held until the last is there.
     let most = limits.running.saturating_add(limits.waiting);
     if calls.len() > most {
@@ -78,5 +79,5 @@ fn split<'a>(input: &'a str, is_batch: bool, limits: &Limits) -> ToolResult<Vec<
             calls.len()
         )));
     }
-    Ok(calls)
+    serde_json::from_str(input).map_err(malformed)
 }

@@ -63,6 +63,15 @@ fn a_malformed_message_gets_an_error_with_its_id_where_it_has_one() {
             -32602,
             "_meta",
         ),
+        (
+            request(&format!(
+                r#""method":"tools/call","params":{{"name":"echo","_meta":{{"helve/contentTypes":{}}}}}"#,
+                json!(vec![""; 400])
+            )),
+            Some(7),
+            -32602,
+            "limit of 1024 bytes",
+        ),
     ] {
         client.write(&message);
         let answer = client.receive();
