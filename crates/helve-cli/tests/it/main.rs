@@ -8,6 +8,8 @@ mod github;
 #[cfg(target_os = "linux")]
 mod install;
 mod kill;
+#[cfg(target_os = "linux")]
+mod limits;
 mod oauth;
 #[cfg(target_os = "linux")]
 mod remote;

@@ -14,6 +14,7 @@ pub struct Limits {
     /// How deep arguments may nest: 64, `HELVE_NESTING_LIMIT`. JSON text nests 127 deep at most.
     pub depth: usize,
     /// How many values arguments may hold, at about 100 bytes each: 500,000, `HELVE_VALUE_LIMIT`.
+    /// Those of all unanswered calls may together hold four times as many.
     pub values: usize,
     /// How many problems one error lists: 20, `HELVE_PROBLEM_LIMIT`.
     pub problems: usize,
@@ -35,6 +36,13 @@ pub struct Limits {
     pub input_rounds: usize,
     /// How long the user has to answer: 10 minutes, `HELVE_ANSWER_TIMEOUT_MS`.
     pub answer_timeout: Duration,
+    /// The pages of a remote toolset's listing: 1,000, `HELVE_REMOTE_PAGE_LIMIT`. A remote toolset
+    /// is connected before any builder sees it, so only the variable can set this.
+    #[doc(hidden)]
+    pub remote_pages: usize,
+    /// The same for its tools: 10,000, `HELVE_REMOTE_TOOL_LIMIT`.
+    #[doc(hidden)]
+    pub remote_tools: usize,
     /// An operator asked for `timeout`, even if it equals the default.
     pub(crate) is_timeout_chosen: bool,
 }
@@ -60,7 +68,7 @@ impl Limits {
         fn ms(n: usize) -> Duration {
             Duration::from_millis(n as u64)
         }
-        const VARIABLES: [(&str, Set); 12] = [
+        const VARIABLES: [(&str, Set); 14] = [
             ("HELVE_MESSAGE_BYTE_LIMIT", |limits, n| limits.message_bytes = n),
             ("HELVE_NESTING_LIMIT", |limits, n| limits.depth = n),
             ("HELVE_VALUE_LIMIT", |limits, n| limits.values = n),
@@ -73,6 +81,8 @@ impl Limits {
             ("HELVE_PARKED_LIMIT", |limits, n| limits.parked = n),
             ("HELVE_INPUT_ROUND_LIMIT", |limits, n| limits.input_rounds = n),
             ("HELVE_ANSWER_TIMEOUT_MS", |limits, n| limits.answer_timeout = ms(n)),
+            ("HELVE_REMOTE_PAGE_LIMIT", |limits, n| limits.remote_pages = n),
+            ("HELVE_REMOTE_TOOL_LIMIT", |limits, n| limits.remote_tools = n),
         ];
         let mut mistakes = Vec::new();
         for (name, set) in VARIABLES {
@@ -118,6 +128,8 @@ impl Default for Limits {
             parked: 128,
             input_rounds: 10,
             answer_timeout: Duration::from_secs(600),
+            remote_pages: 1_000,
+            remote_tools: 10_000,
             is_timeout_chosen: false,
         }
     }

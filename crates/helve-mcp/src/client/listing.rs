@@ -15,7 +15,7 @@ use tokio::time::Instant;
 
 use super::deadline::seconds;
 use super::error::METHOD_NOT_FOUND;
-use super::{Client, ClientError, Definition, ErrorKind, mirror};
+use super::{Client, ClientError, Definition, ErrorKind, mirror, size};
 
 /// A listing may be as large as this many messages.
 const MESSAGES: usize = 4;
@@ -31,6 +31,7 @@ pub struct Page {
     /// The tools that cannot be called, each with the reason.
     hidden: Vec<(String, String)>,
     bytes: usize,
+    values: usize,
 }
 
 impl Page {
@@ -169,7 +170,7 @@ impl Client {
             }
             reply => reply?,
         };
-        let mut page = Page { bytes: weight(&result), ..Page::default() };
+        let mut page = Page { bytes: weight(&result), values: values(&result), ..Page::default() };
         let invalid = |message| Err(ClientError::new(ErrorKind::Protocol, message));
         page.next_cursor = match result["nextCursor"].take() {
             Value::Null => None,
@@ -215,6 +216,7 @@ struct Walk {
     warned: usize,
     entries: usize,
     bytes: usize,
+    values: usize,
     waited: Duration,
 }
 
@@ -230,6 +232,7 @@ impl Walk {
             warned: 0,
             entries: 0,
             bytes: 0,
+            values: 0,
             waited: Duration::ZERO,
         }
     }
@@ -260,6 +263,11 @@ impl Walk {
         let max_bytes = settings.message_bytes.saturating_mul(MESSAGES);
         if self.bytes > max_bytes {
             return Err(over(max_bytes, "bytes"));
+        }
+        self.values = self.values.saturating_add(page.values);
+        let max_values = size::most_values(settings.message_bytes).saturating_mul(MESSAGES);
+        if self.values > max_values {
+            return Err(over(max_values, "values"));
         }
 
         let is_loop = page.next_cursor.as_ref().is_some_and(|next| self.cursors.contains(next));
@@ -309,6 +317,14 @@ impl Walk {
 fn over(limit: usize, unit: &str) -> ClientError {
     let message = format!("the server's listing is over the limit of {limit} {unit}.");
     ClientError::new(ErrorKind::Limit, message)
+}
+
+fn values(value: &Value) -> usize {
+    1 + match value {
+        Value::Array(items) => items.iter().map(values).sum(),
+        Value::Object(fields) => fields.values().map(values).sum(),
+        _ => 0,
+    }
 }
 
 /// About the length of `value` as JSON.

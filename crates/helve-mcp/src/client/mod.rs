@@ -41,6 +41,7 @@ mod oauth;
 mod request;
 mod router;
 mod session;
+mod size;
 mod source;
 mod sse;
 mod stream;

@@ -102,13 +102,16 @@ impl Router {
 
     /// Takes text that is not JSON. If it was meant as a reply, its request fails now.
     pub(super) fn unreadable(&self, text: &[u8], fault: &serde_json::Error) {
+        let message = format!("the server's reply is not valid JSON: {fault}.");
+        self.refuse(text, ClientError::midway(ErrorKind::Protocol, message));
+    }
+
+    /// Takes text that is not to be parsed. If it was meant as a reply, its request fails with `error`.
+    pub(super) fn refuse(&self, text: &[u8], error: ClientError) {
         let mut salvage = Salvage::default();
         salvage.feed(text);
         match answered_by(&salvage).filter(|&id| self.is_waiting(id)) {
-            Some(id) => {
-                let message = format!("the server's reply is not valid JSON: {fault}.");
-                self.settle(id, Err(ClientError::midway(ErrorKind::Protocol, message)));
-            }
+            Some(id) => self.settle(id, Err(error)),
             None => self.stray.write_line(text),
         }
     }

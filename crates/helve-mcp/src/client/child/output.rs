@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use serde_json::value::RawValue;
 use serde_json::{Deserializer, Value};
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::sync::mpsc;
 
-use crate::client::ClientError;
 use crate::client::router::{Router, answered_by};
+use crate::client::{ClientError, size};
 use crate::server::Salvage;
 
 /// How many false starts are tried on one line, which keeps the search linear.
@@ -66,7 +67,10 @@ impl Output {
         let line = std::mem::take(&mut self.line);
         let mut rest = line.trim_ascii();
         while !rest.is_empty() {
-            let Some((start, message, end)) = first_message(rest) else {
+            let Some((start, message, end)) = first_message(rest, self.limit) else {
+                if let Err(error) = size::check(rest, self.limit) {
+                    return self.router.refuse(rest, error);
+                }
                 return match serde_json::from_slice::<Value>(rest) {
                     Err(fault) => self.router.unreadable(rest, &fault),
                     Ok(_) => self.router.stray.write_line(rest),
@@ -75,17 +79,23 @@ impl Output {
             if start > 0 {
                 self.router.stray.write_line(&rest[..start]);
             }
-            for answer in self.router.accept(message, None) {
-                // A server that asks faster than it reads goes without.
-                let _ = self.answers.try_send(super::line(&answer));
+            match message {
+                Ok(message) => {
+                    for answer in self.router.accept(message, None) {
+                        // A server that asks faster than it reads goes without.
+                        let _ = self.answers.try_send(super::line(&answer));
+                    }
+                }
+                Err(error) => self.router.refuse(&rest[start..end], error),
             }
             rest = rest[end..].trim_ascii();
         }
     }
 }
 
-/// The first message or batch in `text`, with where it starts and ends.
-fn first_message(text: &[u8]) -> Option<(usize, Value, usize)> {
+/// The first message or batch in `text`, with where it starts and ends. JSON that is too large to
+/// parse is taken for one.
+fn first_message(text: &[u8], limit: usize) -> Option<(usize, Result<Value, ClientError>, usize)> {
     let mut from = 0;
     for _ in 0..FALSE_STARTS {
         let start = if from == 0 && text.starts_with(b"[") {
@@ -93,13 +103,21 @@ fn first_message(text: &[u8]) -> Option<(usize, Value, usize)> {
         } else {
             from + memchr::memchr(b'{', &text[from..])?
         };
-        let mut values = Deserializer::from_slice(&text[start..]).into_iter::<Value>();
-        from = match values.next()? {
+        let mut values = Deserializer::from_slice(&text[start..]).into_iter::<&RawValue>();
+        let Ok(json) = values.next()?.map(RawValue::get) else {
+            from = start + 1;
+            continue;
+        };
+        let end = start + values.byte_offset();
+        if let Err(error) = size::check(json.as_bytes(), limit) {
+            return Some((start, Err(error), end));
+        }
+        from = match serde_json::from_str::<Value>(json) {
             Ok(value) if is_message(value.get(0).unwrap_or(&value)) => {
-                return Some((start, value, start + values.byte_offset()));
+                return Some((start, Ok(value), end));
             }
             // What a JSON log line holds is no message, even if it quotes one.
-            Ok(_) => start + values.byte_offset(),
+            Ok(_) => end,
             Err(_) => start + 1,
         };
     }

@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::{EVENT_STREAM, Http, bearer};
 use crate::client::sse::Events;
 use crate::client::tail::excerpt;
-use crate::client::{ClientError, ErrorKind};
+use crate::client::{ClientError, ErrorKind, size};
 
 /// How much of an error's body is read.
 const ERROR_BYTES: usize = 64 << 10;
@@ -37,6 +37,7 @@ impl Http {
         if !is_whole {
             return Err(ClientError::too_large(self.message_bytes));
         }
+        size::check(&body, self.message_bytes)?;
         let fault = self.deliver(&body, Some(id)).err();
         if !self.router.is_waiting(id) {
             return Ok(());
@@ -88,6 +89,7 @@ impl Http {
         while let Ok(Some(chunk)) = response.chunk().await {
             let mut rest = &chunk[..];
             while let Some(data) = events.next(&mut rest).map_err(too_large)? {
+                size::check(&data, self.message_bytes)?;
                 if let Err(fault) = self.deliver(&data, origin) {
                     self.router.unreadable(&data, &fault);
                 }

@@ -105,6 +105,8 @@ impl Keeper {
             .timeout(*timeout)
             .max_timeout(*timeout)
             .max_message_bytes(self.catalog.limits().message_bytes)
+            .max_pages(self.catalog.limits().remote_pages)
+            .max_tools(self.catalog.limits().remote_tools)
             .connect()
             .await?;
         self.client = Some(client.clone());
