@@ -21,6 +21,8 @@ mod client;
 mod fuzz;
 #[cfg(feature = "http")]
 mod guard;
+#[cfg(all(target_os = "linux", feature = "http", feature = "providers", feature = "tool-host"))]
+mod load;
 mod macros;
 #[cfg(feature = "http")]
 mod offers_http;

@@ -53,6 +53,11 @@ impl Server {
         }
     }
 
+    #[cfg(all(target_os = "linux", feature = "providers", feature = "tool-host"))]
+    pub(crate) fn pid(&self) -> u32 {
+        self.child.id()
+    }
+
     pub(crate) fn connect(&self) -> Wire {
         Wire::connect(self.address)
     }

@@ -66,6 +66,16 @@ impl Wire {
         line.trim_end().to_owned()
     }
 
+    /// Whether the server has begun to answer, or has closed the connection.
+    #[cfg(all(target_os = "linux", feature = "providers", feature = "tool-host"))]
+    pub(crate) fn has_answer(&self) -> bool {
+        let stream = self.0.get_ref();
+        stream.set_nonblocking(true).unwrap();
+        let peeked = stream.peek(&mut [0]).map_err(|error| error.kind());
+        stream.set_nonblocking(false).unwrap();
+        peeked != Err(ErrorKind::WouldBlock)
+    }
+
     pub(crate) fn answer(&mut self) -> Answer {
         let status = self.line()[9..12].parse().unwrap();
         let headers = std::iter::repeat_with(|| self.line()).take_while(|line| !line.is_empty());
@@ -73,7 +83,7 @@ impl Wire {
         let mut body = Vec::new();
         if let Some(length) = answer.header("content-length") {
             self.0.by_ref().take(length.parse().unwrap()).read_to_end(&mut body).unwrap();
-        } else {
+        } else if status != 204 {
             loop {
                 let length = u64::from_str_radix(&self.line(), 16).unwrap();
                 self.0.by_ref().take(length).read_to_end(&mut body).unwrap();
