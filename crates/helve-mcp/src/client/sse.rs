@@ -48,7 +48,8 @@ impl Events {
             if end.is_some()
                 && let Some(data) = self.end_line()
             {
-                return Ok(Some(data));
+                // Each line of the data ends in a line break, and the last is no part of it.
+                return if data.len() - 1 > self.limit { Err(TooLarge) } else { Ok(Some(data)) };
             }
         }
         Ok(None)
