@@ -12,11 +12,12 @@ mod mix;
 mod stdio;
 
 use std::ops::Range;
-use std::time::Instant;
+use std::process::Command;
+use std::time::{Duration, Instant};
 
 use self::mix::{Case, Mix};
-use super::platform::Usage;
-use crate::plain::wire::until;
+use super::platform::{Usage, fixture};
+use crate::plain::wire::PATIENCE;
 
 /// How many calls await their answers at once.
 const WIDTH: u64 = 32;
@@ -39,8 +40,36 @@ fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |value| value.parse().expect("a whole number"))
 }
 
+/// The first reading that is `expected`, or the last if none is in time.
+fn settled<T>(mut read: impl FnMut() -> T, expected: impl Fn(&T) -> bool) -> T {
+    let began = Instant::now();
+    loop {
+        let reading = read();
+        if expected(&reading) || began.elapsed() > PATIENCE {
+            return reading;
+        }
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+fn calls() -> u64 {
+    setting("SOAK_CALLS", 5000)
+}
+
+/// Each thread's stack and each of glibc's arenas grows to the load in its turn. A short run has no
+/// time for that in its warm laps, so it gets one arena and twice the slack.
+fn is_short() -> bool {
+    calls() < 1_000_000
+}
+
+fn program() -> Command {
+    let mut command = fixture();
+    command.envs(is_short().then_some(("MALLOC_ARENA_MAX", "1")));
+    command
+}
+
 fn soak(name: &str, transport: &mut impl Transport) {
-    let (mix, lap) = (Mix(setting("SOAK_SEED", 1)), setting("SOAK_CALLS", 5000).div_ceil(LAPS));
+    let (mix, lap) = (Mix(setting("SOAK_SEED", 1)), calls().div_ceil(LAPS));
     let (pid, began) = (transport.pid(), Instant::now());
     let idle = Usage::of(pid);
     println!("{name}: {mix:?}, idle: {idle:?}");
@@ -55,17 +84,18 @@ fn soak(name: &str, transport: &mut impl Transport) {
 
         // Every cancellation reached its handler, and no handler ran twice.
         let counts = format!("0 waiting, {tallied} tallied");
-        until(|| (transport.counts() == counts).then_some(()));
-        let now = until(|| Some(Usage::of(pid)).filter(|now| now.descriptors <= idle.descriptors));
+        assert_eq!(settled(|| transport.counts(), |now| *now == counts), counts);
+        let now = settled(|| Usage::of(pid), |now| now.descriptors <= idle.descriptors);
         let (calls, seconds) = (done * lap, began.elapsed().as_secs());
         println!("{name}: {calls} calls, {cancelled} cancelled, {seconds} s: {now:?}");
 
+        assert!(now.descriptors <= idle.descriptors, "descriptors grew: {idle:?}, then {now:?}");
         // A thread that has just finished is not yet idle, so a pool may outgrow the calls in it.
         assert!(now.threads <= idle.threads + 4 * WIDTH, "threads grew: {idle:?}, then {now:?}");
         if done <= WARM_LAPS {
             warm = now;
         }
-        let most = warm.kibibytes + SLACK_KIBIBYTES;
+        let most = warm.kibibytes + SLACK_KIBIBYTES * if is_short() { 2 } else { 1 };
         assert!(now.kibibytes <= most, "memory grew: {warm:?}, then {now:?}");
     }
 }
