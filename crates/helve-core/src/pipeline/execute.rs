@@ -49,7 +49,7 @@ impl Next {
         }
         match ready {
             Ready::Async(handler) if start(&context) => {
-                from_handler(workers::run(handler(context)).await)
+                from_handler(workers::run(handler(context.clone()), context.tool().pace()).await)
             }
             Ready::Async(_) => stopped(&context, false).into(),
             Ready::Blocking(handler) => {

@@ -30,6 +30,7 @@ use serde_json::Value;
 pub(crate) use slots::{Slot, Slots};
 use tracing::Instrument;
 pub(crate) use validate::read_reply;
+pub(crate) use workers::Pace;
 
 use crate::{
     Call, Context, Effect, Outcome, ToolError, ToolResult, Toolset, Usage,

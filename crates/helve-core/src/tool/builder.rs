@@ -315,7 +315,7 @@ impl ToolBuilder {
     ) -> Tool {
         let input = self.input.unwrap_or_else(input);
         let output = self.output.or_else(|| Some(Arc::new(Contract::output(output()?))));
-        Tool(Arc::new(Parts { spec: self.spec, input, output, handler }))
+        Tool(Arc::new(Parts { spec: self.spec, input, output, handler, pace: Default::default() }))
     }
 }
 

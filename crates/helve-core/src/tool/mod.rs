@@ -13,7 +13,9 @@ pub use layout::CliLayout;
 pub use params::{Param, Params, Rules};
 use serde_json::{Map, Value};
 
-use crate::{Cost, Effect, Keep, extensions::Extensions, schema::Contract, state::Need};
+use crate::{
+    Cost, Effect, Keep, extensions::Extensions, pipeline::Pace, schema::Contract, state::Need,
+};
 
 /// A definition with its handler. Clones are cheap.
 #[derive(Clone)]
@@ -24,6 +26,7 @@ struct Parts {
     input: Arc<Contract>,
     output: Option<Arc<Contract>>,
     handler: Handler,
+    pace: Pace,
 }
 
 /// All that an author states about a tool, apart from its schemas and handler.
@@ -193,6 +196,10 @@ impl Tool {
             }
         }
         mistakes
+    }
+
+    pub(crate) fn pace(&self) -> &Pace {
+        &self.0.pace
     }
 
     pub(crate) fn spec(&self) -> &Spec {

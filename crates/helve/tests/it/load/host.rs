@@ -108,14 +108,6 @@ impl Host {
         text(&message).unwrap_or_else(|| panic!("{:?}: {message}", self.way)).to_owned()
     }
 
-    pub(super) fn pid(&self) -> u32 {
-        match &self.process {
-            Process::Stdio(server) => server.child.id(),
-            Process::Http { server, .. } => server.pid(),
-            Process::Once(_) => unreachable!("only a server outlives its call"),
-        }
-    }
-
     #[track_caller]
     pub(super) fn assert_works(&mut self) {
         assert_eq!(self.call("echo", r#"{"n":7}"#), "async 7", "{:?}", self.way);

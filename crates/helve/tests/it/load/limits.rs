@@ -9,7 +9,7 @@ use tempfile::TempDir;
 
 use super::dialect::Dialect;
 use super::host::{Host, SERVERS, Way, every_way, feed};
-use super::platform::{allow_many_connections, capped, peak_mebibytes};
+use super::platform::{allow_many_connections, capped};
 
 const MIB: usize = 1 << 20;
 /// In MiB.
@@ -177,12 +177,6 @@ fn the_default_deadline_passes_in_real_time() {
     });
 }
 
-/// Calls that overlap may fill the runtime's pool of 512 threads. The cap counts the 2 MiB that each
-/// reserves for its stack, so it is raised by that, and [`crowd`] checks the memory that was used.
-fn start_for_crowd(way: Way, variables: &[(&str, &str)]) -> Host {
-    start_within(MEMORY + 512 * 2, way, variables)
-}
-
 /// Makes `admitted + refused` calls that wait for a file. Exactly `refused` are answered before it exists.
 fn crowd(host: &mut Host, any: &str, admitted: usize, refused: usize, words: &str) {
     let folder = TempDir::new().unwrap();
@@ -197,8 +191,6 @@ fn crowd(host: &mut Host, any: &str, admitted: usize, refused: usize, words: &st
     std::fs::write(file, "").unwrap();
     (0..admitted).for_each(|_| assert_eq!(host.next_answer(), "taken"));
     host.assert_works();
-    let peak = peak_mebibytes(host.pid());
-    assert!(peak <= MEMORY, "{peak} MiB");
 }
 
 #[test]
@@ -208,16 +200,9 @@ fn at_most_256_calls_run_and_1024_wait() {
         if one_era(&way) {
             // Over HTTP, more than this would meet the limit on connections first.
             let far = if matches!(way, Way::Http(_)) { 700 } else { 3000 };
-            crowd(
-                &mut start_for_crowd(way, &[]),
-                "0",
-                1280,
-                far,
-                "256 running and 1024 waiting calls",
-            );
+            crowd(&mut start(way, &[]), "0", 1280, far, "256 running and 1024 waiting calls");
         }
-        let mut host =
-            start_for_crowd(way, &[("HELVE_RUNNING_LIMIT", "2"), ("HELVE_WAITING_LIMIT", "3")]);
+        let mut host = start(way, &[("HELVE_RUNNING_LIMIT", "2"), ("HELVE_WAITING_LIMIT", "3")]);
         crowd(&mut host, "0", 5, 1, "2 running and 3 waiting calls");
     }
 }
@@ -226,8 +211,9 @@ fn at_most_256_calls_run_and_1024_wait() {
 fn calls_together_hold_at_most_four_times_the_values_of_one() {
     let any = json!(vec![0; 19_990]).to_string();
     for way in SERVERS.into_iter().filter(one_era) {
-        let mut host = start_for_crowd(way, &[("HELVE_VALUE_LIMIT", "20000")]);
-        crowd(&mut host, &any, 4, 10, "limit of 80000 values");
+        // All of them together would not fit.
+        let mut host = start_within(48, way, &[("HELVE_VALUE_LIMIT", "20000")]);
+        crowd(&mut host, &any, 4, 30, "limit of 80000 values");
         crowd(&mut host, &any, 4, 1, "limit of 80000 values");
     }
 }

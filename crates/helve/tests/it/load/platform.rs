@@ -15,19 +15,14 @@ pub(super) struct Usage {
 
 impl Usage {
     pub(super) fn of(pid: u32) -> Self {
+        let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
+        let field = |name| {
+            let line = status.lines().find_map(|line| line.strip_prefix(name));
+            line.expect("it is running").trim_end_matches("kB").trim().parse().unwrap()
+        };
         let descriptors = fs::read_dir(format!("/proc/{pid}/fd")).unwrap().count();
-        Self { kibibytes: status(pid, "RssAnon:"), threads: status(pid, "Threads:"), descriptors }
+        Self { kibibytes: field("RssAnon:"), threads: field("Threads:"), descriptors }
     }
-}
-
-pub(super) fn peak_mebibytes(pid: u32) -> usize {
-    status(pid, "VmHWM:") as usize >> 10
-}
-
-fn status(pid: u32, field: &str) -> u64 {
-    let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
-    let line = status.lines().find_map(|line| line.strip_prefix(field));
-    line.expect("it is running").trim_end_matches("kB").trim().parse().unwrap()
 }
 
 /// The fixture. Its runtime has two threads on any machine, so that one cap on memory suits all.

@@ -12,11 +12,10 @@ mod mix;
 mod stdio;
 
 use std::ops::Range;
-use std::process::Command;
 use std::time::{Duration, Instant};
 
 use self::mix::{Case, Mix};
-use super::platform::{Usage, fixture};
+use super::platform::Usage;
 use crate::plain::wire::PATIENCE;
 
 /// How many calls await their answers at once.
@@ -52,24 +51,8 @@ fn settled<T>(mut read: impl FnMut() -> T, expected: impl Fn(&T) -> bool) -> T {
     }
 }
 
-fn calls() -> u64 {
-    setting("SOAK_CALLS", 5000)
-}
-
-/// Each thread's stack and each of glibc's arenas grows to the load in its turn. A short run has no
-/// time for that in its warm laps, so it gets one arena and twice the slack.
-fn is_short() -> bool {
-    calls() < 1_000_000
-}
-
-fn program() -> Command {
-    let mut command = fixture();
-    command.envs(is_short().then_some(("MALLOC_ARENA_MAX", "1")));
-    command
-}
-
 fn soak(name: &str, transport: &mut impl Transport) {
-    let (mix, lap) = (Mix(setting("SOAK_SEED", 1)), calls().div_ceil(LAPS));
+    let (mix, lap) = (Mix(setting("SOAK_SEED", 1)), setting("SOAK_CALLS", 5000).div_ceil(LAPS));
     let (pid, began) = (transport.pid(), Instant::now());
     let idle = Usage::of(pid);
     println!("{name}: {mix:?}, idle: {idle:?}");
@@ -95,7 +78,7 @@ fn soak(name: &str, transport: &mut impl Transport) {
         if done <= WARM_LAPS {
             warm = now;
         }
-        let most = warm.kibibytes + SLACK_KIBIBYTES * if is_short() { 2 } else { 1 };
+        let most = warm.kibibytes + SLACK_KIBIBYTES;
         assert!(now.kibibytes <= most, "memory grew: {warm:?}, then {now:?}");
     }
 }

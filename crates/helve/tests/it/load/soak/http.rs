@@ -4,9 +4,10 @@ use std::net::SocketAddr;
 use std::ops::Range;
 
 use super::mix::{Cancel, Case, Mix, is_error};
-use super::{Transport, WIDTH, program};
+use super::{Transport, WIDTH};
 use crate::load::dialect::{Dialect, cancellation, messages, text};
 use crate::load::host::open_session;
+use crate::load::platform::fixture;
 use crate::plain::server::Server;
 use crate::plain::wire::Wire;
 
@@ -17,7 +18,7 @@ pub(super) struct Http(Server);
 
 impl Http {
     pub(super) fn start() -> Self {
-        Self(Server::run(&mut program()))
+        Self(Server::run(&mut fixture()))
     }
 }
 

@@ -6,9 +6,10 @@ use std::ops::Range;
 use helve::Value;
 
 use super::mix::{Cancel, Case, Mix, is_error};
-use super::{Transport, WIDTH, program};
+use super::{Transport, WIDTH};
 use crate::load::dialect::{Dialect, cancellation, text};
 use crate::load::piped::Piped;
+use crate::load::platform::fixture;
 
 /// The id of `counts`, which no call of the mix has.
 const COUNTS: u64 = u64::MAX;
@@ -24,7 +25,7 @@ pub(super) struct Stdio {
 
 impl Stdio {
     pub(super) fn start() -> Self {
-        let server = Piped::mcp(program().stderr(std::process::Stdio::null()));
+        let server = Piped::mcp(fixture().stderr(std::process::Stdio::null()));
         Self { server, open: HashMap::new(), cancelled: HashSet::new(), mix: Mix(0) }
     }
 
