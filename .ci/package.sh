@@ -8,7 +8,8 @@ checkout=$PWD
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 # One folder and one profile for every build, so that they share their dependencies.
-export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$checkout/target} CARGO_PROFILE_DEV_DEBUG=false
+# It is new each time, as cargo takes a package that it has built once to be the same for good.
+export CARGO_TARGET_DIR=$scratch/target CARGO_PROFILE_DEV_DEBUG=false
 version=$(cargo pkgid -p helve | sed 's/.*[#@]//')
 
 expect() {
