@@ -174,8 +174,10 @@ fn an_abandoned_question_does_not_swallow_the_next_answer() {
 #[cfg(not(feature = "terminal"))]
 #[test]
 fn without_the_bar_progress_is_a_plain_line() {
-    let ended = Session::start(&["grow"]).answer("1/4 growing\r\n", CTRL_C).end();
-    assert!(ended.failure(1).starts_with("progress: 1/4 growing\n"));
+    let ended = Session::start(&["grow"]).answer("1/4 growing", CTRL_C).end();
+    let screen = ended.failure(1);
+    assert!(screen.starts_with("progress: 1/4 growing growing"), "{screen}");
+    assert!(screen.ends_with("aborted: grow was cancelled.\n"), "{screen}");
 }
 
 #[cfg(feature = "terminal")]
