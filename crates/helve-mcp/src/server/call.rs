@@ -2,18 +2,19 @@
 
 use std::sync::Arc;
 
-use helve_core::{Call, Caller};
+use helve_core::Call;
 use rmcp::ErrorData;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+use super::arrival::Arrival;
 use super::asking::{Capabilities, Ending, Round, Subject};
 use super::events::Events;
-use super::message::{Request, invalid_params, string};
+use super::message::{invalid_params, string};
 use super::meta::Meta;
-use super::outbox::{self, SharedOutbox};
+use super::outbox;
 use super::result;
-use super::session::{Pending, Session};
+use super::session::Pending;
 
 #[derive(Deserialize)]
 struct CallParams<'a> {
@@ -30,19 +31,14 @@ struct CallParams<'a> {
     responses: Option<&'a RawValue>,
 }
 
-pub(super) fn start(
-    session: &Session,
-    request: &Request,
-    bytes: usize,
-    caller: Option<&Caller>,
-    outbox: &SharedOutbox,
-) -> Result<Pending, ErrorData> {
+pub(super) fn start(arrival: Arrival) -> Result<Pending, ErrorData> {
+    let Arrival { session, request, caller, outbox, .. } = arrival;
     let params: CallParams = request.params.read("params")?;
     let meta = Meta::new(params.meta)?;
     let legacy = *session.legacy();
     let revision = meta.revision(legacy.revision)?;
     let name = string(params.name).ok_or_else(|| invalid_params(r#""name" must be a string"#))?;
-    let ticket = session.in_flight.admit(&request.id, bytes, outbox)?;
+    let ticket = arrival.admit()?;
 
     // One snapshot serves the call and the shaping of its result.
     let toolset = session.server.toolset.current();

@@ -4,15 +4,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::{OptionFuture, join};
-use helve_core::{Caller, Changes};
+use helve_core::Changes;
 use rmcp::ErrorData;
 use rmcp::model::SubscriptionFilter;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use super::arrival::Arrival;
 use super::handshake::{self, ServerInfo};
 use super::in_flight::{OVERLOADED, Ticket};
-use super::message::{Id, Request};
+use super::message::Id;
 use super::meta::Meta;
 use super::offers::{Subscriptions, Watcher};
 use super::outbox::{self, SharedOutbox};
@@ -45,17 +46,12 @@ pub(super) fn announce(
 }
 
 /// `subscriptions/listen`: an acknowledgement, then the changes, and a result when the session ends.
-pub(super) fn listen(
-    session: &Session,
-    request: &Request,
-    bytes: usize,
-    caller: Option<&Caller>,
-    outbox: &SharedOutbox,
-) -> Result<Pending, ErrorData> {
+pub(super) fn listen(arrival: Arrival) -> Result<Pending, ErrorData> {
     #[derive(Deserialize)]
     struct Listen {
         notifications: SubscriptionFilter,
     }
+    let Arrival { session, request, caller, .. } = arrival;
     let negotiated = session.legacy().revision;
     if !Meta::of(request.params)?.revision(negotiated)?.is_modern() {
         return Err(method_not_found(&request.method));
@@ -71,7 +67,7 @@ pub(super) fn listen(
             None,
         )
     })?;
-    let ticket = session.in_flight.admit(&request.id, bytes, outbox)?;
+    let ticket = arrival.admit()?;
 
     let (server, ending) = (Arc::clone(&session.server), session.ending.clone());
     let changes = server.toolset.changes();

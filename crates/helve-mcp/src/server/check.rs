@@ -1,16 +1,17 @@
 //! `helve/check`: what `tools/call` would make of some arguments, without running the tool.
 
-use helve_core::{Call, Caller, Outcome};
+use helve_core::{Call, Outcome};
 use rmcp::ErrorData;
 use serde::Deserialize;
 use serde_json::json;
 use serde_json::value::RawValue;
 
-use super::message::{Request, invalid_params, string};
+use super::arrival::Arrival;
+use super::message::{invalid_params, string};
 use super::meta::Meta;
-use super::outbox::{self, SharedOutbox};
+use super::outbox;
 use super::result;
-use super::session::{Pending, Session};
+use super::session::Pending;
 
 #[derive(Deserialize)]
 struct CheckParams<'a> {
@@ -21,18 +22,13 @@ struct CheckParams<'a> {
 }
 
 /// Answers with the repaired `arguments`, or as `tools/call` answers a refusal.
-pub(super) fn start(
-    session: &Session,
-    request: &Request,
-    bytes: usize,
-    caller: Option<&Caller>,
-    outbox: &SharedOutbox,
-) -> Result<Pending, ErrorData> {
+pub(super) fn start(arrival: Arrival) -> Result<Pending, ErrorData> {
+    let Arrival { session, request, caller, .. } = arrival;
     let params: CheckParams = request.params.read("params")?;
     let negotiated = session.legacy().revision;
     let revision = Meta::of(request.params)?.revision(negotiated)?;
     let name = string(params.name).ok_or_else(|| invalid_params(r#""name" must be a string"#))?;
-    let ticket = session.in_flight.admit(&request.id, bytes, outbox)?;
+    let ticket = arrival.admit()?;
 
     let toolset = session.server.toolset.current();
     let call = Call::from_text(&*name, params.arguments.map_or("{}", RawValue::get));

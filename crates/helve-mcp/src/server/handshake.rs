@@ -10,26 +10,22 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use serde_json::value::RawValue;
 
+use super::arrival::Arrival;
 use super::asking::Capabilities;
-use super::message::{Params, Request};
+use super::message::Params;
 use super::meta::Meta;
-use super::outbox::{self, SharedOutbox};
+use super::outbox;
 use super::revision::Revision;
 use super::session::{Pending, Session};
 
-pub(super) fn start(
-    session: &Session,
-    request: &Request,
-    bytes: usize,
-    caller: Option<&Caller>,
-    outbox: &SharedOutbox,
-) -> Result<Option<Pending>, ErrorData> {
+pub(super) fn start(arrival: Arrival) -> Result<Option<Pending>, ErrorData> {
+    let Arrival { session, request, caller, .. } = arrival;
     let meta = Meta::of(request.params)?;
     let agreed = match &*request.method {
         "initialize" => Some(agree(request.params)?),
         _ => meta.revision(None).map(|_| None)?,
     };
-    let ticket = session.in_flight.admit(&request.id, bytes, outbox)?;
+    let ticket = arrival.admit()?;
     if let Some((revision, capabilities)) = agreed {
         let mut legacy = session.legacy();
         (legacy.revision, legacy.capabilities) = (Some(revision), capabilities);

@@ -7,6 +7,7 @@
 //! rmcp supplies the protocol's types. Its service loop is not used: that one leaves a message it cannot parse
 //! unanswered, refuses arguments that the pipeline would repair, and lets progress overtake a result.
 
+mod arrival;
 mod asking;
 mod batch;
 mod call;

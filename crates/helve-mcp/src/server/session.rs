@@ -14,6 +14,7 @@ use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
+use super::arrival::Arrival;
 use super::asking::{Capabilities, Requests, Rounds};
 use super::in_flight::InFlight;
 use super::message::{Id, Message, Params, Request};
@@ -168,17 +169,18 @@ impl Session {
         caller: Option<&Caller>,
         outbox: &SharedOutbox,
     ) -> Result<Option<Pending>, ErrorData> {
+        let arrival = Arrival { session: self, request, bytes, caller, outbox };
         let result = match &*request.method {
-            "tools/call" => return call::start(self, request, bytes, caller, outbox).map(Some),
-            "helve/check" => return check::start(self, request, bytes, caller, outbox).map(Some),
+            "tools/call" => return call::start(arrival).map(Some),
+            "helve/check" => return check::start(arrival).map(Some),
             "initialize" | "server/discover" => {
-                return handshake::start(self, request, bytes, caller, outbox);
+                return handshake::start(arrival);
             }
             "subscriptions/listen" => {
-                return changes::listen(self, request, bytes, caller, outbox).map(Some);
+                return changes::listen(arrival).map(Some);
             }
             method if offers::handles(method) => {
-                return offers::start(self, request, bytes, caller, outbox);
+                return offers::start(arrival);
             }
             _ => self
                 .in_flight

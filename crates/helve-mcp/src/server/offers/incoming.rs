@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use super::errand::{Wanted, refusal};
 use super::{Offers, completion, prompt, resources};
 use crate::Server;
+use crate::server::arrival::Arrival;
 use crate::server::handshake::{self, ServerInfo};
 use crate::server::listing::CURSOR;
 use crate::server::message::Request;
@@ -53,13 +54,7 @@ pub(in crate::server) fn handles(method: &str) -> bool {
 }
 
 /// A method exists only where its capability is advertised.
-pub(in crate::server) fn start(
-    session: &Session,
-    request: &Request,
-    bytes: usize,
-    caller: Option<&Caller>,
-    outbox: &SharedOutbox,
-) -> Started {
+pub(in crate::server) fn start(arrival: Arrival) -> Started {
     #[derive(Deserialize)]
     struct Retry<'a> {
         #[serde(rename = "requestState")]
@@ -67,6 +62,7 @@ pub(in crate::server) fn start(
         #[serde(borrow, rename = "inputResponses")]
         responses: Option<&'a RawValue>,
     }
+    let Arrival { session, request, bytes, caller, outbox } = arrival;
     let meta = Meta::of(request.params)?;
     let negotiated = session.legacy().revision;
     let revision = meta.revision(negotiated)?;
