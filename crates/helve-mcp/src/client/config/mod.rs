@@ -35,6 +35,8 @@ use helve_core::text::{quote, sanitize_line};
 
 use self::document::Node;
 use self::entry::Entry;
+// For the fuzzer.
+#[doc(hidden)]
 pub use self::expand::{ExpandError, expand};
 use self::scope::Scope;
 use super::Endpoint;
