@@ -120,7 +120,9 @@ fn end_of_input_dismisses_a_form_and_ctrl_c_cancels_its_call() {
     let start = || Session::start(&["order"]);
     assert_eq!(start().answer("kind: ", "1\n").answer("]: ", CTRL_D).end().success(), "null\n");
     let screen = start().answer("kind: ", CTRL_C).end().failure(1);
-    assert!(screen.contains("\naborted: ") && !screen.contains("digging"), "{screen}");
+    assert!(screen.contains("\naborted: "), "{screen}");
+    // The bar is erased, where plain lines of progress stay.
+    assert_eq!(screen.contains("digging"), cfg!(not(feature = "terminal")), "{screen}");
 }
 
 #[test]
