@@ -34,6 +34,7 @@ def _elements(title: str, panels: Mapping[str, Mapping[str, float]], ours: str) 
             colour = "#0969da" if name == ours else "#afb8c1"
             yield f'<rect x="{x}" y="{y}" width="{length:.1f}" height="18" fill="{colour}"/>'
             yield _text(x + length + 5, y + 14, f"{values[name]:,.0f}")
+    yield "</svg>"
 
 
 def _text(x: float, y: float, words: str, style: str = "") -> str:

@@ -54,11 +54,13 @@ def search(helve: Path, tree: Path, rounds: int) -> None:
             raise SystemExit(f"{name}: the results differ from run to run")
         found = places(own[0])
         expected = {(path.removeprefix(b"./"), *rest) for path, *rest in places(peer[0])}
+        if expected - found:
+            raise SystemExit(f"{name}: Helve lacks {len(expected - found)} of the rows of `rg`")
         times = median_seconds(own), median_seconds(peer)
-        counts = len(found), len(expected - found), len(found - expected)
+        counts = len(found), len(found - expected)
         ratio = f"{times[0] / times[1]:.2f}"
         rows.append([name, *counts, *(f"{time * 1e3:.0f}" for time in times), ratio])
-    table(["Query", "Rows", "Missing", "Extra", "Helve ms", "`rg` ms", "Ratio"], rows)
+    table(["Query", "Rows", "Extra", "Helve ms", "`rg` ms", "Ratio"], rows)
 
 
 def memory(helve: Path, scratch: Path) -> None:
