@@ -32,6 +32,7 @@ mod caller;
 pub mod code;
 mod content;
 mod context;
+mod credential;
 mod discovery;
 mod effect;
 mod error;
@@ -85,6 +86,7 @@ pub use {schemars, serde, serde_json};
 /// Support for the macros and for Helve's other crates. It may change in any release.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::credential::{holds_credential, is_credential, names_credential};
     pub use crate::pipeline::count_values;
     pub use crate::schema::marks::{MARK, Mark, marks};
     pub use crate::schema::walk::{bottom_up as each_schema, resolve as resolve_reference};
