@@ -4,8 +4,10 @@
 //! through a tree. Both open one name at a time, relative to a directory that is already open, and
 //! never let the kernel follow a symlink. So no rename or link made meanwhile can lead them out.
 
+mod glob;
 mod hash;
 mod ignore;
+mod ignore_file;
 mod pattern;
 mod platform;
 mod resolved;

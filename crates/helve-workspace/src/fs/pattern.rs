@@ -1,20 +1,26 @@
 //! Globs over relative paths, which also know the directories that cannot hold a match.
 
-use std::path::Path;
+use std::{
+    borrow::Cow,
+    path::{MAIN_SEPARATOR, Path},
+};
 
-use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
-use helve_core::{ToolResult, text::sanitize_line};
+use helve_core::ToolResult;
+use regex_automata::meta::Regex;
+use regex_syntax::hir::{Hir, Look};
+use unicode_normalization::UnicodeNormalization;
 
+use super::glob;
 use crate::error;
 
-/// Keeps the parser's recursion over nested braces far from the end of the stack.
-const MAX_BRACES: usize = 100;
+/// How many leading segments are compiled one by one.
+const MAX_LEADING: usize = 32;
 
 #[derive(Clone)]
 pub(crate) struct PathPattern {
-    files: GlobSet,
+    files: Regex,
     /// The leading segments that each stand for exactly one directory.
-    leading: Vec<GlobSet>,
+    leading: Vec<Regex>,
     /// Whether a match may lie deeper than `leading` reaches.
     open_ended: bool,
 }
@@ -26,9 +32,7 @@ impl PathPattern {
             let advice = "Put a backslash before a literal [ ] { } * or ?.";
             error::bad_pattern(given, &format!("is not a valid glob: {cause}. {advice}"))
         };
-        if pattern.matches('{').count() > MAX_BRACES {
-            return Err(invalid(&format!("it has more than {MAX_BRACES} groups of braces")));
-        }
+        let pattern: String = pattern.nfc().collect();
         let mut segments: Vec<_> = pattern.split('/').filter(|s| !matches!(*s, "" | ".")).collect();
         if segments.is_empty() {
             segments.push("**");
@@ -40,7 +44,7 @@ impl PathPattern {
         let maybe_dir = only_dir || !last.contains(['*', '?']);
         let beneath = maybe_dir.then(|| format!("{whole}/**"));
         let globs = (!only_dir).then_some(whole.as_str()).into_iter().chain(beneath.as_deref());
-        let files = compile(globs).map_err(|e| invalid(&sanitize_line(&e.kind().to_string())))?;
+        let files = compile(globs).map_err(invalid)?;
 
         if maybe_dir || last.contains("**") {
             segments.push(last);
@@ -48,31 +52,42 @@ impl PathPattern {
         // A segment fails to compile when braces or brackets span its slash.
         let leading: Vec<_> = segments
             .iter()
+            .take(MAX_LEADING)
             .map_while(|segment| compile([*segment]).ok().filter(|_| !segment.contains("**")))
             .collect();
         Ok(Self { files, open_ended: maybe_dir || leading.len() < segments.len(), leading })
     }
 
     pub(crate) fn matches(&self, file: &Path) -> bool {
-        self.files.is_match(file)
+        self.files.is_match(&*comparable(file))
     }
 
     pub(crate) fn may_match_beneath(&self, dir: &Path) -> bool {
         let mut names = dir.iter();
-        self.leading.iter().zip(&mut names).all(|(segment, name)| segment.is_match(name))
+        self.leading
+            .iter()
+            .zip(&mut names)
+            .all(|(segment, name)| segment.is_match(&*comparable(name.as_ref())))
             && (self.open_ended || names.next().is_none())
     }
 }
 
-fn compile<'a>(globs: impl IntoIterator<Item = &'a str>) -> Result<GlobSet, globset::Error> {
-    let mut set = GlobSetBuilder::new();
-    for glob in globs {
-        let mut glob = GlobBuilder::new(glob);
-        set.add(
-            glob.literal_separator(true).backslash_escape(true).empty_alternates(true).build()?,
-        );
+/// A path as globs are written: with `/`, and with its accents composed.
+fn comparable(path: &Path) -> Cow<'_, str> {
+    let mut path = path.to_string_lossy();
+    if MAIN_SEPARATOR != '/' {
+        path = path.replace(MAIN_SEPARATOR, "/").into();
     }
-    set.build()
+    if path.is_ascii() { path } else { path.nfc().collect() }
+}
+
+/// Matches a whole path against any of `globs`.
+fn compile<'a>(globs: impl IntoIterator<Item = &'a str>) -> Result<Regex, &'static str> {
+    let any = Hir::alternation(globs.into_iter().map(glob::parse).collect::<Result<_, _>>()?);
+    let whole = Hir::concat(vec![Hir::look(Look::Start), any, Hir::look(Look::End)]);
+    // Each call compiles its globs anew, so only engines that are quick to build are worth it.
+    let config = Regex::config().dfa(false).onepass(false).auto_prefilter(false);
+    Regex::builder().configure(config).build_from_hir(&whole).map_err(|_| "it is too complex")
 }
 
 #[cfg(test)]

@@ -17,7 +17,7 @@ use helve_core::{CancellationToken, ToolResult};
 
 use super::{
     Kind, Resolved,
-    ignore::{GIT, GITIGNORE, GlobalRules, Rules},
+    ignore::{GIT, GITIGNORE, RuleReader, Rules},
     platform,
 };
 use crate::{config::Config, error, page::Smallest};
@@ -100,8 +100,15 @@ impl Walk<'_> {
         visitor: impl Fn() -> V + Sync,
     ) -> ToolResult<(Vec<V>, Skipped)> {
         let dir = self.start.open_dir()?;
-        let global = self.respect_gitignore.then(|| GlobalRules::load(self.config));
-        let rules = global.as_ref().map(|global| global.above(self.start, self.config.root.path()));
+        let skipped = Mutex::new(Skipped::new());
+        let root = &self.config.root;
+        let report = |path: &Path, error: &io::Error| {
+            // Of an ignore file outside the workspace, only the name is told.
+            let name = path.file_name().filter(|_| !path.starts_with(root.path()));
+            lock(&skipped).add(root.show(name.map_or(path, Path::new)), error);
+        };
+        let reader = self.respect_gitignore.then(|| RuleReader::new(self.config, &report));
+        let rules = reader.as_ref().map(|reader| reader.above(self.start, root.path()));
         let start = Opened {
             dir,
             absolute: self.start.absolute().to_owned(),
@@ -109,11 +116,10 @@ impl Walk<'_> {
             rules: rules.unwrap_or_default(),
         };
         let queue = Queue::new(Job::Start(start));
-        let skipped = Mutex::new(Skipped::new());
         let work = || {
             let mut worker = Worker {
                 walk: self,
-                global: global.as_ref(),
+                reader: reader.as_ref(),
                 queue: &queue,
                 skipped: &skipped,
                 visitor: visitor(),
@@ -146,7 +152,7 @@ impl Walk<'_> {
 
 struct Worker<'a, V> {
     walk: &'a Walk<'a>,
-    global: Option<&'a GlobalRules>,
+    reader: Option<&'a RuleReader<'a>>,
     queue: &'a Queue,
     skipped: &'a Mutex<Skipped>,
     visitor: V,
@@ -193,13 +199,13 @@ impl<V: Visitor> Worker<'_, V> {
             }
             true
         })?;
-        if let Some(global) = self.global {
+        if let Some(reader) = self.reader {
             // The start's own repository is in the rules that it came with.
             if is_repository && !opened.relative.as_os_str().is_empty() {
-                opened.rules = global.at_repository(&opened.absolute);
+                opened.rules = reader.at_repository(&opened.absolute);
             }
             if has_rules {
-                opened.rules = opened.rules.with_file_in(&opened.dir, &opened.absolute);
+                opened.rules = reader.within(opened.rules, &opened.dir, &opened.absolute);
             }
         }
         let opened = Arc::new(opened);
@@ -215,6 +221,9 @@ impl<V: Visitor> Worker<'_, V> {
 
     fn visit(&mut self, parent: &Opened, files: &[(OsString, Kind)]) {
         for (name, kind) in files {
+            if self.walk.cancel.is_cancelled() {
+                return;
+            }
             self.point_at(parent, name);
             if self.visitor.wants(&self.relative) && !parent.rules.ignore(&self.absolute, false) {
                 let entry = Entry { dir: &parent.dir, name, relative: &self.relative, kind: *kind };

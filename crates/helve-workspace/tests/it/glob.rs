@@ -43,3 +43,50 @@ fn a_broken_glob_is_invalid_input() {
         fixture.error("grep", json!({"pattern": "x", "glob": pattern}), "invalid_input");
     }
 }
+
+/// The files that `pattern` matches, on which `glob` and the filter of `grep` must agree.
+#[track_caller]
+fn matched(fixture: &Fixture, pattern: &str) -> String {
+    let files = fixture.text("glob", json!({"pattern": pattern}));
+    assert_eq!(files, fixture.text("grep", json!({"pattern": "x", "glob": pattern})));
+    files
+}
+
+#[test]
+fn brackets_and_braces_also_match_themselves() {
+    let fixture = Fixture::new();
+    let names = ["[lang]/(shop)", "[...slug]", "[[...x]]", "[post-id]", "{x}", "{{a.b}}", "{c,d}"];
+    for name in names {
+        fixture.write(&format!("app/{name}/page.tsx"), "x");
+    }
+    for name in names {
+        let file = format!("app/{name}/page.tsx");
+        let absolute = format!("{}/app/{name}/*", fixture.root.display());
+        for pattern in [format!("app/{name}/**"), format!("**/{name}/*.{{js,tsx}}"), absolute] {
+            assert_eq!(matched(&fixture, &pattern), file);
+        }
+    }
+    fixture.write("p/[id].tsx", "x").write("p/i.tsx", "x").write("p/e.tsx", "x");
+    for (pattern, files) in [
+        ("p/[id].*", "p/[id].tsx\np/i.tsx"),
+        ("p/{[id],e}.tsx", "p/[id].tsx\np/e.tsx\np/i.tsx"),
+        ("p/\\[id\\].*", "p/[id].tsx"),
+        ("p/[!a-h].*", "p/i.tsx"),
+        ("./p[!a]e.tsx", "(no matches)"),
+    ] {
+        assert_eq!(matched(&fixture, pattern), files, "{pattern}");
+    }
+}
+
+#[test]
+fn a_name_matches_however_its_accents_and_spaces_are_spelled() {
+    let spellings = ["caf\u{e9}", "cafe\u{301}"];
+    for stored in spellings {
+        let fixture = Fixture::new();
+        let file = format!("{stored}/9\u{202f}AM.png");
+        fixture.write(&file, "x").write("cafe/other", "x");
+        for typed in spellings.iter().chain(&["caf?", "caf[\u{e8}\u{e9}]"]) {
+            assert_eq!(matched(&fixture, &format!("{typed}/* AM.png")), file);
+        }
+    }
+}

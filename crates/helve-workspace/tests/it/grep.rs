@@ -132,3 +132,88 @@ fn an_oversized_file_is_searched_and_anything_skipped_is_reported() {
     fixture.write("log", &utf16le("needle")[2..]);
     assert!(fixture.text("grep", json!({"pattern": "needle"})).contains("UTF-16 without a BOM"));
 }
+
+#[test]
+fn a_cut_line_is_marked_in_the_data_and_keeps_its_match() {
+    for limit in [1024, 131_072] {
+        let fixture = Fixture::with(|builder| builder.max_output_bytes(limit));
+        let side = "語".repeat(3000);
+        fixture.write("a", format!("{side}open{side}needle{side}\nshort\n"));
+        for (pattern, column, shown) in [
+            ("needle", 6005, &["needle"][..]),
+            (".*needle.*", 1, &["needle"]),
+            ("open.*needle", 3001, &["open", "needle"]),
+        ] {
+            let outcome =
+                fixture.call("grep", json!({"pattern": pattern, "output_mode": "content"}));
+            let item = &outcome.data().unwrap()["matches"][0];
+            assert_eq!((&item["truncated"], &item["column"]), (&json!(true), &json!(column)));
+            assert_eq!(outcome.text(), format!("a:1:{}", item["text"].as_str().unwrap()));
+            assert!(shown.iter().all(|word| outcome.text().contains(word)), "{}", outcome.text());
+        }
+        let whole = fixture.call("grep", json!({"pattern": "short", "output_mode": "content"}));
+        let matches = json!([{"path": "a", "line": 2, "text": "short"}]);
+        assert_eq!(whole.data().unwrap()["matches"], matches);
+    }
+}
+
+#[test]
+fn the_last_line_of_a_multiline_match_shows_where_it_ends() {
+    let fixture = Fixture::new();
+    let side = "-".repeat(3000);
+    fixture.write("a", format!("{side}open{side}\n{side}close{side}\n"));
+    let rows = content(&fixture, json!({"pattern": "open.*close", "multiline": true}));
+    let (first, last) = rows.split_once('\n').unwrap();
+    assert!(first.contains("open") && last.contains("close"), "{rows}");
+}
+
+#[test]
+fn a_large_pattern_finds_the_same_lines_as_a_small_one() {
+    let fixture = Fixture::new();
+    let line = |n: usize| format!("{}{}\n", "é-".repeat(n % 5 * 300), ["ab", "", "a b"][n % 3]);
+    fixture.write("a", (0..30).map(line).collect::<String>());
+    for multiline in [false, true] {
+        for pattern in ["ab$", "^$", r"\ba\s+b\b", "-[^a]*a b"] {
+            let rows = |pattern: &str| {
+                let mut args = json!({"pattern": pattern, "multiline": multiline});
+                args["output_mode"] = "count".into();
+                fixture.text("grep", args)
+            };
+            assert_ne!(rows(pattern), "(no matches)");
+            // The text is searched in pieces, which are the shorter the larger the pattern is.
+            assert_eq!(rows(&format!("{pattern}|z{{3000}}")), rows(pattern), "{pattern}");
+        }
+    }
+}
+
+#[test]
+fn an_accent_matches_whether_composed_or_combining() {
+    let fixture = Fixture::new();
+    for spellings in [
+        &["caf\u{e9}", "cafe\u{301}"][..],
+        &["vi\u{1ec7}t", "vie\u{323}\u{302}t", "vi\u{ea}\u{323}t", "vi\u{1eb9}\u{302}t"],
+        &["\u{d55c}", "\u{1112}\u{1161}\u{11ab}"],
+    ] {
+        fixture.write("a", spellings.join("\n") + "\ncafe\nviet\n\u{d558}");
+        let rows = (1..).zip(spellings).map(|(number, text)| format!("a:{number}:{text}"));
+        let rows = rows.collect::<Vec<_>>().join("\n");
+        for typed in spellings {
+            assert_eq!(content(&fixture, json!({"pattern": typed, "literal": true})), rows);
+            let upper = format!("^{}$", typed.to_uppercase());
+            assert_eq!(content(&fixture, json!({"pattern": upper, "ignore_case": true})), rows);
+        }
+    }
+    fixture.write("a", "\u{e9}\u{e9}\ne\u{301}e\u{301}\n;\n");
+    for (pattern, count) in [
+        ("^\u{e9}{2}$", "a:2"),
+        ("^e\u{301}+$", "a:2"),
+        ("^[\u{e8}\u{e9}]{2}$", "a:2"),
+        ("^[e\u{301}]{2}$", "a:2"),
+        (r"\x{e9}", "a:1"),
+        ("\u{301}", "a:1"),
+        ("\u{37e}", "(no matches)"),
+    ] {
+        let args = json!({"pattern": pattern, "output_mode": "count"});
+        assert_eq!(fixture.text("grep", args), count, "{pattern}");
+    }
+}

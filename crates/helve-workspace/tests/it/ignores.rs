@@ -1,4 +1,11 @@
+use std::{collections::BTreeSet, process::Command};
+
 use helve_core::json;
+use proptest::{
+    prelude::*,
+    sample::select,
+    test_runner::{RngSeed, TestRunner},
+};
 
 use crate::fixture::Fixture;
 
@@ -55,8 +62,103 @@ fn the_glob_of_grep_only_narrows() {
         ("src", "deep/*", "src/deep/d.md"),
         ("src", "src/deep/*", "src/deep/d.md"),
         ("a.log", "*.log", "a.log"),
+        ("src", &format!("{}/src/*", fixture.root.display()), "src/c.rs"),
     ] {
         let text = fixture.text("grep", json!({"pattern": "x", "path": path, "glob": glob}));
         assert_eq!(text.replace('\n', " "), files, "{glob} in {path}");
     }
+    fixture.error("grep", json!({"pattern": "x", "path": "src", "glob": "../*"}), "invalid_input");
+}
+
+#[test]
+fn braces_in_a_rule_are_plain_text() {
+    let fixture = Fixture::new();
+    fixture.write(".gitignore", "{{project}}/\nx.{a,b}\n");
+    for path in ["{{project}}/x", "project/x", "x.a", "x.{a,b}"] {
+        fixture.write(path, "x");
+    }
+    assert_eq!(found(&fixture, "."), "project/x x.a");
+}
+
+#[test]
+fn ten_thousand_rules_all_apply() {
+    let fixture = Fixture::new();
+    let rules: String = (0..10_000).map(|n| format!("**/gen{n}/**/x*.[oa]\n")).collect();
+    fixture.write(".gitignore", rules + "!x-kept.o\n");
+    for path in ["gen0/x.o", "a/gen9999/b/x1.a", "gen10000/x.o", "gen5/x.c", "gen5/x-kept.o"] {
+        fixture.write(path, "x");
+    }
+    assert_eq!(found(&fixture, "."), "gen10000/x.o gen5/x-kept.o gen5/x.c");
+}
+
+#[test]
+fn rules_over_a_limit_are_reported_and_the_others_apply() {
+    let fixture = Fixture::new();
+    fixture.write("x.log", "x").write("x", "x");
+    for (more, reason) in [
+        ("**/".repeat(40) + "y", "rules with too many `*`: 1, from line 2"),
+        ("y\n".repeat(100_000), "its rules from line 100001 on; the limit is 100000"),
+        ("y".repeat(8 << 20), "its rules after the first 8388608 bytes"),
+    ] {
+        fixture.write(".gitignore", format!("*.log\n{more}"));
+        let note = format!("[... 1 skipped: \".gitignore\" ({reason}) ...]");
+        assert_eq!(found(&fixture, "."), format!("x {note}"));
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn the_files_found_are_those_that_git_lists() {
+    if Command::new("git").arg("--version").output().is_err() {
+        assert!(std::env::var_os("CI").is_none(), "this test needs git");
+        return eprintln!("skipped: git is not installed");
+    }
+    let fixture = Fixture::new();
+    let git = |args: &str| {
+        let mut git = Command::new("git");
+        git.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
+        git.env("GIT_CONFIG_NOSYSTEM", "1").args(["-c", "core.ignoreCase=false"]);
+        let output = git.current_dir(&fixture.root).args(args.split(' ')).output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap()
+    };
+    git("init -q");
+    for dir in ["", "a/", "a/b/", "a/b/a/", "b/", "{a,b}/", "[a]/"] {
+        for name in ["ab", "c", "a.o", "é", "1", "#c", "!c", "c ", "$c", "{{c}}"] {
+            fixture.write(&format!("{dir}{name}"), "");
+        }
+    }
+    let names: Vec<_> =
+        r"a b c ab * ** ? ?? a* *b *.o *a* é [a] \[a] [!a] [^a]b [a-c] [c-a] []a] [a
+        [[:digit:]] {a,b} {{c}} #c \#c \!c $c c\"
+            .split_whitespace()
+            .chain([r"c\ "])
+            .collect();
+    let rule = (
+        select(&["", "", "/", "!", "!/"][..]),
+        prop::collection::vec(select(names), 1..4),
+        select(&["\n", "\n", "/\n", " \n", "\r\n"][..]),
+    );
+    let rule = rule.prop_map(|(start, names, end)| format!("{start}{}{end}", names.join("/")));
+    // Short files and long ones are matched in different ways.
+    let file = prop_oneof![0..4usize, 17..30usize]
+        .prop_flat_map(move |length| prop::collection::vec(rule.clone(), length))
+        .prop_map(|rules| rules.concat());
+    let config = ProptestConfig {
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Default::default()
+    };
+    let checked = TestRunner::new(config).run(&[file.clone(), file.clone(), file], |files| {
+        for (path, rules) in [".git/info/exclude", ".gitignore", "a/.gitignore"].iter().zip(files) {
+            fixture.write(path, rules);
+        }
+        let listed = git("ls-files -z --others --exclude-standard");
+        let outcome = fixture.call("glob", json!({"pattern": "**"}));
+        let files = outcome.data().unwrap()["files"].as_array().unwrap();
+        let files: BTreeSet<_> = files.iter().map(|file| file.as_str().unwrap()).collect();
+        prop_assert_eq!(files, listed.split_terminator('\0').collect::<BTreeSet<_>>());
+        Ok(())
+    });
+    checked.unwrap();
 }

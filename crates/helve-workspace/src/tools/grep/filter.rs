@@ -4,7 +4,10 @@ use std::path::{Path, PathBuf};
 
 use helve_core::ToolResult;
 
-use crate::fs::{PathPattern, Resolved};
+use crate::{
+    error,
+    fs::{PathPattern, Resolved},
+};
 
 #[derive(Clone)]
 pub(super) struct Filter {
@@ -15,11 +18,17 @@ pub(super) struct Filter {
 }
 
 impl Filter {
-    pub(super) fn new(glob: Option<&str>, start: &Resolved) -> ToolResult<Self> {
+    pub(super) fn new(glob: Option<&str>, start: &Resolved, root: &Path) -> ToolResult<Self> {
         let Some(given) = glob.filter(|glob| !glob.is_empty()) else {
             return Ok(Self { pattern: None, excludes: false, from_root: None });
         };
         let glob = given.strip_prefix('!').unwrap_or(given);
+        if glob.split('/').any(|name| name == "..") {
+            return Err(error::bad_pattern(given, "has `..`. Give the directory as `path`."));
+        }
+        // What follows the root's own path starts with a slash, and so is anchored.
+        let root = root.to_str().filter(|root| *root != "/" && Path::new(glob).starts_with(root));
+        let glob = root.and_then(|root| glob.strip_prefix(root)).unwrap_or(glob);
         let anchored = glob.trim_end_matches('/').contains('/');
         let depth = if anchored { "" } else { "**/" };
         let pattern = Some(PathPattern::new(&format!("{depth}{glob}"), given)?);

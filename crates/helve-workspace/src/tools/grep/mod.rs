@@ -4,12 +4,16 @@
 //! only the files that the page could show, and their lines only while those are few. When they
 //! are many, the page comes from a small part of the files, which are searched again.
 
+mod accents;
 mod filter;
 mod lines;
+mod long;
+mod matcher;
 mod query;
 mod rows;
 mod search;
 mod tally;
+mod window;
 
 use std::{io, sync::Arc};
 
@@ -92,10 +96,10 @@ pub(super) fn tool(config: Arc<Config>) -> Tool {
 }
 
 fn grep(config: &Config, args: &Args, ctx: &Context) -> ToolResult<Outcome> {
-    let query = Query::new(config, args, ctx.cancellation())?;
-    let start = config.root.resolve(args.path.as_deref().unwrap_or("."))?;
-    let filter = Filter::new(args.glob.as_deref(), &start)?;
     let mut listing = Listing::new(config, ctx, args.offset, args.head_limit);
+    let query = Query::new(config, args, listing.capacity(), ctx.cancellation())?;
+    let start = config.root.resolve(args.path.as_deref().unwrap_or("."))?;
+    let filter = Filter::new(args.glob.as_deref(), &start, config.root.path())?;
     let (tally, skipped) = search_all(config, &query, &filter, &start, listing.reach())?;
     listing.note_skipped(skipped);
     listing.set("binary_files", tally.binary_files);

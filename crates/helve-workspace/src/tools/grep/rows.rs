@@ -49,7 +49,11 @@ impl Rows {
                 row = render(&label, &kept[index - before..=index + after], parted);
                 listing.note(SHORTENED);
             }
-            let item = json!({"path": path, "line": line.number, "text": line.text});
+            let mut item = json!({"path": path, "line": line.number, "text": line.window.text});
+            if let Some(column) = line.window.cut_at {
+                item["truncated"] = true.into();
+                item["column"] = column.into();
+            }
             if !listing.push(row, item) {
                 return false;
             }
@@ -65,9 +69,9 @@ impl Rows {
 
 fn render(path: &str, lines: &[Line], parted: bool) -> String {
     let mut row = String::from(if parted { "--\n" } else { "" });
-    for Line { number, text, is_match } in lines {
+    for Line { number, window, is_match } in lines {
         let mark = if *is_match { ':' } else { '-' };
-        let _ = writeln!(row, "{path}{mark}{number}{mark}{text}");
+        let _ = writeln!(row, "{path}{mark}{number}{mark}{}", window.text);
     }
     row.pop();
     row

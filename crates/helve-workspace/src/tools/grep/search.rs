@@ -5,12 +5,12 @@ use std::{
     io::{self, Read},
 };
 
-use grep_regex::RegexMatcher;
 use grep_searcher::{Searcher, SearcherBuilder, Sink, SinkMatch};
 
 use super::{
     Mode,
     lines::{Collector, Lines},
+    matcher::Matcher,
     query::Query,
 };
 use crate::text::{self, Binary, Decoder, Encoding, TextReader};
@@ -29,8 +29,7 @@ pub(super) enum Searched {
 
 /// One thread's searchers.
 pub(super) struct Search<'a> {
-    /// A clone, which has its own cache.
-    matcher: RegexMatcher,
+    matcher: Matcher<'a>,
     counting: Searcher,
     collecting: Searcher,
     source: Source<'a>,
@@ -59,7 +58,7 @@ impl<'a> Search<'a> {
         lines: &mut Lines,
         count_all: bool,
     ) -> io::Result<Searched> {
-        let sink = Collector { lines, matcher: &self.matcher, count_all };
+        let sink = Collector { lines, query: self.source.query, matcher: &self.matcher, count_all };
         let searched = self.source.search(&mut self.collecting, &self.matcher, file, sink)?;
         if let Searched::Text { lossy } = searched {
             lines.lossy = lossy;
@@ -79,7 +78,7 @@ impl Source<'_> {
     fn search(
         &mut self,
         searcher: &mut Searcher,
-        matcher: &RegexMatcher,
+        matcher: &Matcher<'_>,
         file: &File,
         sink: impl Sink<Error = io::Error>,
     ) -> io::Result<Searched> {
