@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, ops::Range};
 
-use helve_core::{ToolError, json};
+use helve_core::{ToolError, code::INVALID_INPUT, json};
 
 use super::Tier;
 use crate::{code, error, page::LINE_TRUNCATED};
@@ -79,6 +79,16 @@ pub(super) fn already_made(path: &str, text: &str, hit: Range<usize>) -> ToolErr
     let predicate = "does not have old_string exactly, and the edit would leave the nearest text \
                      as it already is:";
     showing(path, predicate, text, lines_of(text, hit))
+}
+
+pub(super) fn splits_character(path: &str, text: &str, start: usize) -> ToolError {
+    let predicate = format!(
+        "is not valid UTF-8, and at line {} old_string may start in the middle of a two-byte \
+         character. Start it one character earlier, or first convert the file to UTF-8 with a \
+         command such as iconv.",
+        line_at(text, start)
+    );
+    error::about(INVALID_INPUT, path, &predicate)
 }
 
 fn has_combining_accent(text: &str) -> bool {

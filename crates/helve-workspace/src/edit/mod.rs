@@ -13,7 +13,10 @@ mod tier;
 use helve_core::{ToolResult, Value, code::INVALID_INPUT, json};
 
 use self::tier::Tier;
-use crate::{error, text::Document};
+use crate::{
+    error,
+    text::{Document, Encoding, Unencodable},
+};
 
 /// What the caller asked for, with LF for CRLF as in the document's text.
 pub(crate) struct Edit {
@@ -30,8 +33,8 @@ pub(crate) struct Made {
     line: usize,
     /// Absent for a literal match.
     tier: Option<Tier>,
-    /// Text beyond ASCII went into a file whose encoding is a guess.
-    guessed_encoding: bool,
+    /// The legacy encoding in which text beyond ASCII was stored.
+    legacy: Option<Encoding>,
     /// An LF went into a file that had only CR.
     mixed_breaks: bool,
 }
@@ -42,10 +45,11 @@ impl Made {
         let tolerant = self.tier.map(|tier| {
             format!("tolerant match at line {}, ignoring {}", self.line, tier.ignores())
         });
-        let guessed = "the file is not UTF-8, so new text is stored as Windows-1252";
-        let mixed = "the file had CR but no LF, and now has both";
-        let others = [self.guessed_encoding.then_some(guessed), self.mixed_breaks.then_some(mixed)];
-        tolerant.into_iter().chain(others.into_iter().flatten().map(str::to_owned))
+        let legacy = self.legacy.map(|encoding| {
+            format!("the file is not UTF-8, so new text is stored as {}", encoding.name())
+        });
+        let mixed = self.mixed_breaks.then(|| "the file had CR but no LF, and now has both".into());
+        [tolerant, legacy, mixed].into_iter().flatten()
     }
 
     pub(crate) fn data(&self) -> Value {
@@ -73,7 +77,7 @@ impl Edit {
                 "was not changed: old_string is empty. To create a file, use write_file."
             } else {
                 "was not changed: old_string and new_string are the same. CRLF counts as LF; to \
-                 convert line endings, use write_file."
+                 convert line endings, use a command."
             };
             return Err(error::about(INVALID_INPUT, path, predicate));
         }
@@ -121,6 +125,12 @@ impl Edit {
     }
 }
 
+/// The document with `new` for all of its text, where the lines that stay keep their bytes.
+pub(crate) fn replace_text(document: &Document, new: &str) -> Result<Document, Unencodable> {
+    let splices = narrow::splices(document, std::iter::once(0), document.text(), new);
+    document.splice(splices, document.commonest_ending())
+}
+
 struct Target<'a> {
     document: &'a Document,
     path: &'a str,
@@ -154,13 +164,16 @@ impl Target<'_> {
             return Err(too_large(least.saturating_add(kept as u64)));
         }
         let line = miss::line_at(document.text(), starts.clone().next().unwrap_or(0));
-        let guessed_encoding = document.is_legacy() && !new.is_ascii();
+        if let Some(start) = document.first_split(starts.clone()) {
+            return Err(miss::splits_character(path, document.text(), start));
+        }
+        let legacy = Some(document.encoding()).filter(|found| found.is_legacy() && !new.is_ascii());
         let mixed_breaks = new.contains('\n') && document.is_cr_only();
         let splices = narrow::splices(document, starts, old, new);
         let document = document.splice(splices, ending).map_err(|cause| cause.error(path))?;
         match document.bytes().len() as u64 {
             size if size > limit => Err(too_large(size)),
-            _ => Ok((document, Made { replacements, line, tier, guessed_encoding, mixed_breaks })),
+            _ => Ok((document, Made { replacements, line, tier, legacy, mixed_breaks })),
         }
     }
 }

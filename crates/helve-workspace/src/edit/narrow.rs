@@ -10,11 +10,11 @@ pub(super) fn splices(
     old: &str,
     new: &str,
 ) -> impl Iterator<Item = Splice> {
-    let lossy = document.is_lossy();
-    let within_line = plan(old, new, lossy);
+    let reversible = document.is_reversible();
+    let within_line = plan(old, new, reversible);
     // A match that reaches the end of a line takes the ending in, so that the ending stays with
     // that line when others are put after it.
-    let to_line_end = plan(&format!("{old}\n"), &format!("{new}\n"), lossy);
+    let to_line_end = plan(&format!("{old}\n"), &format!("{new}\n"), reversible);
     let mut starts = starts.peekable();
     let placed = std::iter::from_fn(move || {
         let start = starts.next()?;
@@ -30,9 +30,21 @@ pub(super) fn splices(
 }
 
 /// The splices that turn `old` into `new`.
-fn plan(old: &str, new: &str, lossy: bool) -> Vec<Splice> {
-    let [old, new] = [old, new].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
-    let (mut splices, mut at, mut passed) = (Vec::new(), 0, 0);
+fn plan(old: &str, new: &str, reversible: bool) -> Vec<Splice> {
+    // Equal lines at the ends are passed over first, since a whole file has too many to list.
+    let [mut old, mut new] = [old, new].map(|text| text.split_inclusive('\n'));
+    let mut at = 0;
+    while let Some(line) = old.clone().next().filter(|line| new.clone().next() == Some(line)) {
+        at += line.len();
+        old.next();
+        new.next();
+    }
+    while old.clone().next_back().is_some_and(|line| new.clone().next_back() == Some(line)) {
+        old.next_back();
+        new.next_back();
+    }
+    let [old, new] = [old, new].map(Iterator::collect::<Vec<_>>);
+    let (mut splices, mut passed) = (Vec::new(), 0);
     for difference in align(&old, &new) {
         at += old[passed..difference.old.start].iter().map(|line| line.len()).sum::<usize>();
         passed = difference.old.end;
@@ -45,17 +57,16 @@ fn plan(old: &str, new: &str, lossy: bool) -> Vec<Splice> {
                 Some((_, others)) => others.get(index).unwrap_or(&""),
                 None => "",
             });
-            plan_line(at, old, new, lossy, &mut splices);
+            plan_line(at, old, new, reversible, &mut splices);
             at += old.len();
         }
     }
     splices
 }
 
-fn plan_line(at: usize, old: &str, new: &str, lossy: bool, splices: &mut Vec<Splice>) {
+fn plan_line(at: usize, old: &str, new: &str, reversible: bool, splices: &mut Vec<Splice>) {
     let (old, new) = old.strip_suffix('\n').zip(new.strip_suffix('\n')).unwrap_or((old, new));
-    // Valid text encodes back to the bytes that it came from.
-    if !lossy || old.is_ascii() {
+    if reversible || old.is_ascii() {
         splices.push(Splice { range: at..at + old.len(), text: new.to_owned() });
         return;
     }

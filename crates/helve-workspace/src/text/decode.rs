@@ -1,17 +1,16 @@
 //! Decoding, a chunk at a time, to UTF-8 with LF line endings.
 
-use encoding_rs::{UTF_16BE, UTF_16LE, WINDOWS_1252};
+use encoding_rs::{CoderResult, UTF_8};
 
 use super::Encoding;
 
-/// Drops the BOM, decodes UTF-16, turns CRLF into LF, and reads any byte that is not valid UTF-8
-/// as Windows-1252, which gives every byte a character of its own.
+/// Drops the BOM, turns CRLF into LF, and gives U+FFFD for what is not valid in the encoding.
 pub(crate) struct Decoder {
-    utf16: Option<encoding_rs::Decoder>,
+    codec: encoding_rs::Decoder,
+    /// Whether all so far was valid UTF-8 that went past `codec`, which therefore holds nothing.
+    bypassed: bool,
     bom_left: usize,
     keep_cr: bool,
-    /// The start of a UTF-8 character whose end is in the next chunk.
-    partial: Vec<u8>,
     /// The last chunk ended in a CR, which is held back in case LF follows.
     held_cr: bool,
     lossy: bool,
@@ -28,17 +27,11 @@ enum Breaks {
 
 impl Decoder {
     pub(crate) fn new(encoding: Encoding) -> Self {
-        let utf16 = match encoding {
-            Encoding::Utf16Le => Some(UTF_16LE.new_decoder_without_bom_handling()),
-            Encoding::Utf16Be => Some(UTF_16BE.new_decoder_without_bom_handling()),
-            Encoding::Utf8 | Encoding::Utf8Bom => None,
-        };
-        let bom_left = encoding.bom().len();
         Self {
-            utf16,
-            bom_left,
+            codec: encoding.codec().new_decoder_without_bom_handling(),
+            bypassed: encoding.codec() == UTF_8,
+            bom_left: encoding.bom().len(),
             keep_cr: false,
-            partial: Vec::new(),
             held_cr: false,
             lossy: false,
             breaks: Breaks::None,
@@ -83,30 +76,19 @@ impl Decoder {
         self.bom_left -= bom;
         let chunk = &chunk[bom..];
         scratch.clear();
-        let plain = self.utf16.is_none()
-            && self.partial.is_empty()
-            && encoding_rs::Encoding::utf8_valid_up_to(chunk) == chunk.len();
+        self.bypassed =
+            self.bypassed && encoding_rs::Encoding::utf8_valid_up_to(chunk) == chunk.len();
+        let plain = self.bypassed;
         if plain && !self.held_cr && (self.keep_cr || memchr::memchr(b'\r', chunk).is_none()) {
             return chunk;
         }
         if std::mem::take(&mut self.held_cr) {
             scratch.push(b'\r');
         }
-        if let Some(utf16) = &mut self.utf16 {
-            let start = scratch.len();
-            // A unit of two bytes takes at most three, and a few may be left from the last chunk.
-            scratch.resize(start + chunk.len() * 2 + 16, 0);
-            let (_, _, written, replaced) =
-                utf16.decode_to_utf8(chunk, &mut scratch[start..], last);
-            scratch.truncate(start + written);
-            self.lossy |= replaced;
-        } else if plain {
+        if plain {
             scratch.extend_from_slice(chunk);
-        } else if self.partial.is_empty() {
-            self.push_mixed(chunk, last, scratch);
         } else {
-            let joined = [&std::mem::take(&mut self.partial), chunk].concat();
-            self.push_mixed(&joined, last, scratch);
+            self.push_decoded(chunk, last, scratch);
         }
         if !self.keep_cr {
             self.held_cr = !last && scratch.pop_if(|byte| *byte == b'\r').is_some();
@@ -115,20 +97,18 @@ impl Decoder {
         scratch
     }
 
-    fn push_mixed(&mut self, bytes: &[u8], last: bool, text: &mut Vec<u8>) {
-        let (valid, rest) = bytes.split_at(encoding_rs::Encoding::utf8_valid_up_to(bytes));
-        text.extend_from_slice(valid);
-        let mut runs = rest.utf8_chunks().peekable();
-        while let Some(run) = runs.next() {
-            text.extend_from_slice(run.valid().as_bytes());
-            let invalid = run.invalid();
-            if !last && runs.peek().is_none() {
-                self.partial = invalid.to_owned();
-            } else if !invalid.is_empty() {
-                self.lossy = true;
-                text.extend_from_slice(
-                    WINDOWS_1252.decode_without_bom_handling(invalid).0.as_bytes(),
-                );
+    /// Goes by steps, since room for the worst case would be three times a whole file.
+    fn push_decoded(&mut self, mut bytes: &[u8], last: bool, text: &mut Vec<u8>) {
+        let mut step = [0; 8192];
+        text.reserve(bytes.len());
+        loop {
+            let (result, read, written, replaced) =
+                self.codec.decode_to_utf8(bytes, &mut step, last);
+            text.extend_from_slice(&step[..written]);
+            self.lossy |= replaced;
+            bytes = &bytes[read..];
+            if result == CoderResult::InputEmpty {
+                return;
             }
         }
     }
@@ -180,7 +160,9 @@ mod tests {
         #[test]
         fn chunk_size_never_changes_the_text(
             bytes in prop::collection::vec(select(&b"a\r\n\xC3\xA9\xE2\x82\xF0\x9F\xD8\xDC"[..]), 0..30),
-            encoding in select(&[Encoding::Utf8, Encoding::Utf16Le][..]),
+            encoding in select(vec![
+                Encoding::Utf8, Encoding::Utf16Le, Encoding::Legacy(encoding_rs::SHIFT_JIS),
+            ]),
             size in 1..9usize,
         ) {
             prop_assert_eq!(decode(encoding, &bytes, size), decode(encoding, &bytes, 100));

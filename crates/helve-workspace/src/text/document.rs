@@ -1,12 +1,15 @@
 //! A whole file as text that can be changed without touching the rest of its bytes.
 
-use std::ops::Range;
+use std::{cell::OnceCell, collections::HashSet, ops::Range};
 
-use encoding_rs::WINDOWS_1252;
+use encoding_rs::{BIG5, DecoderResult, EUC_KR, GBK, SHIFT_JIS, WINDOWS_1252};
 use helve_core::{ToolError, code::INVALID_INPUT};
 
 use super::{Binary, Decoder, Encoding, detect};
 use crate::error;
+
+/// With fewer bytes of text beyond ASCII than this, the detector often names the wrong encoding.
+const MIN_EVIDENCE_BYTES: usize = 8;
 
 /// A file's bytes beside the text that `read_file` shows for them: no BOM, and LF for CRLF.
 ///
@@ -14,11 +17,22 @@ use crate::error;
 /// so nothing depends on decoding being reversible.
 #[derive(Debug)]
 pub(crate) struct Document {
-    bytes: Vec<u8>,
+    /// Absent if they are the text's own, as in most files.
+    bytes: Option<Vec<u8>>,
     text: String,
     encoding: Encoding,
     lossy: bool,
-    legacy: bool,
+    doubt: OnceCell<Doubt>,
+}
+
+/// How the encoding that was detected may be the wrong one.
+#[derive(Debug, Default)]
+struct Doubt {
+    /// The bytes are valid in another encoding too, whose characters can end in an ASCII byte.
+    double_byte: bool,
+    /// If too little speaks for the encoding, the only characters beyond ASCII that may be added:
+    /// those that the file has.
+    known: Option<HashSet<char>>,
 }
 
 /// One line of a [`Document`].
@@ -42,20 +56,35 @@ pub(crate) struct Splice {
 /// New text that a file cannot hold.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Unencodable {
-    /// A character that Windows-1252 lacks.
-    Character(char),
+    /// A character that the encoding lacks.
+    Character(char, Encoding),
+    /// Text beyond ASCII, where the encoding cannot be told.
+    Unsure,
+    /// U+FFFD, which would take the place of the broken bytes that it is shown for.
+    Replacement,
     /// Anything after the stray last byte of a UTF-16 file, where it would be out of step.
     AfterHalfUnit,
 }
 
 impl Unencodable {
     pub(crate) fn error(self, path: &str) -> ToolError {
+        let convert = "or first convert the file to UTF-8 with a command such as iconv.";
         let predicate = match self {
-            Self::Character(character) => format!(
-                "is not UTF-8, so new text is stored as Windows-1252, which has no U+{:04X}. Use \
-                 an escape or another character, or convert the file to UTF-8 first.",
+            Self::Character(character, encoding) => format!(
+                "looks like {}, which has no U+{:04X}. Use an escape or another character, \
+                 {convert}",
+                encoding.name(),
                 u32::from(character)
             ),
+            Self::Unsure => format!(
+                "is not valid UTF-8, and has too little text to tell its encoding, so the new text \
+                 might not read back as written. Add only ASCII, {convert}"
+            ),
+            Self::Replacement => {
+                "has invalid bytes, shown as U+FFFD, which writing that character \
+                                  would destroy. Use edit_file on the text beside them."
+                    .to_owned()
+            }
             Self::AfterHalfUnit => {
                 "is UTF-16 that ends in half a character. Replace its last U+FFFD too.".to_owned()
             }
@@ -67,36 +96,39 @@ impl Unencodable {
 impl Document {
     pub(crate) fn new(bytes: Vec<u8>) -> Result<Self, Binary> {
         let encoding = detect(&bytes)?;
-        let mut document = Self::decode(bytes, encoding);
-        // One stray byte does not make a UTF-8 file a legacy one, nor the reverse.
-        if document.lossy && encoding == Encoding::Utf8 {
-            let (mut wide, mut stray) = (0, 0);
-            for run in document.bytes.utf8_chunks() {
-                wide += run.valid().bytes().filter(|byte| *byte >= 0xC0).count();
-                stray += run.invalid().len();
-            }
-            document.legacy = stray > wide;
-        }
-        Ok(document)
+        Ok(Self::decode(bytes, encoding))
     }
 
-    fn decode(bytes: Vec<u8>, encoding: Encoding) -> Self {
-        let (mut decoder, mut scratch) = (Decoder::new(encoding), Vec::new());
-        let text = String::from_utf8_lossy(decoder.decode(&bytes, true, &mut scratch)).into_owned();
-        Self { text, encoding, lossy: decoder.is_lossy(), legacy: false, bytes }
+    fn decode(mut bytes: Vec<u8>, encoding: Encoding) -> Self {
+        let doubt = OnceCell::new();
+        if encoding == Encoding::Utf8 && memchr::memmem::find(&bytes, b"\r\n").is_none() {
+            match String::from_utf8(bytes) {
+                Ok(text) => return Self { bytes: None, text, encoding, lossy: false, doubt },
+                Err(invalid) => bytes = invalid.into_bytes(),
+            }
+        }
+        let (mut decoder, mut text) = (Decoder::new(encoding), Vec::new());
+        let length = decoder.decode(&bytes, true, &mut text).len();
+        if text.is_empty() {
+            text.extend_from_slice(&bytes[bytes.len() - length..]);
+        }
+        let text = String::from_utf8(text)
+            .unwrap_or_else(|invalid| String::from_utf8_lossy(invalid.as_bytes()).into_owned());
+        Self { bytes: Some(bytes), text, encoding, lossy: decoder.is_lossy(), doubt }
     }
 
     pub(crate) fn bytes(&self) -> &[u8] {
-        &self.bytes
+        self.bytes.as_deref().unwrap_or(self.text.as_bytes())
     }
 
     pub(crate) fn into_bytes(self) -> Vec<u8> {
-        self.bytes
+        self.bytes.unwrap_or_else(|| self.text.into_bytes())
     }
 
-    /// Whether any bytes are not valid in the encoding.
-    pub(crate) fn is_lossy(&self) -> bool {
-        self.lossy
+    /// Whether any of the text is sure to encode back to the bytes that it came from. Broken bytes
+    /// do not, and a legacy encoding may have two codes for one character.
+    pub(crate) fn is_reversible(&self) -> bool {
+        !self.lossy && !self.encoding.is_legacy()
     }
 
     pub(crate) fn text(&self) -> &str {
@@ -105,11 +137,6 @@ impl Document {
 
     pub(crate) fn encoding(&self) -> Encoding {
         self.encoding
-    }
-
-    /// Whether new text is stored as Windows-1252.
-    pub(crate) fn is_legacy(&self) -> bool {
-        self.legacy
     }
 
     /// The lines. The BOM and their bytes, in order, are the whole file.
@@ -135,7 +162,7 @@ impl Document {
 
     /// The ending for new lines: LF, unless more lines end in CRLF.
     pub(crate) fn commonest_ending(&self) -> &'static str {
-        if memchr::memchr(b'\r', &self.bytes).is_none() {
+        if memchr::memchr(b'\r', self.bytes()).is_none() {
             return "\n";
         }
         let lead: isize = self.lines().map(|line| [0, -1, 1][line.ending.len()]).sum();
@@ -144,22 +171,62 @@ impl Document {
 
     /// Appends `text` in the file's encoding, with its line endings as they are.
     pub(crate) fn encode(&self, text: &str, bytes: &mut Vec<u8>) -> Result<(), Unencodable> {
-        match self.encoding {
-            _ if text.is_empty() => {}
-            Encoding::Utf16Le | Encoding::Utf16Be if bytes.len() % 2 == 1 => {
-                return Err(Unencodable::AfterHalfUnit);
-            }
-            _ if self.legacy => {
-                let (encoded, _, unmappable) = WINDOWS_1252.encode(text);
-                let lacks = |c: &char| WINDOWS_1252.encode(c.encode_utf8(&mut [0; 4])).2;
-                if unmappable && let Some(character) = text.chars().find(lacks) {
-                    return Err(Unencodable::Character(character));
-                }
-                bytes.extend_from_slice(&encoded);
-            }
-            encoding => encoding.encode(text, bytes),
+        if !text.is_empty() && self.encoding.is_utf16() && bytes.len() % 2 == 1 {
+            return Err(Unencodable::AfterHalfUnit);
         }
-        Ok(())
+        if self.lossy && text.contains(char::REPLACEMENT_CHARACTER) {
+            return Err(Unencodable::Replacement);
+        }
+        self.encoding.encode(text, bytes).map_err(|c| Unencodable::Character(c, self.encoding))?;
+        match &self.doubt().known {
+            Some(known) if text.chars().any(|c| !c.is_ascii() && !known.contains(&c)) => {
+                Err(Unencodable::Unsure)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The first of some offsets in the text, which ascend, that may be in the middle of a character
+    /// whose second byte is shown as ASCII.
+    pub(crate) fn first_split(&self, mut offsets: impl Iterator<Item = usize>) -> Option<usize> {
+        if self.is_reversible() || self.encoding.is_utf16() {
+            return None;
+        }
+        let (mut cursor, bytes) = (Cursor::new(self), self.bytes());
+        let double_byte = self.encoding.is_legacy() && !self.encoding.codec().is_single_byte();
+        offsets.find(|&offset| {
+            if double_byte {
+                // Half a character would join with whatever is put after it.
+                return self.text[..offset].ends_with(char::REPLACEMENT_CHARACTER);
+            }
+            let (before, after) = bytes.split_at(cursor.seek(offset));
+            matches!((before.last(), after.first()), (Some(0x81..), Some(0x40..=0x7E)))
+                && self.doubt().double_byte
+        })
+    }
+
+    fn doubt(&self) -> &Doubt {
+        self.doubt.get_or_init(|| {
+            if self.is_reversible() || !self.encoding.bom().is_empty() {
+                return Doubt::default();
+            }
+            let bytes = self.bytes();
+            let double_byte = [SHIFT_JIS, GBK, BIG5, EUC_KR].iter().any(|codec| {
+                let mut lines = bytes.split(|byte| *byte == b'\n');
+                lines.all(|line| !codec.decode_without_bom_handling(line).1)
+            });
+            let unsure = match self.encoding {
+                // What the detector names unless something speaks against it.
+                Encoding::Legacy(codec) if codec == WINDOWS_1252 => false,
+                Encoding::Legacy(codec) => {
+                    let width = if codec.is_single_byte() { 1 } else { 2 };
+                    self.text.chars().filter(|c| !c.is_ascii()).count() * width < MIN_EVIDENCE_BYTES
+                }
+                _ => double_byte,
+            };
+            let known = unsure.then(|| self.text.chars().filter(|c| !c.is_ascii()).collect());
+            Doubt { double_byte, known }
+        })
     }
 
     /// The document after `splices`, which are in order and do not overlap. Each LF in their text
@@ -169,15 +236,28 @@ impl Document {
         splices: impl IntoIterator<Item = Splice>,
         ending: &str,
     ) -> Result<Self, Unencodable> {
-        let mut bytes = Vec::with_capacity(self.bytes.len());
+        let (old, mut only_ascii) = (self.bytes(), true);
+        let mut bytes = Vec::with_capacity(old.len());
         let (mut cursor, mut copied) = (Cursor::new(self), 0);
         for Splice { range, text } in splices {
-            bytes.extend_from_slice(&self.bytes[copied..cursor.seek(range.start)]);
+            bytes.extend_from_slice(&old[copied..cursor.seek(range.start)]);
             self.encode(&text.replace('\n', ending), &mut bytes)?;
+            only_ascii &= text.is_ascii();
             copied = cursor.seek(range.end);
         }
-        bytes.extend_from_slice(&self.bytes[copied..]);
-        Ok(Self { legacy: self.legacy, ..Self::decode(bytes, self.encoding) })
+        bytes.extend_from_slice(&old[copied..]);
+        // The next reader detects the encoding afresh, and must see what was written.
+        if self.encoding.is_legacy() && !only_ascii && !self.reads_back(&bytes) {
+            return Err(Unencodable::Unsure);
+        }
+        Ok(Self::decode(bytes, self.encoding))
+    }
+
+    fn reads_back(&self, bytes: &[u8]) -> bool {
+        detect(bytes).is_ok_and(|found| {
+            let text = |encoding: Encoding| encoding.codec().decode_without_bom_handling(bytes).0;
+            found == self.encoding || text(found) == text(self.encoding)
+        })
     }
 
     /// How many bytes an ASCII character takes.
@@ -200,15 +280,17 @@ impl<'a> Cursor<'a> {
 
     /// Moves on to an offset in the text, and gives the offset in the bytes.
     fn seek(&mut self, offset: usize) -> usize {
-        let Document { bytes, text, encoding, .. } = self.document;
-        let passed = &text[self.text..offset];
-        self.text = offset;
-        if !encoding.is_utf16() && bytes[self.byte..].starts_with(passed.as_bytes()) {
+        let Document { text, encoding, .. } = self.document;
+        let bytes = self.document.bytes();
+        let passed = &text[self.text.min(offset)..offset];
+        let same = if encoding.is_legacy() { passed.is_ascii() } else { !encoding.is_utf16() };
+        if same && bytes[self.byte..].starts_with(passed.as_bytes()) {
+            self.text += passed.len();
             self.byte += passed.len();
             return self.byte;
         }
-        for character in passed.chars() {
-            let rest = &bytes[self.byte..];
+        while let Some(character) = text[self.text.min(offset)..offset].chars().next() {
+            let (rest, mut shown) = (&bytes[self.byte..], character.len_utf8());
             self.byte += match (encoding, character, rest) {
                 (Encoding::Utf16Le, '\n', [b'\r', ..])
                 | (Encoding::Utf16Be, '\n', [_, b'\r', ..]) => 4,
@@ -217,11 +299,15 @@ impl<'a> Cursor<'a> {
                 }
                 (_, '\n', [b'\r', ..]) => 2,
                 (_, '\0'..='\x7F', _) => 1,
-                _ if rest.starts_with(character.encode_utf8(&mut [0; 4]).as_bytes()) => {
-                    character.len_utf8()
+                _ if encoding.codec().is_single_byte() => 1,
+                (Encoding::Utf8 | Encoding::Utf8Bom, ..='\u{FFFC}' | '\u{FFFE}'.., _) => shown,
+                _ => {
+                    let (read, written) = first_code(*encoding, rest);
+                    shown = written;
+                    read
                 }
-                _ => 1,
             };
+            self.text += shown;
         }
         // Half a surrogate pair and a stray byte after it decode to a single U+FFFD.
         if offset == text.len() {
@@ -229,6 +315,23 @@ impl<'a> Cursor<'a> {
         }
         self.byte
     }
+}
+
+/// The length of the first code in `bytes`, valid or not, and of its text. In Big5 that can be two
+/// characters.
+fn first_code(encoding: Encoding, bytes: &[u8]) -> (usize, usize) {
+    let mut decoder = encoding.codec().new_decoder_without_bom_handling();
+    for (at, byte) in bytes.iter().enumerate() {
+        let last = at + 1 == bytes.len();
+        match decoder.decode_to_utf8_without_replacement(&[*byte], &mut [0; 16], last) {
+            (DecoderResult::Malformed(length, _), ..) => {
+                return (length.into(), char::REPLACEMENT_CHARACTER.len_utf8());
+            }
+            (_, _, 0) => {}
+            (_, _, written) => return (at + 1, written),
+        }
+    }
+    (bytes.len(), char::REPLACEMENT_CHARACTER.len_utf8())
 }
 
 #[cfg(test)]
@@ -239,30 +342,33 @@ mod tests {
 
     proptest! {
         #![proptest_config(ProptestConfig {
-            rng_seed: RngSeed::Fixed(1), cases: 2000, ..Default::default()
+            rng_seed: RngSeed::Fixed(1), cases: 5000, ..Default::default()
         })]
 
         #[test]
         fn each_line_is_what_its_own_bytes_decode_to(
             pieces in prop::collection::vec(select(vec![
                 &b"a"[..], b"\r", b"\n", b"\r\0", b"\n\0", b"\0\r", b"\0\n", b"\xC3", b"\x83",
-                b"\xE2\x82", b"\xF0\x9F\x98\x80", b"\xD8", b"\xDC",
+                b"\xE2\x82", b"\xF0\x9F\x98\x80", b"\xD8", b"\xDC", b"\x88\x62", b"1", b"\x8F",
             ]), 0..20),
-            encoding in select(&[
+            encoding in select(vec![
                 Encoding::Utf8, Encoding::Utf8Bom, Encoding::Utf16Le, Encoding::Utf16Be,
-            ][..]),
+                Encoding::Legacy(SHIFT_JIS), Encoding::Legacy(GBK), Encoding::Legacy(BIG5),
+                Encoding::Legacy(EUC_KR), Encoding::Legacy(encoding_rs::EUC_JP),
+                Encoding::Legacy(WINDOWS_1252),
+            ]),
         ) {
             let document = Document::decode([encoding.bom(), &pieces.concat()].concat(), encoding);
             let mut end = encoding.bom().len();
             for line in document.lines() {
                 prop_assert_eq!(line.bytes.start, end);
                 end = line.bytes.end;
-                let own = [encoding.bom(), &document.bytes[line.bytes]].concat();
+                let own = [encoding.bom(), &document.bytes()[line.bytes]].concat();
                 let mut scratch = Vec::new();
                 let decoded = Decoder::new(encoding).keep_cr(true).decode(&own, true, &mut scratch);
                 prop_assert_eq!(String::from_utf8_lossy(decoded), [line.text, line.ending].concat());
             }
-            prop_assert_eq!(end, document.bytes.len());
+            prop_assert_eq!(end, document.bytes().len());
         }
     }
 }

@@ -2,63 +2,96 @@
 
 use std::{
     fs::File,
-    io::{self, Read, Seek, SeekFrom},
+    io::{self, BufRead, BufReader, Read, Seek, SeekFrom},
 };
 
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use helve_core::ToolError;
 
 use crate::{code, error};
 
 /// How much of each end of a file decides whether it is binary.
 pub(crate) const PROBE_BYTES: usize = 8000;
+/// How far into a file the text that decides its encoding is looked for.
+const SCAN_BYTES: u64 = 32 << 20;
+/// How much of that text is enough. The detector is slow.
+const SAMPLE_BYTES: usize = 16 * 1024;
+/// How much of the ASCII on each side of other text goes into the sample.
+const CONTEXT_BYTES: usize = 8;
 
-/// What a file's first bytes declare.
+/// How a file's bytes stand for text.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Encoding {
-    /// No BOM: UTF-8, in which any byte that is not valid is a legacy one.
     Utf8,
     Utf8Bom,
     Utf16Le,
     Utf16Be,
+    /// Detected, since nothing declares it. It has no state, and CR and LF are as in ASCII.
+    Legacy(&'static encoding_rs::Encoding),
 }
 
 impl Encoding {
     pub(crate) fn bom(self) -> &'static [u8] {
         match self {
-            Self::Utf8 => b"",
+            Self::Utf8 | Self::Legacy(_) => b"",
             Self::Utf8Bom => b"\xEF\xBB\xBF",
             Self::Utf16Le => b"\xFF\xFE",
             Self::Utf16Be => b"\xFE\xFF",
         }
     }
 
-    pub(crate) fn name(self) -> &'static str {
-        match self {
-            Self::Utf8 | Self::Utf8Bom => "utf-8",
-            Self::Utf16Le => "utf-16le",
-            Self::Utf16Be => "utf-16be",
-        }
+    pub(crate) fn name(self) -> String {
+        self.codec().name().to_ascii_lowercase()
     }
 
     pub(crate) fn is_utf16(self) -> bool {
         matches!(self, Self::Utf16Le | Self::Utf16Be)
     }
 
-    /// Appends `text`, with no BOM.
-    pub(crate) fn encode(self, text: &str, bytes: &mut Vec<u8>) {
+    pub(crate) fn is_legacy(self) -> bool {
+        matches!(self, Self::Legacy(_))
+    }
+
+    pub(super) fn codec(self) -> &'static encoding_rs::Encoding {
+        match self {
+            Self::Utf8 | Self::Utf8Bom => encoding_rs::UTF_8,
+            Self::Utf16Le => encoding_rs::UTF_16LE,
+            Self::Utf16Be => encoding_rs::UTF_16BE,
+            Self::Legacy(codec) => codec,
+        }
+    }
+
+    /// Appends `text`, with no BOM. Fails with the first character that would not read back.
+    pub(crate) fn encode(self, text: &str, bytes: &mut Vec<u8>) -> Result<(), char> {
         match self {
             Self::Utf8 | Self::Utf8Bom => bytes.extend_from_slice(text.as_bytes()),
             Self::Utf16Le => bytes.extend(text.encode_utf16().flat_map(u16::to_le_bytes)),
             Self::Utf16Be => bytes.extend(text.encode_utf16().flat_map(u16::to_be_bytes)),
+            Self::Legacy(codec) => {
+                // The encoder's own verdict is not enough: Shift JIS stores `¥` as a backslash.
+                let encoded = codec.encode(text).0;
+                let back = codec.decode_without_bom_handling(&encoded).0;
+                if let Some((lost, _)) = text.chars().zip(back.chars()).find(|(a, b)| a != b) {
+                    return Err(lost);
+                }
+                bytes.extend_from_slice(&encoded);
+            }
         }
+        Ok(())
     }
 
     /// What a reader must be told of a file that did not decode cleanly.
     pub(crate) fn lossy_note(self) -> &'static str {
-        if self.is_utf16() {
-            "[... not valid UTF-16; lossy display, with U+FFFD for what is broken ...]"
-        } else {
-            "[... not valid UTF-8; lossy display, with other bytes read as Windows-1252 ...]"
+        match self {
+            Self::Utf8 | Self::Utf8Bom => {
+                "[... not valid UTF-8; lossy display, with U+FFFD for what is broken ...]"
+            }
+            Self::Utf16Le | Self::Utf16Be => {
+                "[... not valid UTF-16; lossy display, with U+FFFD for what is broken ...]"
+            }
+            Self::Legacy(_) => {
+                "[... not valid in its encoding; lossy display, with U+FFFD for what is broken ...]"
+            }
         }
     }
 }
@@ -108,6 +141,16 @@ impl Binary {
 
 /// The encoding of a whole file's bytes, unless there is a NUL near either end.
 pub(crate) fn detect(bytes: &[u8]) -> Result<Encoding, Binary> {
+    match declared(bytes)? {
+        Encoding::Utf8 if encoding_rs::Encoding::utf8_valid_up_to(bytes) < bytes.len() => {
+            Ok(undeclared(bytes).unwrap_or(Encoding::Utf8))
+        }
+        encoding => Ok(encoding),
+    }
+}
+
+/// What the ends of a file say: UTF-8, if there is no BOM.
+fn declared(bytes: &[u8]) -> Result<Encoding, Binary> {
     let head = &bytes[..bytes.len().min(PROBE_BYTES)];
     let tail = &bytes[bytes.len().saturating_sub(PROBE_BYTES).max(head.len())..];
     let encoding = [Encoding::Utf8Bom, Encoding::Utf16Le, Encoding::Utf16Be]
@@ -123,7 +166,7 @@ pub(crate) fn detect(bytes: &[u8]) -> Result<Encoding, Binary> {
     if has_nul { Err(Binary::of(head)) } else { Ok(encoding) }
 }
 
-/// [`detect`] for an open file of `size` bytes, reading only its ends. It leaves the file rewound.
+/// [`detect`] for an open file of `size` bytes, in constant memory. It leaves the file rewound.
 pub(crate) fn detect_file(mut file: &File, size: u64) -> io::Result<Result<Encoding, Binary>> {
     let probe = PROBE_BYTES as u64;
     let mut ends = Vec::with_capacity(2 * PROBE_BYTES + 1);
@@ -135,5 +178,46 @@ pub(crate) fn detect_file(mut file: &File, size: u64) -> io::Result<Result<Encod
         file.take(probe + 1).read_to_end(&mut ends)?;
     }
     file.rewind()?;
-    Ok(detect(&ends))
+    let mut found = declared(&ends);
+    if found == Ok(Encoding::Utf8) {
+        found = Ok(undeclared(file.take(size))?);
+        file.rewind()?;
+    }
+    Ok(found)
+}
+
+/// The encoding of text that has no BOM.
+fn undeclared(reader: impl Read) -> io::Result<Encoding> {
+    let sample = sample(reader.take(SCAN_BYTES))?;
+    // The detector rules UTF-8 out for a single stray byte, which would garble all the rest.
+    let (mut valid, mut stray) = (0, 0);
+    for run in sample.utf8_chunks() {
+        valid += run.valid().chars().filter(|c| !c.is_ascii()).count();
+        stray += usize::from(!run.invalid().is_empty());
+    }
+    if valid >= stray {
+        return Ok(Encoding::Utf8);
+    }
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    detector.feed(&sample, sample.len() < SAMPLE_BYTES);
+    Ok(Encoding::Legacy(detector.guess(None, Utf8Detection::Deny)))
+}
+
+/// The start of the text, less the middle of each long run of ASCII, which tells nothing.
+fn sample(reader: impl Read) -> io::Result<Vec<u8>> {
+    let mut reader = BufReader::with_capacity(64 * 1024, reader);
+    let (mut sample, mut run) = (Vec::new(), 0);
+    while run < SAMPLE_BYTES {
+        let bytes = reader.fill_buf()?;
+        let Some(&first) = bytes.first() else { break };
+        let used = encoding_rs::Encoding::ascii_valid_up_to(bytes).max(1);
+        sample.extend_from_slice(&bytes[..used]);
+        reader.consume(used);
+        if !first.is_ascii() {
+            run = sample.len();
+        } else if sample.len() > run + 2 * CONTEXT_BYTES {
+            sample.drain(run + CONTEXT_BYTES..sample.len() - CONTEXT_BYTES);
+        }
+    }
+    Ok(sample)
 }

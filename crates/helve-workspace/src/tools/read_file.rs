@@ -102,6 +102,11 @@ impl Reading<'_> {
             });
             let mut lines = Vec::new();
             lines.extend((total == 0).then(|| "(empty file)".to_owned()));
+            lines.extend(
+                encoding
+                    .is_legacy()
+                    .then(|| format!("[... not UTF-8; read as {} ...]", encoding.name())),
+            );
             lines.extend(lossy.then(|| encoding.lossy_note().to_owned()));
             lines.extend(cr_only.then(|| CR_ONLY.to_owned()));
             lines.extend(self.hash_note(hash.as_deref()));

@@ -48,9 +48,8 @@ fn a_literal_edit_keeps_everything_else() {
         // anthropics/claude-code#85842
         (b"p\xE2t\xE9\nqty=1\n", "qty=1", "qty=2", b"p\xE2t\xE9\nqty=2\n"),
         (b"p\xE2t\xE9\n", "pâté", "crème €", b"cr\xE8me \x80\n"),
-        // A stray byte in UTF-8, and bytes of Shift JIS that happen to be valid UTF-8.
-        (b"a \xE9 b \xC3\xA9\n", "a é b", "→ é c", b"\xE2\x86\x92 \xE9 c \xC3\xA9\n"),
-        (b"a\x82\xA0\xC3\xA9b", "a‚\u{a0}éb", "x‚\u{a0}éy", b"x\x82\xA0\xC3\xA9y"),
+        // A stray byte in UTF-8.
+        (b"a \xE9 b \xC3\xA9\n", "a \u{fffd} b", "→ \u{fffd} c", b"\xE2\x86\x92 \xE9 c \xC3\xA9\n"),
         (b"\xEF\xBB\xBFa\nb", "a\nb", "x\ny", b"\xEF\xBB\xBFx\ny"),
         (b"a\r\nb\nc\r\nd\ne\n", "a\nb\nc\nd", "A\nb\nnew\nc\nD", b"A\r\nb\nnew\nc\r\nD\ne\n"),
         (b"a\nb\r\nc\n", "b", "b\nnew", b"a\nb\r\nnew\nc\n"),

@@ -31,24 +31,28 @@ impl Form {
     }
 
     fn file(self, text: &str) -> Vec<u8> {
-        let bom = if matches!(self, Self::Utf8 | Self::Legacy) { "" } else { "\u{feff}" };
-        self.encode(&format!("{bom}{text}"))
+        // With no BOM, it takes some text to tell the encoding.
+        let start = match self {
+            Self::Utf8 => "été ".repeat(30) + "\n\r\n",
+            Self::Legacy => "déjà très âgé, ".repeat(30) + "\n\r\n",
+            _ => "\u{feff}".to_owned(),
+        };
+        self.encode(&format!("{start}{text}"))
     }
 
     /// The text as a caller sees it and would send it.
     fn shown(self, text: &str) -> String {
         let text = text.replace("\r\n", "\n");
         match self {
-            Self::Utf8 | Self::Utf8Bom => text,
-            Self::Utf16Le | Self::Utf16Be => text.replace('¤', "\u{fffd}"),
             Self::Legacy => legacy(&text),
+            _ => text.replace('¤', "\u{fffd}"),
         }
     }
 }
 
 /// Latin-1 text. It has no `¤`, since the bytes of `é¤¤` are one valid UTF-8 character.
 fn legacy(text: &str) -> String {
-    text.replace(['¤', '😀'], "ÿ")
+    text.replace(['¤', '😀'], "ô")
 }
 
 fn form() -> impl Strategy<Value = Form> {

@@ -95,7 +95,7 @@ fn every_encoding_is_searched_whether_small_or_streamed() {
         }
         fixture.write("a", text.chars().map(|c| c as u8).collect::<Vec<_>>());
         let legacy = content(&fixture, json!({"pattern": "^café.*t$"}));
-        assert!(legacy.starts_with(&format!("{row}\n[... not valid UTF-8")), "{legacy}");
+        assert_eq!(legacy, row);
     }
 }
 

@@ -9,6 +9,7 @@ mod config;
 mod confinement;
 mod edit_file;
 mod edit_properties;
+mod encodings;
 mod fixture;
 mod glob;
 mod grep;

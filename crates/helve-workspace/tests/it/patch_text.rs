@@ -126,7 +126,7 @@ fn a_bad_patch_says_how_to_retry_and_changes_nothing() {
         (unified("@@\n-a\n+z\nx\n- b\n"), invalid, "Line 6 of the patch, \"x\""),
         (codex("-a\nx\n- b\n"), invalid, "Line 4 of the patch"),
         (codex("-a\n").replace("*** End Patch\n", ""), invalid, "cut off"),
-        (unified("@@\n-a\n+日\n"), invalid, "Windows-1252"),
+        (unified("@@\n-a\n+日\n"), invalid, "U+65E5"),
         (unified(""), invalid, "no hunk"),
         ("@@\n-a\n".into(), invalid, "follows no file"),
         ("hello".into(), invalid, "names no file"),
@@ -165,7 +165,11 @@ proptest! {
             1 => format!("\u{feff}{text}").into_bytes(),
             2 => utf16le(text),
             3 => utf16be(text),
-            _ => encoding_rs::WINDOWS_1252.encode(text).0.into_owned(),
+            _ => {
+                // It takes some prose to tell the encoding.
+                let text = "déjà très âgé, ".repeat(30) + "\n\r\n" + text;
+                encoding_rs::WINDOWS_1252.encode(&text).0.into_owned()
+            }
         };
         let last = if unended { "é" } else { "é\n" };
         let crlf = lines.iter().filter(|line| line.1 == "\r\n").count();

@@ -39,18 +39,6 @@ fn every_encoding_and_line_ending_reads_alike() {
 }
 
 #[test]
-fn legacy_bytes_are_shown_and_flagged() {
-    let fixture = Fixture::new();
-    let outcome = fixture.write("a", b"caf\xE9 \x80").call("read_file", json!({"path": "a"}));
-    assert!(
-        outcome.text().starts_with("     1\tcafé €\n[... not valid UTF-8"),
-        "{}",
-        outcome.text()
-    );
-    assert_eq!(outcome.data().unwrap()["lossy"], true);
-}
-
-#[test]
 fn a_line_is_cut_after_2000_characters() {
     let fixture = Fixture::new();
     let full = "😀".repeat(2000);

@@ -20,17 +20,23 @@ fn content_is_stored_as_given() {
 }
 
 #[test]
-fn overwriting_keeps_the_bom_and_its_encoding() {
-    let ws = Fixture::with(|builder| builder.max_file_bytes(1024));
+fn overwriting_keeps_the_bom_the_encoding_and_the_line_endings() {
     for (before, content, after) in [
         ("\u{feff}a".into(), "é", "\u{feff}é".into()),
         ("\u{feff}a".into(), "\u{feff}é", "\u{feff}é".into()),
         (format!("\u{feff}{}", "a".repeat(2000)).into(), "é", "\u{feff}é".into()),
         (utf16le("a"), "é\n", utf16le("é\n")),
         (utf16be("a"), "😀", utf16be("😀")),
-        (b"caf\xE9".into(), "é", "é".into()),
+        (b"caf\xE9".into(), "thé", b"th\xE9".into()),
+        ("a\r\nb\r\n".into(), "a\nx\ny\n", "a\r\nx\r\ny\r\n".into()),
+        ("a\r\nb\nc\r\n".into(), "a\nb\nc\nd\n", "a\r\nb\nc\r\nd\r\n".into()),
+        ("a\r\n".repeat(1000).into(), "x\ny", "x\r\ny".into()),
+        (utf16le("a\r\n"), "é\n", utf16le("é\r\n")),
+        ("a\nb\n".into(), "a\r\nb\r\n", "a\r\nb\r\n".into()),
+        (b"\xC3\xA9 \xFF a\n".into(), "é \u{fffd} b\n", b"\xC3\xA9 \xFF b\n".into()),
         (b"\0\x01".into(), "\u{feff}a", "\u{feff}a".into()),
     ] {
+        let ws = Fixture::with(|builder| builder.max_file_bytes(1024));
         ws.write("f", before).text("write_file", json!({"path": "f", "content": content}));
         assert_eq!(fs::read(ws.root.join("f")).unwrap(), after, "{content}");
     }
