@@ -11,7 +11,7 @@ use helve_core::text::quote;
 
 use crate::{
     Sandbox, Workspace,
-    fs::Root,
+    fs::{Root, Seen},
     process::{Commands, EnvFilter},
 };
 
@@ -19,6 +19,7 @@ use crate::{
 #[derive(Debug)]
 pub(crate) struct Config {
     pub(crate) root: Root,
+    pub(crate) seen: Seen,
     pub(crate) read_only: bool,
     pub(crate) allow_outside_workspace: bool,
     pub(crate) max_output_bytes: usize,
@@ -260,6 +261,7 @@ impl WorkspaceBuilder {
                     allow_outside_workspace,
                     max_output_bytes,
                     max_file_bytes,
+                    seen: Seen::new(max_file_bytes),
                     bash_timeout,
                     bash_timeout_max,
                     commands,

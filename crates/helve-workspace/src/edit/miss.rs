@@ -54,7 +54,7 @@ pub(super) fn not_found(path: &str, text: &str, old: &str, all: bool) -> ToolErr
          new_string too."
     } else if old.contains('\n') && !text.contains('\n') && text.contains('\r') {
         "The file breaks its lines with CR alone, so send \\r for each line break."
-    } else if !old.is_ascii() && has_combining_accent(text) != has_combining_accent(old) {
+    } else if all && !old.is_ascii() && has_combining_accent(text) != has_combining_accent(old) {
         "An accent can be part of its letter or a combining character after it, and the file may \
          have the other form. Copy the text exactly, or match around it."
     } else if all {

@@ -1,12 +1,14 @@
 //! Replacing one piece of text with another in a [`Document`].
 //!
 //! An [`Edit`] is looked for literally, then by the [`Tier`]s. A tolerant match has its new text
-//! fitted to the file (`refit`), and every match is narrowed to what really differs (`narrow`), so
+//! fitted to the file (`refit`, `respell`), and every match is narrowed to what really differs (`narrow`), so
 //! that text which the caller merely repeated keeps its bytes. Each step is linear.
 
+mod letters;
 mod miss;
 mod narrow;
 mod refit;
+mod respell;
 mod search;
 mod tier;
 

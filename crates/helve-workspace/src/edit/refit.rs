@@ -3,8 +3,9 @@
 //! Both functions give the range to replace and its text, or nothing if the indentation that the
 //! new lines should have cannot be told.
 
-use std::ops::Range;
+use std::{collections::HashMap, ops::Range};
 
+use super::respell::respell;
 use crate::text::align;
 
 /// For a hit of whole lines.
@@ -55,8 +56,8 @@ fn blank_lines(text: &str) -> &str {
     &text[..indent(text).rfind('\n').map_or(0, |at| at + 1)]
 }
 
-/// `new`, with the file's own version of each line that it shares with `old`, and the others
-/// indented like the file. `found` and `old` have the same number of lines.
+/// `new`, with the file's own version of all that it shares with `old`, and indented like the
+/// file. `found` and `old` have the same number of lines.
 fn merge(found: &str, old: &str, new: &str) -> Option<String> {
     let [found, old, new] = [found, old, new].map(|text| text.split('\n').collect::<Vec<_>>());
     let indents: Vec<_> = std::iter::zip(&old, &found)
@@ -74,11 +75,21 @@ fn merge(found: &str, old: &str, new: &str) -> Option<String> {
         let [found, old, new] = [found, old, new].map(|lines| lines.join("\n"));
         return Some(margin.to_owned() + &merge(&found[margin.len()..], &old, &new)?);
     };
+    let differences = align(&old, &new);
+    let removed = differences.iter().flat_map(|difference| difference.old.clone());
+    let moved: HashMap<_, _> = removed.map(|at| (old[at].trim_start(), found[at])).collect();
     let (mut merged, mut copied) = (Vec::new(), 0);
-    for difference in align(&old, &new) {
+    for difference in &differences {
         merged.extend(found[copied..difference.old.start].iter().map(|line| (*line).to_owned()));
-        for line in &new[difference.new] {
-            merged.push(shift.apply(line)?);
+        let (was, new) = (difference.old.clone(), &new[difference.new.clone()]);
+        for (line, body) in new.iter().zip(respell(&found[was.clone()], &old[was.clone()], new)) {
+            if line.trim().is_empty() {
+                merged.push((*line).to_owned());
+                continue;
+            }
+            // A line that was only moved or indented is the file's own.
+            let body = moved.get(line.trim_start()).map_or(&*body, |own| own.trim_start());
+            merged.push(shift.apply(&[indent(line), body].concat())?);
         }
         copied = difference.old.end;
     }
@@ -106,9 +117,6 @@ impl<'a> Shift<'a> {
     }
 
     fn apply(&self, line: &str) -> Option<String> {
-        if line.trim().is_empty() {
-            return Some(line.to_owned());
-        }
         let rest = line.strip_prefix(self.remove)?;
         // A deeper line would have spaces after the file's tabs, or the reverse.
         let mixes = !self.add.is_empty() && indent(rest).chars().any(|c| !self.add.contains(c));

@@ -2,7 +2,11 @@
 
 use std::{ops::Range, str::SplitTerminator};
 
-use super::{refit::indent, search::occurrences};
+use super::{
+    letters::{fold, letters, normalize},
+    refit::indent,
+    search::occurrences,
+};
 
 /// From the strictest to the loosest.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -12,6 +16,7 @@ pub(super) enum Tier {
     CollapsedWhitespace,
     TrimmedSubstring,
     Typography,
+    Accents,
 }
 
 impl Tier {
@@ -22,6 +27,7 @@ impl Tier {
             Self::CollapsedWhitespace => "collapsed_whitespace",
             Self::TrimmedSubstring => "trimmed_substring",
             Self::Typography => "typography",
+            Self::Accents => "accents",
         }
     }
 
@@ -32,6 +38,7 @@ impl Tier {
             Self::CollapsedWhitespace => "the amount of whitespace",
             Self::TrimmedSubstring => "whitespace around old_string",
             Self::Typography => "the style of quotes, dashes and spaces",
+            Self::Accents => "whether accents are composed or combining",
         }
     }
 }
@@ -49,17 +56,30 @@ pub(super) fn find(text: &str, old: &str) -> Option<(Tier, Hits)> {
         return None;
     }
     type Search = fn(&str, &str) -> Hits;
-    let searches: [(Tier, Search); 6] = [
+    let mut typography: [Search; 2] = [
+        |text, old| by_characters(text, old, fold),
+        |text, old| {
+            by_lines(text, old, |line| collapse(&String::from_iter(line.chars().map(fold))))
+        },
+    ];
+    let mut accents: [Search; 2] =
+        [by_letters, |text, old| by_lines(text, old, |line| collapse(&normalize(line)))];
+    // Text that ends its last line is more likely whole lines, with their indentation and endings.
+    if old.ends_with('\n') {
+        typography.reverse();
+        accents.reverse();
+    }
+    let whitespace: [(Tier, Search); 4] = [
         (Tier::Indentation, by_shape),
         (Tier::TrimmedLines, |text, old| by_lines(text, old, str::trim)),
         (Tier::CollapsedWhitespace, |text, old| by_lines(text, old, collapse)),
         (Tier::TrimmedSubstring, |text, old| by_characters(text, old, |c| c)),
-        (Tier::Typography, |text, old| by_characters(text, old, fold)),
-        (Tier::Typography, |text, old| {
-            by_lines(text, old, |line| collapse(&line.chars().map(fold).collect::<String>()))
-        }),
     ];
-    let mut results = searches.into_iter().map(|(tier, search)| (tier, search(text, old)));
+    let searches = whitespace
+        .into_iter()
+        .chain(typography.map(|search| (Tier::Typography, search)))
+        .chain(accents.map(|search| (Tier::Accents, search)));
+    let mut results = searches.map(|(tier, search)| (tier, search(text, old)));
     results.find(|(_, hits)| !hits.ranges.is_empty())
 }
 
@@ -113,6 +133,15 @@ fn by_characters(text: &str, old: &str, key: fn(char) -> char) -> Hits {
     Hits { ranges: pick(firsts, starts, ends), whole_lines: false }
 }
 
+fn by_letters(text: &str, old: &str) -> Hits {
+    let wanted: Vec<_> = letters(old.trim()).map(normalize).collect();
+    let starts =
+        letters(text).scan(0, |at, letter| Some(std::mem::replace(at, *at + letter.len())));
+    let ends = starts.clone().chain([text.len()]).skip(wanted.len());
+    let firsts = occurrences(letters(text).map(normalize), wanted);
+    Hits { ranges: pick(firsts, starts, ends), whole_lines: false }
+}
+
 /// Of the ranges that `starts` and `ends` make, those with the given indexes, which ascend.
 fn pick(
     indexes: impl Iterator<Item = usize>,
@@ -125,14 +154,4 @@ fn pick(
 
 fn collapse(line: &str) -> String {
     line.split_whitespace().collect::<Vec<_>>().join(" ")
-}
-
-fn fold(character: char) -> char {
-    match character {
-        '\u{2018}'..='\u{201B}' => '\'',
-        '\u{201C}'..='\u{201F}' => '"',
-        '\u{2010}'..='\u{2015}' | '\u{2212}' => '-',
-        '\u{A0}' | '\u{2002}'..='\u{200A}' | '\u{202F}' | '\u{205F}' | '\u{3000}' => ' ',
-        other => other,
-    }
 }

@@ -10,7 +10,7 @@ use std::{
 use cap_std::fs::{Dir, Metadata};
 use helve_core::{ToolError, ToolResult, text};
 
-use super::{Kind, platform};
+use super::{Kind, lookalike::spell_out, platform};
 use crate::{code, error};
 
 /// How many of a directory's names are compared with one that is missing.
@@ -115,6 +115,16 @@ impl Resolved {
         siblings.sort_unstable();
         let missing = names[0].to_string_lossy();
         let advice = match text::nearest(&missing, siblings.iter().map(String::as_str)) {
+            // The two may look the same, as with a curly apostrophe or a zero-width space.
+            Some(near)
+                if !near
+                    .chars()
+                    .filter(|c| !c.is_ascii())
+                    .eq(missing.chars().filter(|c| !c.is_ascii())) =>
+            {
+                let (exact, typed) = (spell_out(near), spell_out(&missing));
+                format!("Did you mean {}? That is {exact}, not {typed}.", text::quote(near))
+            }
             Some(near) => {
                 format!("Did you mean {} for {}?", text::quote(near), text::quote(&missing))
             }

@@ -10,7 +10,7 @@ use std::{
 use cap_std::fs::Dir;
 use helve_core::{ToolResult, code::INVALID_INPUT, text::quote};
 
-use super::{Resolved, platform};
+use super::{Resolved, lookalike, platform};
 use crate::{code, error};
 
 /// Linux's own limits.
@@ -87,7 +87,7 @@ impl Root {
         gone: &dyn Fn(&Path) -> bool,
     ) -> ToolResult<Resolved> {
         let mut pending = Vec::new();
-        push_steps(&mut pending, &self.path.join(path));
+        push_steps(&mut pending, &lookalike::join(&self.path, path));
         // Where we are, free of symlinks. Outside the boundary it is only a string: nothing is
         // opened there, and links are read just to see whether they lead back in.
         let mut at = PathBuf::new();
@@ -96,6 +96,7 @@ impl Root {
         let mut dirs: Vec<Arc<Dir>> = Vec::new();
         let mut metadata = None;
         let mut links = 0;
+        let mut typed = pending.len();
         while let Some(step) = pending.pop() {
             metadata = None;
             let mut link = None;
@@ -110,7 +111,14 @@ impl Root {
                     let inside = names.pop().is_some();
                     dirs.truncate(if inside { names.len() + 1 } else { 0 });
                 }
-                Step::Down(name) => {
+                Step::Down(mut name) => {
+                    // A link's target is the system's to read, so only the caller's names are matched.
+                    if pending.len() < typed {
+                        typed = pending.len();
+                        if let Some(dir) = dirs.get(names.len()) {
+                            name = lookalike::stored_name(dir, name, given)?;
+                        }
+                    }
                     at.push(&name);
                     if dirs.is_empty() {
                         if !self.boundary.starts_with(&at) {

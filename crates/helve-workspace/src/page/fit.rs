@@ -78,20 +78,36 @@ impl Page {
     /// Given the number of rows shown, `ending` makes the lines below them and the data. The rows'
     /// items fill the array that the data has under `key`.
     pub(crate) fn finish(
-        mut self,
+        self,
         key: Option<&str>,
         ending: impl Fn(usize) -> (Vec<String>, Value),
     ) -> Outcome {
-        let (lines, mut data, size) = loop {
-            let (lines, data) = ending(self.rows.len());
-            let mut size = lines.iter().fold(self.size(), |size, line| size.plus(line, None));
+        self.finish_with_cut(key, |shown, _| ending(shown))
+    }
+
+    /// Like [`finish`](Self::finish), but if the only row has to be cut, `ending` is also told how
+    /// many of its characters stay.
+    pub(crate) fn finish_with_cut(
+        mut self,
+        key: Option<&str>,
+        ending: impl Fn(usize, Option<usize>) -> (Vec<String>, Value),
+    ) -> Outcome {
+        let measure = |page: &Self, kept| {
+            let (lines, data) = ending(page.rows.len(), kept);
+            let mut size = lines.iter().fold(page.size(), |size, line| size.plus(line, None));
             size.data += data.to_string().chars().count();
-            if self.holds(size) || self.rows.len() <= 1 {
-                break (lines, data, size);
-            }
-            self.rows.pop();
+            (lines, data, size)
         };
+        let (mut lines, mut data, mut size) = measure(&self, None);
+        while !self.holds(size) && self.rows.len() > 1 {
+            self.rows.pop();
+            (lines, data, size) = measure(&self, None);
+        }
         let fits = self.holds(Size { data: 0, ..size });
+        if let (false, [only]) = (fits, &self.rows[..]) {
+            // No ending is longer than the one for the latest cut.
+            size = measure(&self, Some(only.end.chars)).2;
+        }
         let (mut texts, items): (Vec<_>, Vec<_>) =
             self.rows.into_iter().map(|row| (row.text, row.item)).unzip();
         if let (false, [only]) = (fits, &mut texts[..]) {
@@ -99,6 +115,7 @@ impl Page {
             let bytes = only.len().saturating_sub(over(size.bytes, self.max_bytes));
             let chars = only.chars().count().saturating_sub(over(size.chars, self.max_chars));
             *only = only[..only.floor_char_boundary(bytes)].chars().take(chars).collect();
+            (lines, data) = ending(1, Some(only.chars().count()));
             only.push_str(LINE_TRUNCATED);
         }
         texts.extend(lines);

@@ -51,11 +51,32 @@ impl<'a, R: Read> TextReader<'a, R> {
         Ok(skipped)
     }
 
+    /// Passes over at most `count` characters of the line, and says whether more of it follows.
+    pub(crate) fn skip_chars(&mut self, mut count: u64) -> io::Result<bool> {
+        loop {
+            let text = self.fill_buf()?;
+            let end = text.iter().position(|&byte| {
+                let starts_character = byte & 0xC0 != 0x80;
+                let ends = byte == b'\n' || starts_character && count == 0;
+                count -= u64::from(starts_character && !ends);
+                ends
+            });
+            let used = end.unwrap_or(text.len());
+            let more = text.get(used).is_some_and(|byte| *byte != b'\n');
+            self.consume(used);
+            if end.is_some() || used == 0 {
+                return Ok(more);
+            }
+        }
+    }
+
     /// The next line without its ending, cut to `max_chars`, and whether it was cut.
     pub(crate) fn next_line(&mut self, max_chars: usize) -> io::Result<Option<(String, bool)>> {
         let mut bytes = Vec::new();
         // Enough for one character too many, however wide they are.
-        self.by_ref().take(4 * (max_chars as u64 + 1)).read_until(b'\n', &mut bytes)?;
+        self.by_ref()
+            .take((max_chars as u64).saturating_add(1).saturating_mul(4))
+            .read_until(b'\n', &mut bytes)?;
         if bytes.is_empty() {
             return Ok(None);
         }

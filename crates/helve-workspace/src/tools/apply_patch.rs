@@ -12,7 +12,7 @@ use crate::{
     code,
     config::Config,
     error,
-    fs::{Target, Transaction},
+    fs::{Changes, Target, Transaction},
     page::{Page, printable},
     patch::{self, Action, Block, Format, Mode},
     text::Document,
@@ -51,11 +51,15 @@ fn apply_patch(config: &Config, args: &Args, ctx: &Context) -> ToolResult<Outcom
     let transaction = Transaction::begin(config, &targets, ctx.cancellation())?;
     let budget = config.max_file_bytes.saturating_mul(MAX_FULL_FILES).max(MIN_BUDGET);
     let (claims, notes) = Default::default();
-    let mut stage = Stage { transaction, ctx, claims, notes, read: 0, budget };
+    let changes = config.seen.changes(ctx);
+    let mut stage = Stage { transaction, changes, ctx, claims, notes, read: 0, budget };
     let rows = blocks.iter().zip((0..).step_by(2)).map(|(block, from)| stage.block(block, from));
     let rows = rows.collect::<ToolResult<Vec<_>>>()?;
-    let Stage { transaction, mut notes, .. } = stage;
+    let Stage { transaction, changes, mut notes, .. } = stage;
     notes.extend(if args.dry_run { transaction.check()? } else { transaction.commit()? });
+    if !args.dry_run {
+        changes.keep();
+    }
     if notes.len() > MAX_NOTES {
         let more = notes.split_off(MAX_NOTES).len();
         notes.push(format!("[... {more} more notes ...]"));
@@ -91,6 +95,7 @@ fn targets<'a>(block: &'a Block<'_>) -> [Target<'a>; 2] {
 }
 
 struct Stage<'a> {
+    changes: Changes<'a>,
     transaction: Transaction<'a>,
     ctx: &'a Context,
     /// The block that changes each place.
@@ -125,6 +130,7 @@ impl<'a> Stage<'a> {
         match action {
             Action::Add => {
                 let bytes = self.patched(block, Vec::new())?;
+                self.changes.written(&self.transaction[to], &bytes);
                 match block.mode {
                     Some(Mode::Symlink) => self.transaction[to].symlink(bytes)?,
                     _ => self.transaction[to].write(bytes)?,
@@ -134,6 +140,11 @@ impl<'a> Stage<'a> {
             Action::Update if !edited => drop(self.transaction[from].resolved().open_file()?),
             _ => {
                 let bytes = edited.then(|| self.edit(block, from)).transpose()?;
+                self.changes.edited(
+                    &self.transaction[from],
+                    &self.transaction[to],
+                    bytes.as_deref(),
+                );
                 self.transaction.copy(from, to, bytes)?;
                 if matches!(action, Action::Rename { .. }) {
                     self.claim(block, from)?;

@@ -1,8 +1,10 @@
 //! `read_file`: a page of numbered lines, or an image.
 
 use std::{
-    fs::File,
+    cell::Cell,
+    fs::{File, Metadata},
     io::{self, Read, Seek},
+    ops::Range,
     sync::Arc,
 };
 
@@ -14,7 +16,7 @@ use helve_macros::data;
 use crate::{
     config::Config,
     error,
-    fs::Hashing,
+    fs::{Hashing, Resolved},
     page::{LINE_TRUNCATED, Page, printable},
     text::{self, Binary, Decoder, Encoding, TextReader},
 };
@@ -34,6 +36,9 @@ struct Args {
     /// Most lines to return.
     #[arg(default = 2000, range(min = 1))]
     limit: u64,
+    /// Character of the first line to start at, to read on in a long one.
+    #[arg(default = 1, range(min = 1))]
+    column: u64,
     /// Also print the file's content hash.
     #[arg(default)]
     show_hash: bool,
@@ -55,11 +60,13 @@ pub(super) fn tool(config: Arc<Config>) -> Tool {
 fn read_file(config: &Config, args: &Args, ctx: &Context) -> ToolResult<Outcome> {
     let resolved = config.root.resolve(&args.path)?;
     let (file, metadata) = resolved.open_file()?;
-    let read = Reading { config, args, ctx, shown: resolved.shown(), file, size: metadata.len() };
+    let (shown, size) = (resolved.shown(), metadata.len());
+    let read = Reading { config, args, ctx, resolved: &resolved, shown, file, metadata, size };
+    let unseen = |_: &ToolError| config.seen.forget(ctx, &resolved);
     match text::detect_file(&read.file, read.size).map_err(|error| read.failure(&error))? {
         Ok(encoding) => read.text(encoding),
-        Err(Binary::Image(mime_type)) => read.image(mime_type),
-        Err(binary) => Err(binary.error(&args.path)),
+        Err(Binary::Image(mime_type)) => read.image(mime_type).inspect_err(unseen),
+        Err(binary) => Err(binary.error(&args.path)).inspect_err(unseen),
     }
 }
 
@@ -67,14 +74,20 @@ struct Reading<'a> {
     config: &'a Config,
     args: &'a Args,
     ctx: &'a Context,
+    resolved: &'a Resolved,
     shown: &'a str,
     file: File,
+    metadata: Metadata,
     size: u64,
 }
 
 /// What one pass over a file found.
 struct Scan {
     page: Page,
+    /// Each line that was cut, with the column at which its rest starts.
+    cuts: Vec<(u64, u64)>,
+    /// Whether the first line reaches the column that was asked for.
+    has_column: bool,
     total: u64,
     lossy: bool,
     cr_only: bool,
@@ -83,7 +96,7 @@ struct Scan {
 impl Reading<'_> {
     fn text(&self, encoding: Encoding) -> ToolResult<Outcome> {
         let (first, scan, hash) = self.find_page(encoding).map_err(|error| self.failure(&error))?;
-        let Scan { page, total, lossy, cr_only } = scan;
+        let Scan { page, cuts, has_column, total, lossy, cr_only } = scan;
         let offset = self.args.offset;
         if offset == 0 || first > total.max(1) {
             let predicate = format!(
@@ -94,11 +107,24 @@ impl Reading<'_> {
             let error = error::about(INVALID_INPUT, &self.args.path, &predicate);
             return Err(error.with_detail("line_count", total));
         }
-        Ok(page.finish(None, |shown| {
+        let column = self.args.column;
+        if !has_column {
+            let predicate =
+                format!("has no column {column} in line {first}. Use the one that a footer gave.");
+            return Err(error::about(INVALID_INPUT, &self.args.path, &predicate));
+        }
+        let end = Cell::new(first);
+        let outcome = page.finish_with_cut(None, |shown, kept| {
             let next = first + shown as u64;
+            end.set(if next > total { u64::MAX } else { next });
+            let cuts = match kept {
+                Some(kept) => &[(first, column + kept.saturating_sub(row(first, "").len()) as u64)],
+                None => &cuts[..cuts.partition_point(|(line, _)| *line < next)],
+            };
             let mut data = json!({
                 "path": self.shown, "size": self.size, "encoding": encoding.name(), "lossy": lossy,
-                "offset": first, "lines": shown, "total": total, "truncated": next <= total,
+                "offset": first, "lines": shown, "total": total,
+                "truncated": next <= total || !cuts.is_empty(),
             });
             let mut lines = Vec::new();
             lines.extend((total == 0).then(|| "(empty file)".to_owned()));
@@ -113,6 +139,13 @@ impl Reading<'_> {
             if let Some(hash) = &hash {
                 data["hash"] = hash.as_str().into();
             }
+            if let Some(&(line, column)) = cuts.first() {
+                (data["cut_line"], data["next_column"]) = (line.into(), column.into());
+                lines.push(format!(
+                    "[... {} line(s) cut; read on with offset={line} column={column} ...]",
+                    cuts.len()
+                ));
+            }
             if next <= total {
                 data["next_offset"] = next.into();
                 lines.push(format!(
@@ -120,7 +153,13 @@ impl Reading<'_> {
                 ));
             }
             (lines, data)
-        }))
+        });
+        self.note_seen(hash.as_deref(), first..end.get());
+        Ok(outcome)
+    }
+
+    fn note_seen(&self, hash: Option<&str>, lines: Range<u64>) {
+        self.config.seen.read(self.ctx, self.resolved, (&self.metadata, hash), lines);
     }
 
     /// The number of the page's first line, the page, and the hash of the very bytes it came from.
@@ -142,16 +181,23 @@ impl Reading<'_> {
         let mut reader = self.reader(bytes, encoding);
         let mut page = Page::new(self.config, self.ctx);
         let mut total = reader.skip_lines(first - 1)?;
-        for _ in 0..self.args.limit {
-            let Some((line, cut)) = reader.next_line(MAX_LINE_CHARS)? else { break };
+        let Args { limit, mut column, .. } = *self.args;
+        let has_column = column == 1 || reader.skip_chars(column - 1)?;
+        // A line that is asked for by itself may fill the page.
+        let mut width = if column > 1 || limit == 1 { page.capacity() } else { MAX_LINE_CHARS };
+        let mut cuts = Vec::new();
+        for _ in 0..limit {
+            let Some((line, cut)) = reader.next_line(width)? else { break };
             total += 1;
-            let mark = if cut { LINE_TRUNCATED } else { "" };
-            if !page.push(format!("{total:>6}\t{line}{mark}"), None) {
+            cuts.extend(cut.then(|| (total, column.saturating_add(width as u64))));
+            if !page.push(row(total, &line) + if cut { LINE_TRUNCATED } else { "" }, None) {
                 break;
             }
+            (column, width) = (1, MAX_LINE_CHARS);
         }
         total += reader.skip_lines(u64::MAX)?;
-        Ok(Scan { page, total, lossy: reader.is_lossy(), cr_only: reader.is_cr_only() })
+        let (lossy, cr_only) = (reader.is_lossy(), reader.is_cr_only());
+        Ok(Scan { page, cuts, has_column, total, lossy, cr_only })
     }
 
     /// The file as long as it was when opened, so that a growing log has an end. Files that the
@@ -181,6 +227,7 @@ impl Reading<'_> {
             hashing.finish()
         });
         let hash = hash.map_err(|error| self.failure(&error))?;
+        self.note_seen(Some(&hash), 1..u64::MAX);
         let mut caption = format!("{} ({mime_type}, {} bytes)", printable(self.shown), image.len());
         caption.extend(self.hash_note(Some(&hash)).map(|note| format!("\n{note}")));
         let data =
@@ -201,4 +248,8 @@ impl Reading<'_> {
         let cancelled = error::check_cancelled(self.ctx.cancellation()).err();
         cancelled.unwrap_or_else(|| error::io(&self.args.path, error))
     }
+}
+
+fn row(number: u64, text: &str) -> String {
+    format!("{number:>6}\t{text}")
 }

@@ -24,6 +24,8 @@ pub(super) struct Rewrite<'a> {
     transaction: Transaction<'a>,
     /// A caller that sends a hash will want the next one.
     show_hash: bool,
+    /// The caller gives all of the new content.
+    whole: bool,
 }
 
 /// What a tool has to say about its own part.
@@ -45,7 +47,24 @@ impl<'a> Rewrite<'a> {
         if let Some(expected) = expected_hash {
             check_hash(&transaction[0], path, expected)?;
         }
-        Ok(Self { config, ctx, path, transaction, show_hash: expected_hash.is_some() })
+        Ok(Self {
+            config,
+            ctx,
+            path,
+            transaction,
+            show_hash: expected_hash.is_some(),
+            whole: false,
+        })
+    }
+
+    /// For a tool that replaces all of the file. The caller must have seen the version that goes,
+    /// if it has seen any; a hash is proof of that.
+    pub(super) fn whole(mut self) -> ToolResult<Self> {
+        if !self.show_hash {
+            self.config.seen.require_current(self.ctx, self.slot(), self.path)?;
+        }
+        self.whole = true;
+        Ok(self)
     }
 
     pub(super) fn slot(&self) -> &Slot {
@@ -78,12 +97,19 @@ impl<'a> Rewrite<'a> {
             notes.extend(self.show_hash.then(|| format!("hash {hash}")));
             data["hash"] = hash.into();
         }
+        let mut changes = self.config.seen.changes(self.ctx);
+        match self.slot() {
+            _ if dry_run => {}
+            slot if self.whole => changes.written(slot, &bytes),
+            slot => changes.edited(slot, slot, Some(&bytes)),
+        }
         self.transaction[0].write(bytes.clone())?;
         let side_effects = self.transaction.check()?;
         let said: usize = notes.iter().chain(&side_effects).map(|note| note.len() + 11).sum();
         let diff = self.diff(&bytes, (headline.len() + said).max(data.to_string().len()));
         // Nothing may fail after the commit, or an error would hide a change.
         notes.extend(if dry_run { side_effects } else { self.transaction.commit()? });
+        changes.keep();
         headline.extend(notes.iter().map(|note| format!("\n[... {note} ...]")));
         if let Some(diff) = diff {
             if dry_run {

@@ -36,7 +36,8 @@ pub(super) fn tool(config: Arc<Config>) -> Tool {
 }
 
 fn write_file(config: &Config, args: &Args, ctx: &Context) -> ToolResult<Outcome> {
-    let rewrite = Rewrite::begin(config, ctx, &args.path, args.expected_hash.as_deref())?;
+    let rewrite =
+        Rewrite::begin(config, ctx, &args.path, args.expected_hash.as_deref())?.whole()?;
     let created = !rewrite.slot().exists();
     let (encoding, bytes) = if created {
         (Encoding::Utf8, args.content.clone().into_bytes())

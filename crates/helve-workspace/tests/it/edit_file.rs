@@ -87,19 +87,37 @@ fn a_tolerant_edit_is_fitted_to_the_file_and_disclosed() {
         ("indentation", " a\n  b\n a\n b\n", "\t\ta\n\t\t b", "\t\tc", " c\n a\n b\n"),
         ("indentation", "a\nb", "b\n", "c\n", "a\nc"),
         ("indentation", "a\n \n b\n", "\nb", "\nc", "a\n \n c\n"),
-        ("trimmed_lines", "a  \nb \n", "a\nb", "a\nc", "a  \nc\n"),
-        ("trimmed_lines", "  if a: \n    b\n", "if a:\n    b", "if c:\n    b", "  if c:\n    b\n"),
+        ("trimmed_lines", "a  \nb \n", "a\nb", "a\nc", "a  \nc \n"),
+        ("trimmed_lines", "  if a: \n    b\n", "if a:\n    b", "if c:\n    b", "  if c: \n    b\n"),
         (
             "collapsed_whitespace",
             "a  = 1\nb\t= 2\n",
             "a = 1\nb = 2",
             "a = 1\nb = 3",
-            "a  = 1\nb = 3\n",
+            "a  = 1\nb\t= 3\n",
         ),
         ("trimmed_substring", "x = f(1);\n", "  f(1)\n", "  f(2)\n", "x = f(2);\n"),
         ("trimmed_substring", "  f(1);\n", "    f(1", "    g();\n    f(2", "  g();\n  f(2);\n"),
         ("typography", "x “a” – b’s y\n", "\"a\" - b's", "c", "x c y\n"),
         ("typography", "  “a”\n  b\n", "\"a\"\nb", "\"a\"\nc", "  “a”\n  c\n"),
+        ("collapsed_whitespace", "a\tb\t\t1\n", "a b 1", "a b 2", "a\tb\t\t2\n"),
+        ("collapsed_whitespace", "a\tb\t1\t\n", "a b 1", "a b 2\nc d", "a\tb\t2\t\nc d\n"),
+        ("collapsed_whitespace", "a\tb\t1\n", "a b 1", "top\na b 2", "top\na\tb\t2\n"),
+        ("collapsed_whitespace", "a\tb\t1\n", "a b 1", "a  b 1", "a  b\t1\n"),
+        ("collapsed_whitespace", "a\t1\nb\t\t2\n", "a 1\nb 2", "b 2\na 1", "b\t\t2\na\t1\n"),
+        (
+            "typography",
+            "say “a” – it’s 1\n",
+            "\"a\" - it's 1",
+            "\"b\" - it's 2",
+            "say “b” – it’s 2\n",
+        ),
+        ("typography", "“a b” c’s\n", "\"a b\" c's", "\"a\nb\" c's", "“a\nb” c’s\n"),
+        ("accents", "un cafe\u{301} 1\n", "café 1", "Cafés 2", "un Cafe\u{301}s 2\n"),
+        ("typography", "a\n  “b”\nc\n", "\"b\"\n", "", "a\nc\n"),
+        ("accents", "café\t1\n", "cafe\u{301} 1", "cafe\u{301} 2", "café\t2\n"),
+        ("accents", "e\u{301}te\u{301}\n", "été", "éte", "e\u{301}te\n"),
+        ("accents", "\u{1112}\u{1161}\u{11AB} 1\n", "한 1", "한 2", "\u{1112}\u{1161}\u{11AB} 2\n"),
     ] {
         let preview = data(ws.write("f", file), "edit_file", with(args(old, new), "dry_run", true));
         assert_eq!(preview["match"], tier, "{file:?}");
@@ -156,7 +174,7 @@ fn a_miss_says_how_to_retry() {
 fn text_that_only_looks_the_same_is_explained() {
     for (file, old, said) in [("a\rb\r", "a\nb", "CR alone"), ("cafe\u{301}", "café", "combining")]
     {
-        let error = refused(file, args(old, "x"), "no_match");
+        let error = refused(file, with(args(old, "x"), "replace_all", true), "no_match");
         assert!(error["message"].as_str().unwrap().contains(said), "{error}");
     }
 }

@@ -82,9 +82,23 @@ fn check(form: Form, before: &str, old: &str, new: &str, all: bool, after: &str)
         let (old, new) = (form.shown(old), form.shown(new));
         let args = json!({"path": "f", "old_string": old, "new_string": new, "replace_all": all});
         ws.write("f", form.file(before)).text("edit_file", args);
-        assert_eq!(fs::read(ws.root.join("f")).unwrap(), form.file(after));
+        let [stored, expected] = [fs::read(ws.root.join("f")).unwrap(), form.file(after)];
+        assert_eq!(stored.escape_ascii().to_string(), expected.escape_ascii().to_string());
     });
 }
+
+const GAPS: &[&str] = &[" ", " ", "  ", "\t", "\t\t", "\u{a0}"];
+const TRAILS: &[&str] = &["", "", " ", "\t"];
+/// As the file has them, and as a caller types them.
+const WORDS: &[(&str, &str)] = &[
+    ("a", "a"),
+    ("a", "a"),
+    ("“q”", "\"q\""),
+    ("it’s", "it's"),
+    ("–", "-"),
+    ("e\u{301}", "é"),
+    ("ñ", "n\u{303}"),
+];
 
 proptest! {
     #![proptest_config(ProptestConfig {
@@ -125,9 +139,37 @@ proptest! {
         check(form, &join(&lines), &sent(&lines), &sent(&edited), false, &join(&edited));
     }
 
+    /// Each row has cells, each with what precedes it, and what ends the row. The caller spells
+    /// them all plainly, and changes some of the numbers.
+    #[test]
+    fn a_tolerant_edit_changes_only_what_differs_between_old_and_new(
+        rows in vec((vec((select(GAPS), select(WORDS), any::<bool>()), 1..6), select(TRAILS)), 1..5),
+        margin in select(&["", "  ", "\t"][..]),
+        added in select(&["", "new\n"][..]),
+    ) {
+        let text = |in_file: bool, changed: bool| {
+            let mut text = String::new();
+            for (row, (cells, trail)) in rows.iter().enumerate() {
+                text += &format!("{}row{row}", if in_file { margin } else { "" });
+                for (cell, (gap, (stored, typed), changes)) in cells.iter().enumerate() {
+                    let (gap, word) = if in_file { (*gap, stored) } else { (" ", typed) };
+                    let changes = changed && (*changes || row + cell == 0);
+                    text += &format!("{gap}{word}{}", if changes { 9 } else { cell });
+                }
+                text += &format!("{}\n", if in_file { trail } else { "" });
+            }
+            text
+        };
+        let (before, old) = (text(true, false), text(false, false));
+        // Text that is there literally is not fitted to the file.
+        prop_assume!(!before.contains(&old));
+        let after = added.replace("new", &format!("{margin}new")) + &text(true, true);
+        check(Form::Utf8, &before, &old, &(added.to_owned() + &text(false, true)), false, &after);
+    }
+
     #[test]
     fn whatever_is_sent_an_edit_fails_cleanly_or_stays_on_its_lines(
-        body in "[ab \t\r\n“\u{a0}]{0,16}", old in "[ab \t\n\"\u{2003}]{1,5}", new in "[ac \t\n]{0,6}",
+        body in "[ab \t\r\n“\u{a0}\u{301}]{0,16}", old in "[ab \t\n\"\u{2003}]{1,5}", new in "[ac \t\n]{0,6}",
     ) {
         let (ws, before) = (Fixture::new(), format!("top\r\n{body}\nend"));
         let args = json!({"path": "f", "old_string": old, "new_string": new});

@@ -7,6 +7,7 @@ mod bash;
 mod config;
 #[cfg(unix)]
 mod confinement;
+mod conflicts;
 mod edit_file;
 mod edit_properties;
 mod encodings;
@@ -15,6 +16,8 @@ mod glob;
 mod grep;
 mod ignores;
 mod list_dir;
+#[cfg(target_os = "linux")]
+mod names;
 mod paging;
 #[cfg(unix)]
 mod patch_files;

@@ -81,8 +81,12 @@ fn one_row_larger_than_a_page_is_cut_and_paging_goes_on() {
     fixture.write("a", format!("{0}\n{0}\n", "€".repeat(1500)));
     for chars in [400, 100_000] {
         let rows = all_rows(&fixture, "read_file", json!({"path": "a"}), chars, 1024);
-        assert_eq!(rows.len(), 2);
-        assert!(rows.iter().all(|row| row.ends_with("€ [... line truncated ...]")));
+        assert_eq!(rows.len(), 4);
+        for [row, footer] in rows.as_chunks().0 {
+            assert!(row.ends_with("€ [... line truncated ...]"), "{row}");
+            let column = row.matches('€').count() + 1;
+            assert!(footer.ends_with(&format!(" column={column} ...]")), "{footer}");
+        }
     }
 }
 

@@ -1,4 +1,4 @@
-use helve_core::json;
+use helve_core::{Call, json};
 
 use crate::fixture::{Fixture, utf16be, utf16le};
 
@@ -45,7 +45,38 @@ fn a_line_is_cut_after_2000_characters() {
     fixture.write("a", format!("{full}\r\n{full}x\n{}\nend", full.repeat(50)));
     let cut = format!("{full} [... line truncated ...]");
     let expected = format!("     1\t{full}\n     2\t{cut}\n     3\t{cut}\n     4\tend");
-    assert_eq!(fixture.text("read_file", json!({"path": "a"})), expected);
+    let outcome = fixture.call("read_file", json!({"path": "a"}));
+    let footer = "[... 2 line(s) cut; read on with offset=2 column=2001 ...]";
+    assert_eq!(outcome.text(), format!("{expected}\n{footer}"));
+    assert_eq!(outcome.data().unwrap()["truncated"], true);
+    let rest = json!({"path": "a", "offset": 2, "column": 2001, "limit": 1});
+    assert!(fixture.text("read_file", rest).starts_with("     2\tx\n[... 1 of 4 lines"));
+    for column in [2002, u64::MAX] {
+        let args = json!({"path": "a", "offset": 2, "column": column});
+        fixture.error("read_file", args, "invalid_input");
+    }
+}
+
+#[test]
+fn following_the_footers_gives_all_of_a_long_line() {
+    let line: String = (0..20_000).map(|n| format!("{n}é😀")).collect();
+    for (bytes, chars) in [(131_072, 1_000_000), (1024, 1_000_000), (131_072, 900)] {
+        let fixture = Fixture::with(|builder| builder.max_output_bytes(bytes));
+        let line =
+            &line[..line.floor_char_boundary(if bytes.min(chars) < 2000 { 9000 } else { 300_000 })];
+        fixture.write("a", format!("{line}\r\n"));
+        let (mut read, mut column) = (String::new(), json!(1));
+        while !column.is_null() {
+            let call = Call::new("read_file", json!({"path": "a", "column": column}));
+            let outcome = fixture.run(call.result_limit(chars));
+            let (text, data) = (outcome.text(), outcome.data().unwrap());
+            assert!(text.len() <= bytes && text.chars().count() <= chars);
+            read += text["     1\t".len()..].split(" [... line truncated").next().unwrap();
+            column = data["next_column"].clone();
+            assert_eq!(data["truncated"], !column.is_null());
+        }
+        assert!(read == line);
+    }
 }
 
 #[test]
