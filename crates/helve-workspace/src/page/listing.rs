@@ -16,6 +16,8 @@ pub(crate) struct Listing {
     offset: usize,
     head_limit: usize,
     notes: Vec<String>,
+    /// The index of the first row that shows only a part of its item.
+    first_cut: Option<usize>,
     data: Value,
 }
 
@@ -29,7 +31,7 @@ impl Listing {
         let page = Page::new(config, ctx);
         // No row is shorter than a character and a line ending.
         let head_limit = head_limit.unwrap_or(usize::MAX).min(page.capacity() / 2 + 1);
-        Self { page, offset, head_limit, notes: Vec::new(), data: json!({}) }
+        Self { page, offset, head_limit, notes: Vec::new(), first_cut: None, data: json!({}) }
     }
 
     /// How many items from the start of the list could be needed.
@@ -50,6 +52,11 @@ impl Listing {
     /// Adds a row, unless the page is full.
     pub(crate) fn push(&mut self, text: String, item: Value) -> bool {
         self.page.len() < self.head_limit && self.page.push(text, Some(item))
+    }
+
+    /// Marks the next row as cut, so that a page which shows it counts as truncated.
+    pub(crate) fn cut_next(&mut self) {
+        self.first_cut.get_or_insert(self.page.len());
     }
 
     /// Adds a line between the rows and the footer, once.
@@ -92,7 +99,7 @@ impl Listing {
             let mut data = self.data.clone();
             data["total"] = total.into();
             data["offset"] = offset.into();
-            data["truncated"] = (end < total).into();
+            data["truncated"] = (end < total || self.first_cut.is_some_and(|row| row < shown)).into();
             if total == 0 {
                 lines.insert(0, empty.to_owned());
             } else if shown == 0 {

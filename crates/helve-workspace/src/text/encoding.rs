@@ -13,7 +13,7 @@ use crate::{code, error};
 /// How much of each end of a file decides whether it is binary.
 pub(crate) const PROBE_BYTES: usize = 8000;
 /// How far into a file the text that decides its encoding is looked for.
-const SCAN_BYTES: u64 = 32 << 20;
+pub(crate) const SCAN_BYTES: u64 = 32 << 20;
 /// How much of that text is enough. The detector is slow.
 const SAMPLE_BYTES: usize = 16 * 1024;
 /// How much of the ASCII on each side of other text goes into the sample.
@@ -150,7 +150,7 @@ pub(crate) fn detect(bytes: &[u8]) -> Result<Encoding, Binary> {
 }
 
 /// What the ends of a file say: UTF-8, if there is no BOM.
-fn declared(bytes: &[u8]) -> Result<Encoding, Binary> {
+pub(crate) fn declared(bytes: &[u8]) -> Result<Encoding, Binary> {
     let head = &bytes[..bytes.len().min(PROBE_BYTES)];
     let tail = &bytes[bytes.len().saturating_sub(PROBE_BYTES).max(head.len())..];
     let encoding = [Encoding::Utf8Bom, Encoding::Utf16Le, Encoding::Utf16Be]
@@ -168,6 +168,16 @@ fn declared(bytes: &[u8]) -> Result<Encoding, Binary> {
 
 /// [`detect`] for an open file of `size` bytes, in constant memory. It leaves the file rewound.
 pub(crate) fn detect_file(mut file: &File, size: u64) -> io::Result<Result<Encoding, Binary>> {
+    let mut found = declared_file(file, size)?;
+    if found == Ok(Encoding::Utf8) {
+        found = Ok(undeclared(file.take(size))?);
+        file.rewind()?;
+    }
+    Ok(found)
+}
+
+/// [`declared`] for an open file of `size` bytes, reading only its ends. It leaves the file rewound.
+pub(crate) fn declared_file(mut file: &File, size: u64) -> io::Result<Result<Encoding, Binary>> {
     let probe = PROBE_BYTES as u64;
     let mut ends = Vec::with_capacity(2 * PROBE_BYTES + 1);
     file.rewind()?;
@@ -178,12 +188,7 @@ pub(crate) fn detect_file(mut file: &File, size: u64) -> io::Result<Result<Encod
         file.take(probe + 1).read_to_end(&mut ends)?;
     }
     file.rewind()?;
-    let mut found = declared(&ends);
-    if found == Ok(Encoding::Utf8) {
-        found = Ok(undeclared(file.take(size))?);
-        file.rewind()?;
-    }
-    Ok(found)
+    Ok(declared(&ends))
 }
 
 /// The encoding of text that has no BOM.

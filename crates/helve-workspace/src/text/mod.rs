@@ -16,5 +16,7 @@ pub(crate) use align::align;
 pub(crate) use decode::Decoder;
 pub(crate) use diff::Diff;
 pub(crate) use document::{Document, Line, Splice, Unencodable};
-pub(crate) use encoding::{Binary, Encoding, PROBE_BYTES, detect, detect_file};
+pub(crate) use encoding::{
+    Binary, Encoding, PROBE_BYTES, SCAN_BYTES, declared, declared_file, detect, detect_file,
+};
 pub(crate) use reader::TextReader;

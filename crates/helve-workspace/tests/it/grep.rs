@@ -146,6 +146,7 @@ fn a_cut_line_is_marked_in_the_data_and_keeps_its_match() {
         ] {
             let outcome =
                 fixture.call("grep", json!({"pattern": pattern, "output_mode": "content"}));
+            assert_eq!(outcome.data().unwrap()["truncated"], true);
             let item = &outcome.data().unwrap()["matches"][0];
             assert_eq!((&item["truncated"], &item["column"]), (&json!(true), &json!(column)));
             assert_eq!(outcome.text(), format!("a:1:{}", item["text"].as_str().unwrap()));
@@ -154,6 +155,7 @@ fn a_cut_line_is_marked_in_the_data_and_keeps_its_match() {
         let whole = fixture.call("grep", json!({"pattern": "short", "output_mode": "content"}));
         let matches = json!([{"path": "a", "line": 2, "text": "short"}]);
         assert_eq!(whole.data().unwrap()["matches"], matches);
+        assert_eq!(whole.data().unwrap()["truncated"], false);
     }
 }
 
@@ -216,4 +218,52 @@ fn an_accent_matches_whether_composed_or_combining() {
         let args = json!({"pattern": pattern, "output_mode": "count"});
         assert_eq!(fixture.text("grep", args), count, "{pattern}");
     }
+}
+
+#[test]
+fn binary_files_are_not_listed() {
+    let fixture = Fixture::new();
+    let table: Vec<_> = (0..400u16).rev().map(|n| n % 200).flat_map(u16::to_le_bytes).collect();
+    fixture.write("table.bin", table).write("a.o", "\x7fELF\0\0hit").write("text", "hit\n");
+    fixture.write("key.der", b"\x30\x0d\x06\x09\x2a\x86\x48").write("progress", "1%\r2%\r");
+    let outcome = fixture.call("grep", json!({"pattern": "hit"}));
+    assert_eq!(outcome.text(), "text");
+    assert_eq!(outcome.data().unwrap()["binary_files"], 2);
+    assert_eq!(fixture.text("grep", json!({"pattern": "^hit", "glob": "!progress"})), "text");
+}
+
+#[test]
+fn a_legacy_file_has_the_text_that_read_file_shows() {
+    let fixture = Fixture::new();
+    for (encoding, word, line) in [
+        (encoding_rs::WINDOWS_1251, "привет", "привет"),
+        (encoding_rs::WINDOWS_1251, "ПРИВЕТ", "Скажи привет всему миру"),
+        (encoding_rs::SHIFT_JIS, "ソフト", "これは表示ソフトです"),
+    ] {
+        // In a streamed file, the first match comes long before the encoding shows.
+        for padding in [0, 100_000] {
+            let text = format!("first\r\n{}{line}\r\n", "pad\r\n".repeat(padding));
+            fixture.write("a", encoding.encode(&text).0);
+            let (number, pattern) = (padding + 2, format!("first|{word}"));
+            let mut args = json!({"pattern": pattern, "ignore_case": true});
+            assert_eq!(content(&fixture, args.clone()), format!("a:1:first\na:{number}:{line}"));
+            args["output_mode"] = "count".into();
+            assert_eq!(fixture.text("grep", args), "a:2");
+            let read = fixture.text("read_file", json!({"path": "a", "offset": number}));
+            assert!(read.contains(line), "{read}");
+        }
+    }
+}
+
+#[test]
+fn a_miss_that_an_encoding_could_cause_says_so() {
+    let fixture = Fixture::new();
+    fixture.write("a", b"Le caf\xE9 est ferm\xE9.\n");
+    let note = "[... 1 file(s) not valid UTF-8, such as \"a\" (read as windows-1252); a wrong \
+                guess at the encoding can hide a match ...]";
+    for path in [".", "a"] {
+        let text = fixture.text("grep", json!({"pattern": "й", "path": path}));
+        assert_eq!(text, format!("(no matches)\n{note}"));
+    }
+    assert_eq!(fixture.text("grep", json!({"pattern": "tea"})), "(no matches)");
 }

@@ -74,6 +74,11 @@ impl Collector<'_> {
 impl Sink for Collector<'_> {
     type Error = io::Error;
 
+    fn begin(&mut self, _: &Searcher) -> io::Result<bool> {
+        *self.lines = Lines::new(self.lines.skip, self.lines.room);
+        Ok(true)
+    }
+
     fn matched(&mut self, _: &Searcher, found: &SinkMatch<'_>) -> io::Result<bool> {
         let mut start = 0;
         for (number, line) in (found.line_number().unwrap_or(1)..).zip(found.lines()) {

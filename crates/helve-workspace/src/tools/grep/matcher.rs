@@ -65,6 +65,11 @@ impl<'a> Matcher<'a> {
         Ok(Self { quick, piece_bytes, long: Arc::new((hir, OnceLock::new())), cancel })
     }
 
+    /// Whether the pattern asks for the start or the end of a line.
+    pub(super) fn is_anchored(&self) -> bool {
+        self.long.0.properties().look_set().contains_anchor_line()
+    }
+
     /// The first place after `at` where a match is complete, though it might go on.
     pub(super) fn earliest_end(&self, text: &[u8], at: usize) -> io::Result<Option<usize>> {
         self.long()?.end(&Input::new(text).range(at..).earliest(true), self.cancel)

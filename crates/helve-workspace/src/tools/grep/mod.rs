@@ -12,12 +12,13 @@ mod matcher;
 mod query;
 mod rows;
 mod search;
+mod source;
 mod tally;
 mod window;
 
 use std::{io, sync::Arc};
 
-use helve_core::{Context, Effect, Outcome, Tool, ToolResult, json};
+use helve_core::{Context, Effect, Outcome, Tool, ToolResult, json, text::quote};
 use helve_macros::data;
 
 use self::{
@@ -105,6 +106,15 @@ fn grep(config: &Config, args: &Args, ctx: &Context) -> ToolResult<Outcome> {
     listing.set("binary_files", tally.binary_files);
 
     let (files, matches) = (tally.hits.total(), tally.matches);
+    let guesses = tally.guessed.total();
+    if let (0, Some((relative, encoding))) = (files, tally.guessed.into_sorted().first()) {
+        let path = start.absolute().join(relative);
+        listing.note(&format!(
+            "[... {guesses} file(s) not valid UTF-8, such as {} (read as {encoding}); a wrong \
+             guess at the encoding can hide a match ...]",
+            quote(&config.root.show(path.components().as_path())),
+        ));
+    }
     let hits = tally.hits.into_sorted();
     if args.output_mode == Mode::Content {
         add_lines(config, &query, &start, hits, args.offset, &mut listing)?;

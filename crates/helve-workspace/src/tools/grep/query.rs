@@ -20,6 +20,8 @@ pub(super) struct Query<'a> {
     pub(super) before: usize,
     pub(super) after: usize,
     pub(super) keep_cr: bool,
+    /// Whether a wrong guess at a file's encoding could hide a match.
+    pub(super) beyond_ascii: bool,
     /// The most characters shown of one line.
     pub(super) width: usize,
     /// The most text that one thread holds: a line and its context, or a file if `multiline`.
@@ -46,6 +48,7 @@ impl<'a> Query<'a> {
             before: context(args.before_context),
             after: context(args.after_context),
             keep_cr: args.pattern.contains('\r') || !args.literal && asks_for_cr(&args.pattern),
+            beyond_ascii: !args.pattern.is_ascii(),
             // Even in the widest characters, a line takes at most half of a page.
             width: MAX_LINE_CHARS.min(page_bytes / 8),
             heap_limit: heap_limit.max(MIN_HEAP_BYTES),

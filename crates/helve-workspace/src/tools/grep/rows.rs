@@ -53,6 +53,7 @@ impl Rows {
             if let Some(column) = line.window.cut_at {
                 item["truncated"] = true.into();
                 item["column"] = column.into();
+                listing.cut_next();
             }
             if !listing.push(row, item) {
                 return false;

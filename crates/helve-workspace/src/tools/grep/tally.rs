@@ -14,7 +14,8 @@ use super::{
     filter::Filter,
     lines::{Line, Lines},
     query::Query,
-    search::{Search, Searched},
+    search::Search,
+    source::Searched,
 };
 use crate::{
     fs::{Entry, Kind, Resolved, Visitor},
@@ -68,12 +69,14 @@ pub(super) struct Tally<'a> {
     pub(super) hits: Smallest<Hit>,
     pub(super) matches: usize,
     pub(super) binary_files: usize,
+    /// The files whose encoding had to be guessed, if that matters, with the guess.
+    pub(super) guessed: Smallest<(PathBuf, String)>,
 }
 
 impl<'a> Tally<'a> {
     pub(super) fn new(query: &'a Query<'a>, filter: Filter, keep: usize) -> Self {
         let (search, hits) = (Search::new(query), Smallest::new(keep));
-        Self { query, filter, search, hits, matches: 0, binary_files: 0 }
+        Self { query, filter, search, hits, matches: 0, binary_files: 0, guessed: Smallest::new(1) }
     }
 
     /// Searches a file. The matches before an error count.
@@ -94,7 +97,17 @@ impl<'a> Tally<'a> {
             self.hits.push(Hit { relative: relative.into(), count, lines });
             self.matches += count;
         }
-        self.binary_files += usize::from(matches!(searched?, Searched::Binary));
+        match searched? {
+            Searched::Binary => self.binary_files += 1,
+            // A reader takes CR for a line break, which `^`, `$` and line numbers do not.
+            Searched::Text(text) if text.cr_only && (count > 0 || query.matcher.is_anchored()) => {
+                return Err(io::Error::other("its CR line breaks; searched as one line"));
+            }
+            Searched::Text(text) if text.guessed && query.beyond_ascii => {
+                self.guessed.push((relative.to_owned(), text.encoding.name()));
+            }
+            Searched::Text(_) => {}
+        }
         Ok(())
     }
 
@@ -102,6 +115,7 @@ impl<'a> Tally<'a> {
         self.hits.merge(other.hits);
         self.matches += other.matches;
         self.binary_files += other.binary_files;
+        self.guessed.merge(other.guessed);
     }
 }
 
