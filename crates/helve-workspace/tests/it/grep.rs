@@ -256,14 +256,20 @@ fn a_legacy_file_has_the_text_that_read_file_shows() {
 }
 
 #[test]
-fn a_miss_that_an_encoding_could_cause_says_so() {
+fn a_miss_that_an_encoding_or_a_stray_nul_could_cause_says_so() {
     let fixture = Fixture::new();
     fixture.write("a", b"Le caf\xE9 est ferm\xE9.\n");
-    let note = "[... 1 file(s) not valid UTF-8, such as \"a\" (read as windows-1252); a wrong \
-                guess at the encoding can hide a match ...]";
+    let note = "[... 1 file(s) could hide a match, such as \"a\" (not valid UTF-8; read as \
+                windows-1252) ...]";
     for path in [".", "a"] {
         let text = fixture.text("grep", json!({"pattern": "й", "path": path}));
         assert_eq!(text, format!("(no matches)\n{note}"));
     }
     assert_eq!(fixture.text("grep", json!({"pattern": "tea"})), "(no matches)");
+
+    fixture.write("b", "tea\0,3\n").write("c", "\x7fELF\x02\0 tea");
+    let note =
+        "[... 1 file(s) could hide a match, such as \"b\" (has a NUL; taken for binary) ...]";
+    assert_eq!(fixture.text("grep", json!({"pattern": "tea"})), format!("(no matches)\n{note}"));
+    assert_eq!(fixture.text("grep", json!({"pattern": "milk"})), "(no matches)");
 }

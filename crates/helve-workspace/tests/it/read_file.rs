@@ -111,7 +111,10 @@ fn a_nul_near_either_end_means_binary() {
         bytes[at] = 0;
         let outcome = fixture.write("a", bytes).call("read_file", json!({"path": "a"}));
         assert_eq!(outcome.text().starts_with("is_binary"), binary, "NUL at {at}");
-        assert_eq!(fixture.text("grep", json!({"pattern": "x"})) == "(no matches)", binary);
+        let missed = "(no matches)\n[... 1 file(s) could hide a match, such as \"a\" (has a NUL; \
+                      taken for binary) ...]";
+        let expected = if binary { missed } else { "a" };
+        assert_eq!(fixture.text("grep", json!({"pattern": "x"})), expected);
     }
     fixture.write("wide", &utf16le("no mark")[2..]);
     let error = fixture.error("read_file", json!({"path": "wide"}), "is_binary");

@@ -106,13 +106,11 @@ fn grep(config: &Config, args: &Args, ctx: &Context) -> ToolResult<Outcome> {
     listing.set("binary_files", tally.binary_files);
 
     let (files, matches) = (tally.hits.total(), tally.matches);
-    let guesses = tally.guessed.total();
-    if let (0, Some((relative, encoding))) = (files, tally.guessed.into_sorted().first()) {
-        let path = start.absolute().join(relative);
+    let doubts = tally.doubtful.total();
+    if let (0, Some((relative, how))) = (files, tally.doubtful.into_sorted().first()) {
+        let path = quote(&config.root.show(start.absolute().join(relative).components().as_path()));
         listing.note(&format!(
-            "[... {guesses} file(s) not valid UTF-8, such as {} (read as {encoding}); a wrong \
-             guess at the encoding can hide a match ...]",
-            quote(&config.root.show(path.components().as_path())),
+            "[... {doubts} file(s) could hide a match, such as {path} ({how}) ...]"
         ));
     }
     let hits = tally.hits.into_sorted();

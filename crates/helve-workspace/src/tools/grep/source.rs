@@ -8,6 +8,7 @@ use std::{
     io::{self, Read},
 };
 
+use grep_matcher::Matcher as _;
 use grep_searcher::{Searcher, Sink};
 
 use super::{matcher::Matcher, query::Query};
@@ -19,7 +20,10 @@ const FIRST_READ_BYTES: usize = 64 * 1024;
 
 pub(super) enum Searched {
     Text(Text),
-    Binary,
+    Binary {
+        /// Whether it is text but for some NULs, and may hold a match.
+        doubtful: bool,
+    },
 }
 
 pub(super) struct Text {
@@ -56,7 +60,7 @@ impl<'a> Source<'a> {
         let mut length = fill(file, &mut self.raw[..FIRST_READ_BYTES])?;
         if length == FIRST_READ_BYTES {
             if let Err(binary) = text::declared(&self.raw[..text::PROBE_BYTES]) {
-                return passed_over(binary, &self.raw[..text::PROBE_BYTES]);
+                return passed_over(binary, &self.raw[..text::PROBE_BYTES], || Ok(true));
             }
             length += fill(file, &mut self.raw[length..])?;
         }
@@ -68,7 +72,9 @@ impl<'a> Source<'a> {
         };
         let mut encoding = match declared {
             Ok(encoding) => encoding,
-            Err(binary) => return passed_over(binary, head),
+            Err(binary) => {
+                return passed_over(binary, head, || Ok(size.is_some() || matcher.is_match(raw)?));
+            }
         };
         let new_decoder = |encoding| Decoder::new(encoding).keep_cr(self.query.keep_cr);
         let (lossy, cr_only) = if let Some(size) = size {
@@ -133,13 +139,21 @@ impl<R: Read> Read for Ascii<R> {
 
 /// Text in an encoding that is not decoded is reported, since it may well hold a match. A table of
 /// small numbers has NULs in the same places, but has control characters too.
-fn passed_over(binary: Binary, head: &[u8]) -> io::Result<Searched> {
-    let Binary::Undecoded(encoding) = binary else { return Ok(Searched::Binary) };
+fn passed_over(
+    binary: Binary,
+    head: &[u8],
+    may_match: impl FnOnce() -> io::Result<bool>,
+) -> io::Result<Searched> {
+    let Binary::Undecoded(encoding) = binary else {
+        let text_like = head.iter().all(|byte| *byte == 0 || !is_control(*byte))
+            && memchr::memchr_iter(0, head).count() <= head.len() / 4;
+        return Ok(Searched::Binary { doubtful: text_like && may_match()? });
+    };
     let has_bom = head.starts_with(b"\xFF\xFE") || head.starts_with(b"\0\0\xFE\xFF");
     let high = usize::from(head.first() != Some(&0));
     let is_number = |unit: &[u8; 2]| unit[high] == 0 && is_control(unit[1 - high]);
     if !has_bom && head.as_chunks().0.iter().any(is_number) {
-        return Ok(Searched::Binary);
+        return Ok(Searched::Binary { doubtful: false });
     }
     Err(io::Error::other(encoding))
 }

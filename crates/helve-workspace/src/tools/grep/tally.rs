@@ -69,14 +69,22 @@ pub(super) struct Tally<'a> {
     pub(super) hits: Smallest<Hit>,
     pub(super) matches: usize,
     pub(super) binary_files: usize,
-    /// The files whose encoding had to be guessed, if that matters, with the guess.
-    pub(super) guessed: Smallest<(PathBuf, String)>,
+    /// The files that could hide a match, each with how it was read.
+    pub(super) doubtful: Smallest<(PathBuf, String)>,
 }
 
 impl<'a> Tally<'a> {
     pub(super) fn new(query: &'a Query<'a>, filter: Filter, keep: usize) -> Self {
         let (search, hits) = (Search::new(query), Smallest::new(keep));
-        Self { query, filter, search, hits, matches: 0, binary_files: 0, guessed: Smallest::new(1) }
+        Self {
+            query,
+            filter,
+            search,
+            hits,
+            matches: 0,
+            binary_files: 0,
+            doubtful: Smallest::new(1),
+        }
     }
 
     /// Searches a file. The matches before an error count.
@@ -98,13 +106,20 @@ impl<'a> Tally<'a> {
             self.matches += count;
         }
         match searched? {
-            Searched::Binary => self.binary_files += 1,
+            Searched::Binary { doubtful } => {
+                self.binary_files += 1;
+                // A binary file that the caller names is reported as skipped.
+                if doubtful && !relative.as_os_str().is_empty() {
+                    self.doubtful.push((relative.to_owned(), "has a NUL; taken for binary".into()));
+                }
+            }
             // A reader takes CR for a line break, which `^`, `$` and line numbers do not.
             Searched::Text(text) if text.cr_only && (count > 0 || query.matcher.is_anchored()) => {
                 return Err(io::Error::other("its CR line breaks; searched as one line"));
             }
             Searched::Text(text) if text.guessed && query.beyond_ascii => {
-                self.guessed.push((relative.to_owned(), text.encoding.name()));
+                let how = format!("not valid UTF-8; read as {}", text.encoding.name());
+                self.doubtful.push((relative.to_owned(), how));
             }
             Searched::Text(_) => {}
         }
@@ -115,7 +130,7 @@ impl<'a> Tally<'a> {
         self.hits.merge(other.hits);
         self.matches += other.matches;
         self.binary_files += other.binary_files;
-        self.guessed.merge(other.guessed);
+        self.doubtful.merge(other.doubtful);
     }
 }
 
