@@ -49,7 +49,9 @@ pub(super) fn not_found(path: &str, text: &str, old: &str, all: bool) -> ToolErr
     let unnumbered: Option<Vec<_>> =
         old.lines().filter(|line| !line.trim().is_empty()).map(without_number).collect();
     let unnumbered = unnumbered.filter(|lines| !lines.is_empty()).map(|lines| lines.join("\n"));
-    let advice = if unnumbered.is_some() {
+    let advice = if text.is_empty() {
+        "The file is empty; fill it with write_file."
+    } else if unnumbered.is_some() {
         "Its lines start with the line number prefixes that read_file adds; remove them, from \
          new_string too."
     } else if old.contains('\n') && !text.contains('\n') && text.contains('\r') {

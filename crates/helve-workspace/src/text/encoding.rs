@@ -113,7 +113,11 @@ impl Binary {
                 let predicate = format!("looks like {encoding}. Convert it to UTF-8 first.");
                 error::about(code::IS_BINARY, path, &predicate).with_detail("encoding", encoding)
             }
-            _ => error::about(code::IS_BINARY, path, "is a binary file, not text."),
+            _ => error::about(
+                code::IS_BINARY,
+                path,
+                "is a binary file, not text: it has a NUL byte.",
+            ),
         }
     }
 
@@ -202,6 +206,11 @@ fn undeclared(reader: impl Read) -> io::Result<Encoding> {
     }
     if valid >= stray {
         return Ok(Encoding::Utf8);
+    }
+    // One sign, such as `£` or `µ`, is no language, and the detector would make a letter of it.
+    let mut others = sample.iter().filter(|byte| !byte.is_ascii());
+    if others.next().is_some_and(|first| others.all(|byte| byte == first)) {
+        return Ok(Encoding::Legacy(encoding_rs::WINDOWS_1252));
     }
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     detector.feed(&sample, sample.len() < SAMPLE_BYTES);

@@ -112,6 +112,12 @@ impl<'a> Stage<'a> {
         let to = from + 1;
         let moves = self.transaction.place(from) != self.transaction.place(to);
         let action = match &block.action {
+            Action::Rename { from }
+                if !moves && *from != block.path && !(from.is_ascii() && block.path.is_ascii()) =>
+            {
+                let predicate = "names the same file as before. Rename it with a command.";
+                return Err(error::about(INVALID_INPUT, &block.path, predicate));
+            }
             Action::Rename { .. } if !moves => &Action::Update,
             action => action,
         };

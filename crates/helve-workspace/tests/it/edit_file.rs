@@ -201,8 +201,9 @@ fn what_cannot_be_done_changes_nothing() {
     refused("a\r\n", args("a\r\n", "a\n"), "invalid_input");
     refused("a\0", args("a", "b"), "is_binary");
     let error = refused(utf16le("some text\0"), args("t", "b"), "is_binary");
-    assert_eq!(error["message"], "\"f\" is a binary file, not text.");
-    refused("", args("a", "b"), "no_match");
+    assert_eq!(error["message"], "\"f\" is a binary file, not text: it has a NUL byte.");
+    let error = refused("", args("a", "b"), "no_match");
+    assert!(error["message"].as_str().unwrap().contains("The file is empty"), "{error}");
     refused(b"\xFF\xFEa\0b", args("\u{fffd}", "\u{fffd}c"), "invalid_input");
     let error = refused(b"caf\xE9", args("caf", "→"), "invalid_input");
     assert!(error["message"].as_str().unwrap().contains("U+2192"), "{error}");

@@ -118,3 +118,13 @@ fn text_far_from_both_ends_decides_the_encoding() {
     ws.text("edit_file", edit("файл", "список"));
     assert_eq!(bytes(&ws), *WINDOWS_1251.encode(&format!("{ascii}привет, это список\n{ascii}")).0);
 }
+
+#[test]
+fn one_western_sign_is_not_taken_for_a_letter_of_another_script() {
+    let ws = Fixture::new();
+    for text in ["£5 or £6", "µs", "naïve"] {
+        let read =
+            ws.write("f", WINDOWS_1252.encode(text).0).text("read_file", json!({"path": "f"}));
+        assert_eq!(read, format!("     1\t{text}\n[... not UTF-8; read as windows-1252 ...]"));
+    }
+}

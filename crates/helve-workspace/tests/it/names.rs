@@ -59,3 +59,12 @@ fn an_absolute_path_may_spell_the_root_as_it_looks() {
     let ws = Fixture::with(|builder| builder.root(outer.root.join("a\u{202f}b")));
     assert_eq!(ws.text("read_file", json!({"path": outer.root.join("a b/f")})), "     1\ttext");
 }
+
+#[test]
+fn a_rename_to_a_name_that_looks_the_same_is_not_reported_as_made() {
+    let patch = "diff --git a/a\u{202f}b b/a b\nrename from a\u{202f}b\nrename to a b\n";
+    let ws = Fixture::new();
+    let error =
+        ws.write("a\u{202f}b", "").error("apply_patch", json!({"patch": patch}), "invalid_input");
+    assert!(error["message"].as_str().unwrap().contains("the same file"), "{error}");
+}
