@@ -45,6 +45,7 @@ mod path;
 mod pipeline;
 mod platform;
 mod prompt;
+mod redact;
 mod run;
 pub mod schema;
 mod secret;
@@ -86,8 +87,11 @@ pub use {schemars, serde, serde_json};
 /// Support for the macros and for Helve's other crates. It may change in any release.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::credential::{holds_credential, is_credential, names_credential};
+    pub use crate::credential::{
+        credentials_in, holds_credential, is_credential, names_credential,
+    };
     pub use crate::pipeline::count_values;
+    pub use crate::redact::Redactor;
     pub use crate::schema::marks::{MARK, Mark, marks};
     pub use crate::schema::walk::{bottom_up as each_schema, resolve as resolve_reference};
     pub use crate::tool::{Param, Params, Rules};

@@ -6,9 +6,9 @@ use std::{
 use futures_util::FutureExt;
 use tokio::sync::SemaphorePermit;
 
-use super::{Slot, approval, clock, execute, finish, measure, park};
+use super::{Slot, approval, clock, execute, finish, measure, observe, park};
 use crate::{
-    Context, Ran, Secret, ToolError, ToolResult, Usage,
+    AuditLog, Context, Ran, Secret, ToolError, ToolResult, Usage,
     budget::{Reservation, Shortfall},
     code,
     secret::{self, Secrets},
@@ -62,6 +62,7 @@ pub(super) async fn admit(context: &Context) -> ToolResult<Admission<'_>> {
         let reason = format!("calls may nest at most {MAX_NESTED} deep.");
         return Err(ToolError::refusal(code::FAILED, context.tool().name(), reason));
     }
+    observe::check_logs(context, |log| log.check(context.arguments()))?;
     let room = room_for_arguments(context)?;
     let ledger = context.0.origin.run.as_ref().map(|run| &run.0.ledger);
     let ceiling = Usage::ceiling(context.tool().cost());
@@ -89,6 +90,8 @@ pub(super) async fn admit(context: &Context) -> ToolResult<Admission<'_>> {
         Some(slot) => slot,
         None => Arc::new(unless_cancelled(context, Box::pin(wait_for_slot(context))).await?),
     };
+    // A log may have failed while this call waited.
+    observe::check_logs(context, AuditLog::catch_up)?;
     context.0.slot.get_or_init(|| Arc::downgrade(&slot));
     Ok(Admission { context, slot, reservation, _room: room })
 }

@@ -68,7 +68,7 @@ pub(crate) async fn call(toolset: &Toolset, call: Call) -> Outcome {
     };
     // A call that must not be dropped half-way, or that an observer must hear of, gets a task of
     // its own. Any other stays on the caller's, which saves a wake-up.
-    let is_droppable = entry.tool.effect() == Effect::Read && entry.observers().next().is_none();
+    let is_droppable = entry.tool.effect() == Effect::Read && !entry.is_observed();
     let context = Context::new(toolset.clone(), entry, arguments.value, origin);
     let abandon = Abandon(Some(&context));
     let work =
@@ -97,8 +97,7 @@ async fn proceed(context: Context, ready: Ready, began: Instant) -> Outcome {
         return suspension.into();
     }
     let outcome = finish::present(&context, outcome);
-    observe::tell(&context, &outcome, usage, began);
-    outcome
+    observe::tell(&context, outcome, usage, began)
 }
 
 pub(crate) fn check(toolset: &Toolset, call: Call) -> ToolResult<Value> {

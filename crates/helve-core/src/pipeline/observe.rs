@@ -1,6 +1,6 @@
 use std::{
     borrow::Cow,
-    fmt,
+    fmt, io,
     panic::{AssertUnwindSafe, catch_unwind},
     sync::Arc,
     time::{Duration, Instant},
@@ -10,7 +10,10 @@ use serde_json::Value;
 use tracing::{Span, field};
 
 use super::finish;
-use crate::{Caller, Context, Outcome, Run, Tool, ToolError, Toolset, Usage, call::Origin, text};
+use crate::{
+    AuditLog, Caller, Context, Outcome, Ran, Run, Tool, ToolError, ToolResult, Toolset, Usage,
+    call::Origin, code, text, toolset::Layer,
+};
 
 pub(crate) type Observer = Arc<dyn Fn(&Record<'_>) + Send + Sync>;
 
@@ -76,9 +79,15 @@ impl Record<'_> {
         crate::context::session_id(self.origin)
     }
 
-    fn tell<'o>(&self, observers: impl Iterator<Item = &'o Observer>) {
+    /// Writes to every log, and gives the first failure.
+    fn audit(&self, layers: &[Arc<Layer>]) -> io::Result<()> {
+        let logs = layers.iter().flat_map(|layer| &layer.audit_logs);
+        logs.map(|log| log.append(self)).fold(Ok(()), Result::and)
+    }
+
+    fn tell(&self, layers: &[Arc<Layer>]) {
         Span::current().record("code", self.outcome.error().map_or("ok", ToolError::code));
-        for observer in observers {
+        for observer in layers.iter().flat_map(|layer| &layer.observers) {
             // An observer's bug must cost neither the answer nor the other observers.
             let _ = catch_unwind(AssertUnwindSafe(|| observer(self)));
         }
@@ -105,10 +114,23 @@ pub(super) fn span(name: &str, origin: &Origin) -> Span {
     )
 }
 
-pub(super) fn tell(context: &Context, outcome: &Outcome, usage: Usage, began: Instant) {
+/// Refuses a call for which one of its audit logs fails `check`.
+pub(super) fn check_logs(
+    context: &Context,
+    check: impl Fn(&AuditLog) -> io::Result<()>,
+) -> ToolResult<()> {
+    let mut logs = context.0.entry.layers.iter().flat_map(|layer| &layer.audit_logs);
+    logs.try_for_each(check).map_err(|error| {
+        let reason = format!("the audit log cannot be written: {error}. Tell the user.");
+        ToolError::refusal(code::UNAVAILABLE, context.tool().name(), reason)
+    })
+}
+
+/// Records a call that has ended, and gives what its caller is to be answered.
+pub(super) fn tell(context: &Context, outcome: Outcome, usage: Usage, began: Instant) -> Outcome {
     // An enclosing call may have handed one of its secrets down as an argument.
     let mut secrets = context.lineage().filter_map(|context| context.0.secrets.get()).peekable();
-    let is_needed = secrets.peek().is_some() && context.0.entry.observers().next().is_some();
+    let is_needed = secrets.peek().is_some() && context.0.entry.is_observed();
     let redacted = is_needed.then(|| {
         let mut arguments = context.arguments().clone();
         secrets.for_each(|secrets| secrets.redact_value(&mut arguments));
@@ -119,11 +141,31 @@ pub(super) fn tell(context: &Context, outcome: &Outcome, usage: Usage, began: In
         tool: Some(context.tool()),
         arguments: redacted.as_ref().unwrap_or(context.arguments()),
         origin: &context.0.origin,
-        outcome,
+        outcome: &outcome,
         duration: began.elapsed(),
         usage,
     };
-    record.tell(context.0.entry.observers());
+    let layers = &context.0.entry.layers;
+    let failure = record.audit(layers).err().and_then(|cause| unrecorded(&record, &cause));
+    let failure = failure.map(|error| finish::fit_error(error, context.result_limit()).into());
+    Record { outcome: failure.as_ref().unwrap_or(&outcome), ..record }.tell(layers);
+    failure.unwrap_or(outcome)
+}
+
+/// The answer to a call whose line could not be written. One that never ran has failed already.
+fn unrecorded(record: &Record<'_>, cause: &io::Error) -> Option<ToolError> {
+    let (ran, ending) = match record.outcome.error().map(|error| (error.ran(), error.code())) {
+        None => (Ran::Yes, "ran and succeeded".to_owned()),
+        Some((Ran::No, _)) => return None,
+        Some((Ran::Yes, code)) => (Ran::Yes, format!("ran and ended with {code}")),
+        Some((ran, code)) => (ran, format!("may have run, and ended with {code}")),
+    };
+    let message = format!(
+        "{} {ending}, but its result is withheld, as the audit log cannot be written: {cause}. \
+         What it did is not undone, so do not repeat it. Tell the user.",
+        record.name
+    );
+    Some(ToolError::new(code::INTERNAL, message).with_ran(ran))
 }
 
 /// A call that ended in steps 1 to 3, before it had a context.
@@ -136,8 +178,7 @@ pub(super) struct Refusal<'a> {
 
 impl Refusal<'_> {
     pub(super) fn answer(&self, error: ToolError, began: Instant) -> Outcome {
-        let entry =
-            self.toolset.entry(self.name).filter(|_| error.code() != crate::code::UNKNOWN_TOOL);
+        let entry = self.toolset.entry(self.name).filter(|_| error.code() != code::UNKNOWN_TOOL);
         let tool = entry.map(|entry| &entry.tool);
         let mut outcome =
             finish::fit_error(error, self.toolset.result_limit(tool, self.origin)).into();
@@ -161,10 +202,11 @@ impl Refusal<'_> {
             duration: began.elapsed(),
             usage: Usage::default(),
         };
-        match entry {
-            Some(entry) => record.tell(entry.observers()),
-            None => record.tell(self.toolset.0.layer.observers.iter()),
-        }
+        let layers =
+            entry.map_or(std::slice::from_ref(&self.toolset.0.layer), |entry| &entry.layers);
+        // The call fails either way, and its own cause says more.
+        let _ = record.audit(layers);
+        record.tell(layers);
         outcome
     }
 }

@@ -135,9 +135,10 @@ impl ToolsetBuilder {
         self
     }
 
-    /// Writes a line to `log` for every call.
-    pub fn audit(self, log: AuditLog) -> Self {
-        self.observer(move |record| log.append(record))
+    /// Writes a line to `log` for every call. A call that it cannot record fails.
+    pub fn audit(mut self, log: AuditLog) -> Self {
+        self.layer.audit_logs.push(log);
+        self
     }
 
     /// Judges each valid call before it runs. Of several approvers, the strictest wins.

@@ -1,7 +1,7 @@
 use std::{any::TypeId, sync::Arc};
 
 use crate::{
-    Caller, Tool,
+    AuditLog, Caller, Tool,
     pipeline::{Approver, Middleware, Observer},
     secret::Provider,
     state::StateCell,
@@ -16,6 +16,7 @@ pub(crate) struct Layer {
     pub(crate) state: Vec<Arc<StateCell>>,
     pub(crate) middleware: Vec<Middleware>,
     pub(crate) observers: Vec<Observer>,
+    pub(crate) audit_logs: Vec<AuditLog>,
     pub(crate) approvers: Vec<Approver>,
     pub(crate) gates: Vec<Gate>,
     pub(crate) secrets: Option<Provider>,
@@ -43,7 +44,8 @@ impl Entry {
         self.layers.iter().flat_map(|layer| &layer.gates).all(|gate| gate(&self.tool, caller))
     }
 
-    pub(crate) fn observers(&self) -> impl Iterator<Item = &Observer> {
-        self.layers.iter().flat_map(|layer| &layer.observers)
+    /// Whether an observer or an audit log is to hear of its calls.
+    pub(crate) fn is_observed(&self) -> bool {
+        self.layers.iter().any(|layer| !layer.observers.is_empty() || !layer.audit_logs.is_empty())
     }
 }

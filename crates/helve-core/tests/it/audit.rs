@@ -85,3 +85,59 @@ fn a_log_that_cannot_be_opened_is_named() {
         error.to_string().starts_with("the audit log /no/such/folder/audit.jsonl cannot be opened")
     );
 }
+
+/// A toolset whose tool `act` does `effect`, and how often it has.
+#[cfg(target_os = "linux")]
+fn acting<F: Fn() + Send + Sync + 'static>(
+    log: &Path,
+    effect: F,
+) -> (Toolset, impl Fn() -> usize + use<F>) {
+    use std::sync::atomic::{AtomicUsize, Ordering};
+    let runs = std::sync::Arc::new(AtomicUsize::new(0));
+    let counted = runs.clone();
+    let act = define("act", Effect::Write).blocking(move |(): (), _| {
+        counted.fetch_add(1, Ordering::SeqCst);
+        effect();
+        "the result"
+    });
+    let toolset = Toolset::builder("t").tool(act).audit(AuditLog::open(log).unwrap());
+    (toolset.build().unwrap(), move || runs.load(Ordering::SeqCst))
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_call_is_not_run_if_its_log_is_full_or_has_lost_its_reader() {
+    let (reader, writer) = std::io::pipe().unwrap();
+    let pipe = format!("/proc/self/fd/{}", std::os::fd::AsRawFd::as_raw_fd(&writer));
+    let logs = ["/dev/full", &pipe].map(|log| acting(Path::new(log), || {}));
+    drop(reader);
+    for (toolset, runs) in logs {
+        let outcome = toolset.call(call("act")).await;
+        let start = "unavailable: act was not run; the audit log cannot be written: ";
+        assert!(outcome.text().starts_with(start), "{}", outcome.text());
+        assert_eq!((outcome.error().unwrap().ran(), runs()), (helve_core::Ran::No, 0));
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_call_that_ran_unrecorded_says_so_and_is_recorded_before_the_next_runs() {
+    let dir = tempfile::tempdir().unwrap();
+    let (folder, once) = (dir.path().join("logs"), std::sync::Once::new());
+    let (path, removed) = (folder.join("audit.jsonl"), folder.clone());
+    std::fs::create_dir(&folder).unwrap();
+    let (toolset, runs) =
+        acting(&path, move || once.call_once(|| std::fs::remove_dir_all(&removed).unwrap()));
+
+    let outcome = toolset.call(call("act").id("first")).await;
+    let start = "internal: act ran and succeeded, but its result is withheld, as the audit log";
+    assert!(outcome.text().starts_with(start), "{}", outcome.text());
+    assert_eq!(outcome.error().unwrap().ran(), helve_core::Ran::Yes);
+    assert!(toolset.call(call("act")).await.text().starts_with("unavailable: act was not run"));
+    assert_eq!(runs(), 1);
+
+    std::fs::create_dir(&folder).unwrap();
+    assert_eq!(toolset.call(call("act").id("last")).await.text(), "the result");
+    let ids: Vec<_> = lines(&path).iter().map(|line| line["call_id"].clone()).collect();
+    assert_eq!(ids, ["first", "last"]);
+}

@@ -91,6 +91,14 @@ fn leak(way: &str, ctx: &Context) -> ToolResult<Outcome> {
 }
 
 #[tokio::test]
+async fn a_value_is_redacted_in_a_url_and_in_base64() {
+    let said = "?key=s3cr%22et-0123456789 Basic bWU6czNjciJldC0wMTIzNDU2Nzg5";
+    let tool = define("t", Effect::Read).secret("KEY").blocking(move |(): (), _| said);
+    let outcome = provided(tool).build().unwrap().call(call("t")).await;
+    assert_eq!(outcome.text(), "?key=[redacted] Basic bWU6[redacted]");
+}
+
+#[tokio::test]
 async fn no_value_leaves_a_call_by_any_way() {
     let seen = Arc::new(Mutex::new(String::new()));
     let (events, records) = (seen.clone(), seen.clone());
