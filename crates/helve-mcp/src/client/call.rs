@@ -51,7 +51,8 @@ impl Call {
         level: Option<Level>,
     ) -> (Arc<Mailbox>, BoxFuture<'static, Result<Outcome, ClientError>>) {
         let Request { client, tool, arguments, settings, handler, log_level } = request;
-        let (mailbox, questions) = Mailbox::new(&tool.name, level, handler.is_some());
+        let redactor = client.0.session.link.router().redaction.current();
+        let (mailbox, questions) = Mailbox::new(&tool.name, level, handler.is_some(), redactor);
         let mailbox = Arc::new(mailbox);
         let shared = Arc::clone(&mailbox);
         let outcome = async move {
@@ -201,7 +202,14 @@ impl Call {
 
     fn conclude(&self, ending: Result<Value, Stop>) -> Result<Outcome, ClientError> {
         match ending {
-            Ok(result) => Ok(outcome::from_result(result)),
+            Ok(result) => {
+                let mut outcome = outcome::from_result(result);
+                // A success is the user's data, in which a password may be an ordinary word.
+                if outcome.is_error() {
+                    self.client.0.session.link.router().redaction.current().redact(&mut outcome);
+                }
+                Ok(outcome)
+            }
             Err(Stop::Unanswered(error)) => Ok(error.with_ran(Ran::Maybe).into()),
             Err(Stop::Failed(error)) => {
                 if let Some(outcome) = error.rpc_data().and_then(outcome::from_error_data) {

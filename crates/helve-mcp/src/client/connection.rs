@@ -78,9 +78,11 @@ impl Client {
         self.0.session.link.router().is_closed()
     }
 
-    /// The last lines that the program wrote to standard error, shortened and free of escapes.
+    /// The last lines that the program wrote to standard error, shortened and free of escapes
+    /// and secrets.
     pub fn stderr_tail(&self) -> Vec<String> {
-        self.0.session.link.router().stderr.lines()
+        let router = self.0.session.link.router();
+        router.stderr.lines(&router.redaction.current())
     }
 
     /// Calls a tool by name. `arguments` is an object, or `null` for none.

@@ -5,6 +5,9 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use helve_core::__private::names_credential;
+
+use super::secrets::Secrets;
 use super::{ClientError, ErrorKind, OAuth};
 
 /// A program to start, or an address to reach. Nothing is started or checked until a client connects.
@@ -27,8 +30,18 @@ pub(super) struct Program {
     pub(super) path: OsString,
     pub(super) args: Vec<OsString>,
     pub(super) env: Vec<(OsString, OsString)>,
-    pub(super) inherit_env: bool,
+    pub(super) inherit: Inherit,
     pub(super) dir: Option<PathBuf>,
+    /// Those that a config file's placeholders brought in.
+    expanded: Secrets,
+}
+
+/// Which of this process's variables a program gets. Helve's own are never among them.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Inherit {
+    All,
+    AllButCredentials,
+    Basics,
 }
 
 #[derive(Clone)]
@@ -36,13 +49,16 @@ pub(super) struct Address {
     pub(super) url: String,
     pub(super) headers: Vec<(String, String)>,
     pub(super) oauth: Option<Arc<OAuth>>,
+    /// Those that a config file's placeholders brought in.
+    expanded: Secrets,
 }
 
 impl Endpoint {
     /// A program that speaks MCP on its standard input and output.
     pub fn stdio(program: impl Into<OsString>) -> Self {
         let (path, args, env) = (program.into(), Vec::new(), Vec::new());
-        Self { target: Target::Stdio(Program { path, args, env, inherit_env: true, dir: None }) }
+        let (inherit, expanded) = (Inherit::All, Secrets::default());
+        Self { target: Target::Stdio(Program { path, args, env, inherit, dir: None, expanded }) }
     }
 
     /// A program and its arguments, split into words as a POSIX shell would. No shell runs, so `$`,
@@ -61,7 +77,8 @@ impl Endpoint {
 
     /// A server that speaks Streamable HTTP at `url`.
     pub fn http(url: impl Into<String>) -> Self {
-        Self { target: Target::Http(Address { url: url.into(), headers: Vec::new(), oauth: None }) }
+        let (url, headers, expanded) = (url.into(), Vec::new(), Secrets::default());
+        Self { target: Target::Http(Address { url, headers, oauth: None, expanded }) }
     }
 
     /// Adds arguments for the program.
@@ -74,10 +91,12 @@ impl Endpoint {
         self.with_program(|program| program.env.push((name.into(), value.into())))
     }
 
-    /// Whether the program inherits this process's variables, less Helve's own. It does by default;
-    /// with `false` it inherits only basics such as `PATH` and `HOME`.
+    /// Whether the program inherits this process's variables, less Helve's own. It does by default,
+    /// though one from a config file inherits no credential. With `false` it inherits only basics
+    /// such as `PATH` and `HOME`.
     pub fn inherit_env(self, inherit: bool) -> Self {
-        self.with_program(|program| program.inherit_env = inherit)
+        let inherit = if inherit { Inherit::All } else { Inherit::Basics };
+        self.with_program(|program| program.inherit = inherit)
     }
 
     /// Sets the directory that the program starts in.
@@ -110,6 +129,17 @@ impl Endpoint {
         }
     }
 
+    /// This endpoint as a config file's entry, whose placeholders held `expanded`.
+    pub(super) fn configured(mut self, expanded: Secrets) -> Self {
+        match &mut self.target {
+            Target::Stdio(program) => {
+                (program.inherit, program.expanded) = (Inherit::AllButCredentials, expanded);
+            }
+            Target::Http(address) => address.expanded = expanded,
+        }
+        self
+    }
+
     fn with_program(mut self, change: impl FnOnce(&mut Program)) -> Self {
         if let Target::Stdio(program) = &mut self.target {
             change(program);
@@ -118,7 +148,33 @@ impl Endpoint {
     }
 }
 
+impl Program {
+    /// Those in its arguments and its own variables.
+    pub(super) fn secrets(&self) -> Secrets {
+        let mut secrets = self.expanded.clone();
+        let args: Vec<_> = self.args.iter().map(|arg| arg.to_string_lossy()).collect();
+        secrets.add_text(&shell_words::join(&args));
+        for (name, value) in &self.env {
+            secrets.add_named(&name.to_string_lossy(), &value.to_string_lossy());
+        }
+        for (name, value) in args.iter().filter_map(|arg| arg.split_once('=')) {
+            // Within a command line, a value would seem to end at its first space or comma.
+            if names_credential(name) && !name.contains([' ', '/']) {
+                secrets.add_named(name, value);
+            }
+        }
+        secrets
+    }
+}
+
 impl Address {
+    pub(super) fn secrets(&self) -> Secrets {
+        let mut secrets = self.expanded.clone();
+        secrets.add_url(&self.url);
+        self.headers.iter().for_each(|(name, value)| secrets.add_header(name, value));
+        secrets
+    }
+
     /// Whether a header, or a user in the address, fills `Authorization` already.
     pub(super) fn names_caller(&self) -> bool {
         let has_user = |url: reqwest::Url| !url.username().is_empty() || url.password().is_some();
@@ -126,13 +182,16 @@ impl Address {
             || self.headers.iter().any(|(name, _)| name.eq_ignore_ascii_case("authorization"))
     }
 
-    /// The address less its user, password and query, any of which may be a credential.
+    /// The address less its user, password and query, any of which may be a credential, and less
+    /// any secret in its path.
     pub(super) fn shown(&self) -> String {
         let url = self.url.split(['?', '#']).next().unwrap_or_default();
         let (scheme, rest) = url.split_at(url.find("://").map_or(0, |at| at + 3));
         let authority = rest.split('/').next().unwrap_or_default();
         let host = authority.rfind('@').map_or(0, |at| at + 1);
-        helve_core::text::sanitize_line(&format!("{scheme}{}", &rest[host..]))
+        let mut path = rest[authority.len()..].to_owned();
+        self.secrets().redactor().redact_text(&mut path);
+        helve_core::text::sanitize_line(&format!("{scheme}{}{path}", &authority[host..]))
     }
 }
 

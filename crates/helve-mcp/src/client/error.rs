@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use helve_core::__private::Redactor;
 use helve_core::{Keep, Ran, ToolError, code, text};
 use serde_json::Value;
 
@@ -48,7 +49,7 @@ pub enum ErrorKind {
 /// A failure to connect, to list, or to get a call's outcome. A tool's own failure is an outcome.
 ///
 /// Where a program went wrong, the message ends with its last lines of standard error, and with
-/// whatever it wrote to standard output that was not MCP.
+/// whatever it wrote to standard output that was not MCP. The endpoint's secrets are redacted.
 #[derive(Clone, Debug)]
 pub struct ClientError(Box<Fields>);
 
@@ -88,10 +89,14 @@ impl ClientError {
     }
 
     /// From the `error` member of a response.
-    pub(super) fn rpc(mut error: Value) -> Self {
+    pub(super) fn rpc(mut error: Value, redactor: &Redactor) -> Self {
         let code = error["code"].as_i64().unwrap_or_default();
+        redactor.redact_value(&mut error);
         let said = error["message"].as_str().map_or_else(|| error.to_string(), str::to_owned);
-        let said = text::cap(&text::sanitize_text(&said), MESSAGE_CHARS, Keep::Head).into_text();
+        // Sanitising may join the halves of a secret.
+        let mut said = text::sanitize_text(&said);
+        redactor.redact_text(&mut said);
+        let said = text::cap(&said, MESSAGE_CHARS, Keep::Head).into_text();
         let message = format!("the server answered with error {code}: {said}");
         let ran = if REFUSALS.contains(&code) { Ran::No } else { Ran::Maybe };
         let mut this = Self::new(ErrorKind::Rpc, message).with_ran(ran);

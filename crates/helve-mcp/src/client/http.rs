@@ -64,7 +64,7 @@ impl Http {
     pub(super) fn new(address: &Address, message_bytes: usize) -> Result<Self, ClientError> {
         let url = setup::url(address)?;
         Ok(Self {
-            router: Arc::default(),
+            router: Arc::new(Router::new(address.secrets(), Vec::new())),
             gone: CancellationToken::new(),
             client: setup::client(&url)?,
             credentials: bearer::credentials(address, &url),

@@ -4,9 +4,10 @@
 //! that reads slowly would hold up the others.
 
 use std::collections::VecDeque;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::Waker;
 
+use helve_core::__private::Redactor;
 use helve_core::{Event, Keep, Level, text};
 use serde::Deserialize;
 use serde_json::Value;
@@ -30,6 +31,7 @@ pub(super) struct Mailbox {
     /// The least level of log to keep. `None` if nobody reads events.
     level: Option<Level>,
     questions: Option<mpsc::Sender<Asked>>,
+    redactor: Arc<Redactor>,
     state: Mutex<State>,
 }
 
@@ -47,10 +49,14 @@ impl Mailbox {
         tool: &str,
         level: Option<Level>,
         takes_questions: bool,
+        redactor: Arc<Redactor>,
     ) -> (Self, mpsc::Receiver<Asked>) {
         let (sender, receiver) = mpsc::channel(QUESTIONS);
         let questions = takes_questions.then_some(sender);
-        (Self { tool: tool.to_owned(), level, questions, state: Mutex::default() }, receiver)
+        (
+            Self { tool: tool.to_owned(), level, questions, redactor, state: Mutex::default() },
+            receiver,
+        )
     }
 
     pub(super) fn level(&self) -> Option<Level> {
@@ -64,7 +70,7 @@ impl Mailbox {
         state.advanced = Some(Instant::now());
         if self.level.is_some() && state.done.is_none_or(|before| done > before) {
             state.done = Some(done);
-            let message = clean(params["message"].as_str().unwrap_or_default());
+            let message = self.clean(params["message"].as_str().unwrap_or_default());
             state.push(Event::progress(done, params["total"].as_f64(), message));
         }
     }
@@ -82,7 +88,7 @@ impl Mailbox {
 
     pub(super) fn say(&self, level: Level, line: &str) {
         if self.level.is_some_and(|least| level >= least) {
-            self.state().push(Event::log(level, clean(line)));
+            self.state().push(Event::log(level, self.clean(line)));
         }
     }
 
@@ -116,6 +122,12 @@ impl Mailbox {
         event
     }
 
+    fn clean(&self, message: &str) -> String {
+        let mut message = text::sanitize_text(message);
+        self.redactor.redact_text(&mut message);
+        text::cap(&message, EVENT_CHARS, Keep::Head).into_text()
+    }
+
     fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -132,8 +144,4 @@ impl State {
             reader.wake();
         }
     }
-}
-
-fn clean(message: &str) -> String {
-    text::cap(&text::sanitize_text(message), EVENT_CHARS, Keep::Head).into_text()
 }

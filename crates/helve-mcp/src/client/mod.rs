@@ -40,6 +40,7 @@ mod mirror;
 mod oauth;
 mod request;
 mod router;
+mod secrets;
 mod session;
 mod size;
 mod source;

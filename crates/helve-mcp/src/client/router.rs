@@ -13,13 +13,13 @@ use tokio::sync::{oneshot, watch};
 
 use super::error::METHOD_NOT_FOUND;
 use super::mailbox::{Asked, Mailbox};
+use super::secrets::{Redaction, Secrets};
 use super::tail::Tail;
 use super::{ClientError, ErrorKind};
 use crate::server::Salvage;
 
 pub(super) type Reply = Result<Value, ClientError>;
 
-#[derive(Default)]
 pub(super) struct Router {
     state: Mutex<State>,
     pub(super) closed: CancellationToken,
@@ -28,6 +28,9 @@ pub(super) struct Router {
     pub(super) may_be_stale: AtomicBool,
     pub(super) stderr: Tail,
     pub(super) stray: Tail,
+    pub(super) redaction: Redaction,
+    /// The names of the credentials that the program did not inherit.
+    withheld: Vec<String>,
 }
 
 #[derive(Default)]
@@ -43,6 +46,19 @@ struct Waiting {
 }
 
 impl Router {
+    pub(super) fn new(secrets: Secrets, withheld: Vec<String>) -> Self {
+        Self {
+            state: Mutex::default(),
+            closed: CancellationToken::new(),
+            changes: watch::Sender::default(),
+            may_be_stale: AtomicBool::default(),
+            stderr: Tail::default(),
+            stray: Tail::default(),
+            redaction: Redaction::new(secrets),
+            withheld,
+        }
+    }
+
     /// An id that is new on this link, though rmcp counts from zero for each attempt at a handshake.
     pub(super) fn next_id(&self) -> u64 {
         let mut state = self.state();
@@ -95,9 +111,17 @@ impl Router {
 
     /// Adds what the program printed, where that may explain `error`.
     pub(super) fn explain(&self, error: ClientError) -> ClientError {
+        let redactor = self.redaction.current();
+        let (stderr, stray) = (self.stderr.lines(&redactor), self.stray.lines(&redactor));
+        let is_mentioned = |name: &&String| stderr.iter().any(|line| line.contains(*name));
+        let missed: Vec<_> = self.withheld.iter().filter(is_mentioned).cloned().collect();
         error
-            .quoting("Its last lines on standard error:", &self.stderr.lines())
-            .quoting("Its last output that was not MCP:", &self.stray.lines())
+            .quoting("Its last lines on standard error:", &stderr)
+            .quoting("Its last output that was not MCP:", &stray)
+            .quoting(
+                "It inherits no credential. Name these in its entry, as in \"env\": {\"NAME\": \"${NAME}\"}:",
+                &missed,
+            )
     }
 
     /// Takes text that is not JSON. If it was meant as a reply, its request fails now.
@@ -137,7 +161,7 @@ impl Router {
             (_, id) => {
                 let error = message.remove("error").filter(|error| !error.is_null());
                 let reply = match (error, message.remove("result")) {
-                    (Some(error), _) => Err(ClientError::rpc(error)),
+                    (Some(error), _) => Err(ClientError::rpc(error, &self.redaction.current())),
                     (None, Some(result)) => Ok(result),
                     (None, None) => Err(ClientError::midway(
                         ErrorKind::Protocol,
@@ -177,7 +201,9 @@ impl Router {
             "notifications/message" => match self.mailbox(origin, params["logger"].as_str()) {
                 Some(mailbox) => mailbox.log(params),
                 None => {
-                    tracing::debug!(data = %params["data"], "a log that belongs to no one call")
+                    let mut data = params["data"].to_string();
+                    self.redaction.current().redact_text(&mut data);
+                    tracing::debug!(%data, "a log that belongs to no one call");
                 }
             },
             "notifications/tools/list_changed" => self.changes.send_replace(()),

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use helve_core::__private::Redactor;
 use helve_core::text::sanitize_line;
 
 const LINES: usize = 10;
@@ -42,9 +43,10 @@ impl Tail {
         self.write(b"\n");
     }
 
-    pub(super) fn lines(&self) -> Vec<String> {
+    pub(super) fn lines(&self, redactor: &Redactor) -> Vec<String> {
         let state = self.state();
-        let lines = state.whole.iter().chain([&state.open]).map(|line| excerpt(line));
+        let whole = state.whole.iter().map(|line| excerpt(line, redactor));
+        let lines = whole.chain([clean(&state.open, true, redactor)]);
         lines.filter(|line| !line.is_empty()).collect()
     }
 
@@ -53,8 +55,40 @@ impl Tail {
     }
 }
 
-/// The start of `bytes` as one clean line.
-pub(super) fn excerpt(bytes: &[u8]) -> String {
-    let line = sanitize_line(&String::from_utf8_lossy(&bytes[..bytes.len().min(LINE_BYTES)]));
-    if bytes.trim_ascii_end().len() > LINE_BYTES { line + "…" } else { line }
+/// The start of `bytes` as one clean line, without secrets.
+pub(super) fn excerpt(bytes: &[u8], redactor: &Redactor) -> String {
+    clean(bytes, false, redactor)
+}
+
+/// `is_open` says that more of the line may be on its way.
+fn clean(bytes: &[u8], is_open: bool, redactor: &Redactor) -> String {
+    let is_cut = bytes.len() > LINE_BYTES && &bytes[LINE_BYTES..] != b"\n";
+    let mut line = sanitize_line(&String::from_utf8_lossy(&bytes[..bytes.len().min(LINE_BYTES)]));
+    if is_cut || is_open {
+        // Half a character would hide that the line ends within a secret.
+        line.truncate(line.trim_end_matches(char::REPLACEMENT_CHARACTER).len());
+        redactor.redact_cut_text(&mut line);
+    } else {
+        redactor.redact_text(&mut line);
+    }
+    if is_cut { line + "…" } else { line }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_secret_is_redacted_wherever_the_line_is_cut() {
+        let secret = "Zq7é Kw9-Jx3é";
+        let redactor = Redactor::new([secret]);
+        for start in LINE_BYTES - 2 * secret.len()..=LINE_BYTES - "Zq7é".len() {
+            let tail = Tail::default();
+            tail.write_line(format!("{}{secret} and so on", ".".repeat(start)).as_bytes());
+            tail.write(&secret.as_bytes()[..8]);
+            let lines = tail.lines(&redactor);
+            assert!(lines[0].trim_start_matches('.').starts_with("[redacted]"), "{lines:?}");
+            assert_eq!(lines[1], "[redacted]");
+        }
+    }
 }

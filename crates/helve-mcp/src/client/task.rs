@@ -69,7 +69,10 @@ impl Call {
                 "completed" | "failed" | "input_required" if is_summary => {}
                 "completed" if task["result"].is_object() => return Ok(task["result"].take()),
                 "completed" => return Err(invalid("is complete but has no result")),
-                "failed" => return Err(ClientError::rpc(task["error"].take()).into()),
+                "failed" => {
+                    let redactor = running.session.link.router().redaction.current();
+                    return Err(ClientError::rpc(task["error"].take(), &redactor).into());
+                }
                 "input_required" => {
                     // A question may still be shown for a while after it was answered.
                     let mut requests =

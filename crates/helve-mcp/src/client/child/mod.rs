@@ -3,10 +3,10 @@
 //! rmcp's own transport passes on the whole environment, skips a reply that a stray print is glued
 //! to, and keeps nothing that could explain a failure.
 
+mod environment;
 mod output;
 mod platform;
 
-use std::ffi::OsStr;
 use std::io;
 use std::process::{ExitStatus, Stdio};
 use std::sync::Arc;
@@ -21,6 +21,7 @@ use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 
+use self::environment::Inherited;
 use self::output::Output;
 use self::platform::Group;
 use super::endpoint::Program;
@@ -31,9 +32,6 @@ use super::{ClientError, ErrorKind};
 const QUEUE: usize = 1_024;
 /// How long a server has to leave once its input is closed, and again once it is told to.
 const GRACE: Duration = Duration::from_secs(1);
-/// What a program gets even when it inherits nothing else.
-const BASICS: [&str; 9] =
-    ["PATH", "HOME", "USER", "LOGNAME", "SHELL", "LANG", "TZ", "TMPDIR", "SystemRoot"];
 
 pub(super) struct Child {
     pub(super) router: Arc<Router>,
@@ -46,8 +44,9 @@ impl Child {
     /// The server runs until it exits or the router is closed.
     pub(super) fn start(program: &Program, message_bytes: usize) -> Result<Self, ClientError> {
         let mut command = Command::new(&program.path);
-        let inherited = std::env::vars_os().filter(|(name, _)| passes(name, program.inherit_env));
-        command.args(&program.args).env_clear().envs(inherited).envs(program.env.iter().cloned());
+        let Inherited { variables, mut secrets, withheld } = environment::inherited(program);
+        secrets.extend(program.secrets());
+        command.args(&program.args).env_clear().envs(variables).envs(program.env.iter().cloned());
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         if let Some(dir) = &program.dir {
             command.current_dir(dir);
@@ -60,7 +59,7 @@ impl Child {
             return Err(unstartable(program, &io::ErrorKind::BrokenPipe.into()));
         };
 
-        let (router, gone) = (Arc::<Router>::default(), CancellationToken::new());
+        let (router, gone) = (Arc::new(Router::new(secrets, withheld)), CancellationToken::new());
         let (lines, queue) = mpsc::channel(QUEUE);
         // Fires when the server's input is to be closed.
         let leaving = router.closed.child_token();
@@ -86,16 +85,6 @@ impl Child {
 
 fn line(message: &Value) -> Vec<u8> {
     format!("{message}\n").into_bytes()
-}
-
-/// The whole `HELVE_` prefix is withheld, so that a key which Helve gains later cannot be forgotten.
-fn passes(name: &OsStr, inherit: bool) -> bool {
-    let name = name.to_string_lossy();
-    if inherit {
-        !name.to_ascii_uppercase().starts_with("HELVE_") || name == "HELVE_SESSION_ID"
-    } else {
-        name.starts_with("LC_") || BASICS.iter().any(|basic| basic.eq_ignore_ascii_case(&name))
-    }
 }
 
 fn unstartable(program: &Program, error: &io::Error) -> ClientError {

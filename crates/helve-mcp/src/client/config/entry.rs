@@ -58,9 +58,12 @@ pub(super) fn read(
     let url = url_key(&fields)?;
     warnings.extend(unread(&fields, url.is_some()));
     let endpoint = match url {
-        Some(key) => http(&fields, key, scope)?,
-        None => stdio(&fields, scope)?,
+        Some(key) => http(&fields, key, scope),
+        None => stdio(&fields, scope),
     };
+    // Taken even from a bad entry, so that the next does not get them.
+    let expanded = scope.take_secrets();
+    let endpoint = endpoint?.configured(expanded);
     let names = |keys: &[&str]| -> Result<Vec<String>, String> {
         let lists: Result<Vec<_>, _> = keys.iter().map(|key| fields.list(key)).collect();
         Ok(lists?.concat().into_iter().map(str::to_owned).collect())

@@ -1,11 +1,12 @@
 //! What a config file's placeholders and relative paths refer to.
 
-use std::cell::Cell;
-use std::collections::HashMap;
+use std::cell::{Cell, RefCell};
+use std::collections::{HashMap, HashSet};
 use std::path::{MAIN_SEPARATOR_STR, Path, PathBuf};
 
 use super::expand::expand;
 use super::{env_file, text};
+use crate::client::secrets::Secrets;
 
 pub(super) type Variables = Vec<(String, String)>;
 
@@ -23,11 +24,14 @@ pub(super) struct Scope<'a> {
     project: Option<PathBuf>,
     /// What expansion and env files may still add up to, over the whole file.
     room: Cell<usize>,
+    /// The secrets that placeholders have stood for since they were last taken.
+    expanded: RefCell<Secrets>,
 }
 
 impl<'a> Scope<'a> {
     pub(super) fn new(file: &Path, lookup: &'a dyn Fn(&str) -> Option<String>) -> Self {
-        let mut scope = Self { lookup, project: None, room: Cell::new(text::MAX_BYTES) };
+        let (room, expanded) = (Cell::new(text::MAX_BYTES), RefCell::default());
+        let mut scope = Self { lookup, project: None, room, expanded };
         // A host's folder in the home directory holds settings for every project.
         scope.project = project_of(file)
             .filter(|folder| Some(folder) != scope.home().map(PathBuf::from).as_ref());
@@ -46,10 +50,15 @@ impl<'a> Scope<'a> {
 
     /// `own` holds the entry's variables, which count where the environment lacks one.
     pub(super) fn expand(&self, text: &str, own: &Known<'_>) -> Result<String, String> {
+        let seen = RefCell::new(HashSet::new());
         let lookup = |name: &str| {
-            self.predefined(name)
-                .or_else(|| (self.lookup)(name))
-                .or_else(|| own.get(name).map(|value| (*value).to_owned()))
+            self.predefined(name).or_else(|| {
+                let value = (self.lookup)(name).or_else(|| Some((*own.get(name)?).to_owned()))?;
+                if seen.borrow_mut().insert(name.to_owned()) {
+                    self.expanded.borrow_mut().add_named(name, &value);
+                }
+                Some(value)
+            })
         };
         let expanded = expand(text, &lookup).map_err(|error| error.to_string())?;
         self.spend(expanded.len())?;
@@ -57,6 +66,10 @@ impl<'a> Scope<'a> {
             return Err("it holds a NUL character".to_owned());
         }
         Ok(expanded)
+    }
+
+    pub(super) fn take_secrets(&self) -> Secrets {
+        self.expanded.take()
     }
 
     /// `path`, with the home directory for a leading `~`.

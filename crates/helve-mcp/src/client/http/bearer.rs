@@ -14,17 +14,6 @@ use crate::client::oauth::{Attempts, Challenge, Credentials};
 /// process, and may itself have been revoked since.
 const RENEWALS: u8 = 2;
 
-/// The token of a request that failed, which the server may quote.
-#[derive(Clone)]
-struct Sent(String);
-
-pub(super) fn without_token(response: &Response, text: &str) -> String {
-    match response.extensions().get() {
-        Some(Sent(token)) if !token.is_empty() => text.replace(token, "[redacted]"),
-        _ => text.to_owned(),
-    }
-}
-
 pub(super) fn credentials(address: &Address, url: &Url) -> Option<Credentials> {
     let oauth = address.oauth.as_ref().filter(|_| !address.names_caller())?;
     Some(Credentials::new(Arc::clone(oauth), url.clone()))
@@ -44,12 +33,10 @@ impl Http {
         loop {
             let Some(mut copy) = request.try_clone() else { return self.send(request).await };
             if let Some(token) = &token {
+                self.router.redaction.add_token(token);
                 copy = copy.bearer_auth(token);
             }
-            let mut response = self.send(copy).await?;
-            if let Some(token) = token.as_ref().filter(|_| !response.status().is_success()) {
-                response.extensions_mut().insert(Sent(token.clone()));
-            }
+            let response = self.send(copy).await?;
             let Some(challenge) = challenge(&response, token) else { return Ok(response) };
             if renewals < RENEWALS
                 && let Some(fresh) = credentials.renew(&challenge).await?
@@ -57,7 +44,9 @@ impl Http {
                 (token, renewals) = (Some(fresh), renewals + 1);
             } else if is_awaited {
                 let status = response.status().as_u16();
-                let header = challenge.header.as_deref().map(|text| without_token(&response, text));
+                let (mut header, redactor) =
+                    (challenge.header.clone(), self.router.redaction.current());
+                header.iter_mut().for_each(|header| redactor.redact_text(header));
                 drop(response);
                 let authorized = Box::pin(credentials.authorize(&challenge, &mut attempts)).await;
                 authorized.map_err(|error| error.with_status(status).with_challenge(header))?;

@@ -8,7 +8,7 @@ use reqwest::header::{CONTENT_TYPE, HeaderName, LOCATION};
 use reqwest::{Response, StatusCode};
 use serde_json::Value;
 
-use super::{EVENT_STREAM, Http, bearer};
+use super::{EVENT_STREAM, Http};
 use crate::client::sse::Events;
 use crate::client::tail::excerpt;
 use crate::client::{ClientError, ErrorKind, size};
@@ -45,7 +45,9 @@ impl Http {
         let (shown, status) = (&self.shown, response.status());
         let message = match fault.filter(|_| body.trim_ascii_start().starts_with(b"{")) {
             Some(fault) => format!("the reply from {shown} is not valid JSON: {fault}."),
-            None => format!("{shown} answered {status}, but with no MCP reply{}", quoted(&body)),
+            None => {
+                format!("{shown} answered {status}, but with no MCP reply{}", self.quoted(&body))
+            }
         };
         Err(ClientError::midway(ErrorKind::Protocol, message))
     }
@@ -120,12 +122,12 @@ impl Http {
     pub(super) async fn refusal(&self, mut response: Response, id: Option<u64>) -> ClientError {
         let (status, shown) = (response.status(), &self.shown);
         let (body, _) = self.read_up_to(&mut response, ERROR_BYTES).await.unwrap_or_default();
-        let body = bearer::without_token(&response, &String::from_utf8_lossy(&body)).into_bytes();
+        let redactor = self.router.redaction.current();
         let mut json = serde_json::from_slice::<Value>(&body).unwrap_or_default();
         let code = json["error"]["code"].as_i64();
         let error = match status {
             StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => {
-                let message = format!("{shown} refused access with {status}{}", quoted(&body));
+                let message = format!("{shown} refused access with {status}{}", self.quoted(&body));
                 ClientError::new(ErrorKind::Unauthorized, message)
             }
             StatusCode::NOT_FOUND if self.session.get().is_some() => {
@@ -137,23 +139,31 @@ impl Http {
                 self.router.close(&message);
                 ended(&message, status)
             }
-            _ if code.is_some() => ClientError::rpc(json["error"].take()),
+            _ if code.is_some() => ClientError::rpc(json["error"].take(), &redactor),
             _ if status.is_redirection() => {
                 let target = header(&response, LOCATION).split('?').next().unwrap_or_default();
-                let target = excerpt(target.as_bytes());
+                let target = excerpt(target.as_bytes(), &redactor);
                 let message =
                     format!("{shown} redirects to {target}; use that address if you trust it.");
                 ClientError::new(ErrorKind::Http, message)
             }
             _ => ClientError::new(
                 ErrorKind::Http,
-                format!("{shown} answered {status}{}", quoted(&body)),
+                format!("{shown} answered {status}{}", self.quoted(&body)),
             ),
         };
         let error = error.with_status(status.as_u16());
         match error.kind() {
             ErrorKind::Http if status.is_server_error() => error.with_ran(Ran::Maybe),
             _ => error,
+        }
+    }
+
+    /// The end of a sentence that shows a body, if there is one.
+    fn quoted(&self, body: &[u8]) -> String {
+        match excerpt(body, &self.router.redaction.current()) {
+            body if body.is_empty() => ".".to_owned(),
+            body => format!(": {body}"),
         }
     }
 
@@ -185,12 +195,4 @@ pub(super) fn is_event_stream(response: &Response) -> bool {
 
 fn header(response: &Response, name: HeaderName) -> &str {
     response.headers().get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
-}
-
-/// The end of a sentence that shows a body, if there is one.
-fn quoted(body: &[u8]) -> String {
-    match excerpt(body) {
-        body if body.is_empty() => ".".to_owned(),
-        body => format!(": {body}"),
-    }
 }

@@ -4,6 +4,7 @@ use std::error::Error;
 use std::net::IpAddr;
 use std::time::Duration;
 
+use helve_core::__private::Redactor;
 use helve_core::text::{self, Keep};
 use reqwest::Url;
 use rmcp::transport::auth::{
@@ -16,6 +17,7 @@ use serde_json::{Value, json};
 use super::record::{Record, Registration, Tokens, now};
 use super::{parameter, refused};
 use crate::client::ClientError;
+use crate::client::secrets::Secrets;
 
 const CLIENT_NAME: &str = "Helve";
 const OFFLINE_ACCESS: &str = "offline_access";
@@ -54,8 +56,10 @@ impl Issuer {
         timeout: Duration,
     ) -> Result<Self, ClientError> {
         require_tls("the server's URL", server.as_str())?;
-        let steps =
-            Steps { timeout, secrets: server.query().map(Into::into).into_iter().collect() };
+        let mut in_url = Secrets::default();
+        in_url.add_url(server.as_str());
+        let mut steps = Steps { timeout, secrets: in_url.into_values() };
+        steps.secrets.extend(server.query().map(Into::into));
         let discovering = async {
             let mut manager = if private_network {
                 AuthorizationManager::new_allowing_private_addresses(server.clone()).await?
@@ -236,9 +240,7 @@ impl Steps {
     }
 
     fn clean(&self, mut cause: String) -> String {
-        for secret in self.secrets.iter().filter(|secret| !secret.is_empty()) {
-            cause = cause.replace(secret, "[redacted]");
-        }
+        Redactor::new(self.secrets.iter().map(String::as_str)).redact_text(&mut cause);
         let cause = text::cap(&cause, CAUSE_CHARS, Keep::Head).into_text();
         text::sanitize_line(&cause).trim_end_matches(['.', ' ']).to_owned()
     }

@@ -210,3 +210,38 @@ async fn loopback_is_never_reached_through_a_proxy() {
     assert!(String::from_utf8_lossy(&output.stdout).contains("ok. 1 passed"), "{output:?}");
     assert!(proxy.all().is_empty());
 }
+
+#[tokio::test]
+async fn no_failure_shows_a_secret_of_the_address_or_its_headers() {
+    const SAID: &str = "no: sesame-bearer, sesame%2Fquery, sesame-cookie, sesame0path00, sesame-pw";
+    fn rpc_error(seen: &Seen) -> Value {
+        let error = json!({"code": 1, "message": SAID, "data": {"got": SAID}});
+        json!({"jsonrpc": "2.0", "id": seen.body["id"], "error": error})
+    }
+    let answers: [fn(&Seen) -> Say; 6] = [
+        |_| Say::Http("401 Unauthorized", SAID.into()),
+        |_| Say::Http("500 Oops", format!("{}sesame-bearer", ".".repeat(294))),
+        |_| Say::Http("200 OK", SAID.into()),
+        |seen| Say::Http("400 Bad Request", rpc_error(seen).to_string()),
+        |seen| Say::Events(vec![rpc_error(seen)]),
+        |_| Say::Result(json!({"isError": true, "content": [{"type": "text", "text": SAID}]})),
+    ];
+    for answer in answers {
+        let mock = Mock::digger(answer).await;
+        let endpoint = Endpoint::http(format!("{}/sesame0path00?key=sesame/query", mock.url))
+            .header("Authorization", "Bearer sesame-bearer")
+            .header("Cookie", "a=1; id=sesame-cookie")
+            // me:sesame-pw
+            .header("X-Upstream", "Basic bWU6c2VzYW1lLXB3");
+        let client = Client::connect(endpoint.clone()).await.unwrap();
+        let shown = format!("{:?} {endpoint:?}", client.call("dig", json!({})).await);
+        assert!(shown.matches("[redacted]").count() > 1 && !shown.contains("sesame"), "{shown}");
+    }
+}
+
+#[tokio::test]
+async fn a_success_keeps_a_word_that_is_also_a_secret() {
+    let mock = Mock::digger(|_| Say::Result(text("FROM postgres"))).await;
+    let client = Client::connect(mock.endpoint().header("X-Password", "postgres")).await.unwrap();
+    assert_eq!(client.call("dig", json!({})).await.unwrap().text(), "FROM postgres");
+}

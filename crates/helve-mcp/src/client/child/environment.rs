@@ -1,0 +1,49 @@
+//! Which of this process's variables a server gets.
+
+use std::ffi::OsString;
+
+use helve_core::__private::is_credential;
+
+use crate::client::endpoint::{Inherit, Program};
+use crate::client::secrets::Secrets;
+
+/// What a program gets even when it inherits nothing else.
+const BASICS: [&str; 9] =
+    ["PATH", "HOME", "USER", "LOGNAME", "SHELL", "LANG", "TZ", "TMPDIR", "SystemRoot"];
+
+#[derive(Default)]
+pub(super) struct Inherited {
+    pub(super) variables: Vec<(OsString, OsString)>,
+    /// The credentials among those.
+    pub(super) secrets: Secrets,
+    /// The names of the credentials that a config file's entry would have had to name.
+    pub(super) withheld: Vec<String>,
+}
+
+pub(super) fn inherited(program: &Program) -> Inherited {
+    let mut inherited = Inherited::default();
+    for variable in std::env::vars_os() {
+        let (name, value) = (variable.0.to_string_lossy(), variable.1.to_string_lossy());
+        if !passes(&name, program.inherit) || program.env.iter().any(|own| own.0 == variable.0) {
+            continue;
+        }
+        if is_credential(&name, &value) {
+            if program.inherit == Inherit::AllButCredentials {
+                inherited.withheld.push(name.into_owned());
+                continue;
+            }
+            inherited.secrets.add_named(&name, &value);
+        }
+        inherited.variables.push(variable);
+    }
+    inherited
+}
+
+/// The whole `HELVE_` prefix is withheld, so that a key which Helve gains later cannot be forgotten.
+fn passes(name: &str, inherit: Inherit) -> bool {
+    if inherit == Inherit::Basics {
+        name.starts_with("LC_") || BASICS.iter().any(|basic| basic.eq_ignore_ascii_case(name))
+    } else {
+        !name.to_ascii_uppercase().starts_with("HELVE_") || name == "HELVE_SESSION_ID"
+    }
+}
