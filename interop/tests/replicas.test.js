@@ -10,7 +10,12 @@ import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/cli
 import { Cluster, nginx, until } from "../setup/nginx.js";
 import { program } from "../setup/programs.js";
 
-const env = { HELVE_STATE_KEY: "a-key-for-tests-of-32-bytes-or-more" };
+// Under root, nginx's workers run as another user, whom only a token lets in.
+const env = {
+  HELVE_STATE_KEY: "a-key-for-tests-of-32-bytes-or-more",
+  HELVE_HTTP_TOKEN: "a-token-for-tests",
+};
+const authorization = `Bearer ${env.HELVE_HTTP_TOKEN}`;
 const skip = !nginx && process.env.CI !== "true" && "install nginx to run this";
 const REPLICAS = [0, 1, 2];
 
@@ -28,7 +33,8 @@ async function connect(t, cluster, mode, elicit) {
     { versionNegotiation: { mode }, capabilities },
   );
   client.setRequestHandler("elicitation/create", elicit);
-  await client.connect(new StreamableHTTPClientTransport(new URL(`${cluster.url}/mcp`)));
+  const options = { requestInit: { headers: { authorization } } };
+  await client.connect(new StreamableHTTPClientTransport(new URL(`${cluster.url}/mcp`), options));
   t.after(() => client.close());
   return client;
 }
@@ -39,7 +45,7 @@ function post(url, body, headers = {}) {
     const options = {
       method: "POST",
       agent: false,
-      headers: { "content-type": "application/json", ...headers },
+      headers: { "content-type": "application/json", authorization, ...headers },
     };
     request(url, options, (response) =>
       text(response).then((body) => resolve([response.statusCode, body]), reject),

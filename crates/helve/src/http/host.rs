@@ -10,6 +10,7 @@ use helve_mcp::{Server, StreamableHttp};
 use tokio::net::TcpListener;
 use tokio_util::task::TaskTracker;
 
+use super::guard::SameUser;
 use super::plain::{self, Plain};
 use super::{Guard, HttpLimits, openapi, serve};
 
@@ -115,6 +116,10 @@ impl Http {
 
     pub(super) fn toolset(&self) -> &ToolsetHandle {
         &self.plain.toolset
+    }
+
+    pub(super) fn same_user(&self) -> Option<SameUser> {
+        self.guard.same_user()
     }
 
     pub(super) fn run(&self) -> &Run {

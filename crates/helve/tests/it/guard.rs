@@ -6,6 +6,8 @@ mod issuer;
 mod oauth;
 mod own;
 mod requests;
+#[cfg(target_os = "linux")]
+mod users;
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;

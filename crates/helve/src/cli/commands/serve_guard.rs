@@ -17,7 +17,7 @@ pub(super) struct GuardOptions {
     /// Let the web pages of this origin call
     #[arg(long, value_name = "ORIGIN", value_delimiter = ',')]
     allow_origin: Vec<String>,
-    /// Listen beyond loopback even with no HELVE_HTTP_TOKEN or other authentication
+    /// Serve other users, and listen beyond loopback, with no HELVE_HTTP_TOKEN or the like
     #[arg(long)]
     allow_unauthenticated: bool,
     /// Requests a second for each caller; 0 for no limit [default: 1000, none for local programs]

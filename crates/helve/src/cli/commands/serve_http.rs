@@ -34,7 +34,7 @@ impl Listen {
         let guard = self.guard.guard().map_err(|error| usage_error(error.message()))?;
         let address = invocation.unless_cancelled(resolve(&host, port)).await??;
         // Before the factory, which may start servers of its own.
-        guard.check_address(address).map_err(|error| usage_error(error.to_string()))?;
+        let guard = guard.listening_on(address).map_err(|error| usage_error(error.to_string()))?;
         let handle = invocation.toolset(Need::All).await?;
         // The server is not given the cancellation: a signal lets running calls finish.
         let server = invocation.mcp_server(handle);

@@ -13,6 +13,7 @@ use helve_core::{Caller, code};
 
 use super::rate::{Limiter, Rate, Sender};
 use super::site::Sites;
+use super::user::OtherUser;
 use super::{Guard, Refusal, cors, is_loopback};
 use crate::http::auth::Authentication;
 
@@ -65,6 +66,9 @@ impl Checks {
     }
 
     async fn admit(&self, parts: &mut Parts) -> Result<(), Refusal> {
+        if let Some(OtherUser(message)) = parts.extensions.get() {
+            return Err(Refusal::forbidden(message));
+        }
         let identified = self.authentication.identify(parts).await;
         // A failed attempt counts too, against its address.
         self.count(parts, identified.as_ref().ok().and_then(Option::as_ref), Instant::now())?;

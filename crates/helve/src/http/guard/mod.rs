@@ -3,9 +3,11 @@
 mod checks;
 mod cors;
 mod error;
+mod platform;
 mod rate;
 mod refusal;
 mod site;
+mod user;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -23,13 +25,15 @@ pub(super) use self::refusal::Refusal;
 #[cfg(feature = "oauth-server")]
 pub(super) use self::site::is_loopback_name;
 use self::site::{Sites, Unlisted};
+pub(super) use self::user::SameUser;
 use super::auth::{Authentication, Lookup, Token};
 
 /// What a request must pass before it reaches a tool: its `Host` and `Origin`, authentication, the
 /// caller's rate, and a JSON content type.
 ///
-/// A new guard suits one user's machine: programs there may call, and web pages may not. There is
-/// one way of authenticating at a time; the last one set holds.
+/// A new guard suits one user's machine: that user's programs may call, and web pages may not.
+/// Users are told apart under [`Http::serve`](super::Http::serve), and not in a mounted router.
+/// There is one way of authenticating at a time; the last one set holds.
 ///
 /// ```
 /// # fn main() -> Result<(), Box<dyn std::error::Error>> {
@@ -46,6 +50,8 @@ pub struct Guard {
     sites: Sites,
     authentication: Authentication,
     is_waived: bool,
+    /// Set for a listener that is to serve only this process's user.
+    same_user: Option<SameUser>,
     rate: Rate,
 }
 
@@ -108,8 +114,8 @@ impl Guard {
         self
     }
 
-    /// Permits an address other than loopback with no authentication. Whoever can reach the port
-    /// can then call every tool.
+    /// Serves other users, and permits an address other than loopback, with no authentication.
+    /// Whoever can reach the port can then call every tool.
     pub fn allow_unauthenticated(mut self) -> Self {
         self.is_waived = true;
         self
@@ -125,10 +131,14 @@ impl Guard {
         self
     }
 
+    /// Whether there is none, and nobody has accepted that.
+    fn lacks_authentication(&self) -> bool {
+        matches!(self.authentication, Authentication::None) && !self.is_waived
+    }
+
     /// Whether it is safe to listen on `address`.
-    pub(crate) fn check_address(&self, address: SocketAddr) -> Result<(), GuardError> {
-        let is_open = matches!(self.authentication, Authentication::None);
-        if is_loopback(address) || !is_open || self.is_waived {
+    fn check_address(&self, address: SocketAddr) -> Result<(), GuardError> {
+        if is_loopback(address) || !self.lacks_authentication() {
             return Ok(());
         }
         let oauth = if cfg!(feature = "oauth-server") { " or give --oauth-issuer" } else { "" };
@@ -142,12 +152,18 @@ impl Guard {
     /// This guard, for a listener on `address`. Beyond loopback, clients use names we cannot know.
     pub(crate) fn listening_on(mut self, address: SocketAddr) -> Result<Self, GuardError> {
         self.check_address(address)?;
+        self.same_user = self.lacks_authentication().then(|| SameUser::at(address)).transpose()?;
         if !is_loopback(address) {
             // A page that points its own name at this server gains nothing if it needs a token.
             let is_safe = self.authentication.needs_token();
             self.sites.unlisted = if is_safe { Unlisted::Names } else { Unlisted::Addresses };
         }
         Ok(self)
+    }
+
+    /// What each connection must pass, if only this user may call.
+    pub(super) fn same_user(&self) -> Option<SameUser> {
+        self.same_user.clone()
     }
 
     /// The OpenAPI security scheme of the protected routes, if it is known.

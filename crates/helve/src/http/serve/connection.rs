@@ -40,7 +40,11 @@ pub(super) async fn serve(
     // Without it, each event of a stream waits for the client's delayed acknowledgement.
     let _ = stream.set_nodelay(true);
     let activity = Arc::new(Activity::new());
-    let service = service_fn(|request| {
+    let other_user = shared.same_user.as_ref().and_then(|user| user.check(&stream, peer).err());
+    let service = service_fn(|mut request: Request<Incoming>| {
+        if let Some(other_user) = &other_user {
+            request.extensions_mut().insert(other_user.clone());
+        }
         activity.request_came();
         answer(request, peer, Arc::clone(&shared), Arc::clone(&activity), is_admitted)
     });

@@ -20,6 +20,7 @@ use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
+use super::guard::SameUser;
 use super::{Http, HttpLimits, plain};
 
 /// How long an idle connection stays open once the server closes. A request that was already on its
@@ -35,6 +36,7 @@ struct Shared {
     router: TowerToHyperService<Router>,
     limits: HttpLimits,
     toolset: ToolsetHandle,
+    same_user: Option<SameUser>,
     bytes_in_flight: AtomicUsize,
     /// Fires when no more connections are accepted.
     closing: CancellationToken,
@@ -59,6 +61,7 @@ pub(super) async fn serve(
             router: TowerToHyperService::new(http.router().fallback(plain::no_route)),
             limits,
             toolset: http.toolset().clone(),
+            same_user: http.same_user(),
             bytes_in_flight: AtomicUsize::new(0),
             closing: CancellationToken::new(),
         }),
