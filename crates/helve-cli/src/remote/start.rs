@@ -136,7 +136,9 @@ impl<'a> Started<'a> {
             invocation.warn(cause);
         }
         if invocation.is_read_only() && expected.iter().any(|server| !server.trust_hints) {
-            invocation.warn("--read-only hides every remote tool, unless --trust-hints is given.");
+            invocation.warn(
+                "--read-only or READ_ONLY hides every remote tool, unless --trust-hints is given.",
+            );
         }
         keep_warning(self.remotes, invocation.clone());
         let none = || Toolset::builder("helve").version(env!("CARGO_PKG_VERSION")).build();

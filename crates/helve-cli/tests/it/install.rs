@@ -7,7 +7,7 @@ mod options;
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -189,4 +189,45 @@ fn each_host_gets_its_own_shape_and_its_own_reference_to_a_variable() {
     for content in scratch.files().into_values() {
         assert!(!String::from_utf8(content).unwrap().contains("open-sesame"));
     }
+}
+
+/// Starts all before it waits for any.
+fn at_once(scratch: &Scratch, lines: impl Iterator<Item = String>) {
+    let start = |line: String| {
+        let mut command = scratch.helve(&[], &format!("install {line}"));
+        command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap()
+    };
+    for child in lines.map(start).collect::<Vec<_>>() {
+        let output = child.wait_with_output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    }
+}
+
+#[test]
+fn installs_and_removals_at_once_lose_no_entry_and_leave_no_litter() {
+    for (host, path, section) in
+        [("cursor", ".cursor/mcp.json", "mcpServers"), ("vscode", ".vscode/mcp.json", "servers")]
+    {
+        let scratch = Scratch::new();
+        // A long file keeps each install at work for long enough to meet the others.
+        scratch.write(path, json!({"notes": vec!["note"; 5_000]}).to_string());
+        at_once(&scratch, (0..6).map(|n| format!("{host} --name old{n}")));
+        let swap = |n| [format!("{host} --name old{n} --remove"), format!("{host} --name new{n}")];
+        at_once(&scratch, (0..5).flat_map(swap));
+        let mut names: Vec<_> =
+            scratch.json(path)[section].as_object().unwrap().keys().cloned().collect();
+        names.sort();
+        assert_eq!(names, ["new0", "new1", "new2", "new3", "new4", "old5"]);
+        assert_eq!(scratch.files().len(), 1);
+    }
+}
+
+#[test]
+fn an_extension_that_is_installed_and_removed_at_once_is_whole_or_absent() {
+    let (scratch, alone) = (Scratch::new(), Scratch::new());
+    alone.install(&[], "pi");
+    at_once(&scratch, (0..6).map(|_| "pi".to_owned()));
+    assert_eq!(scratch.files(), alone.files());
+    at_once(&scratch, ["pi --remove", "pi"].repeat(3).into_iter().map(str::to_owned));
+    assert!(scratch.files().is_empty() || scratch.files() == alone.files());
 }

@@ -260,3 +260,89 @@ fn an_entrys_deadlines_hold() {
     let slow = farm.run("--config,config.toml,slow-bash,--command,sleep 100");
     assert!(slow.stderr.starts_with("timeout: "), "{}", slow.stderr);
 }
+
+#[test]
+fn the_read_only_variable_covers_remote_tools() {
+    let farm = Farm::new();
+    // The server itself must not see the variable, or it would hide its tools on its own.
+    let stdio = format!("--stdio,env -u READ_ONLY '{HELVE}' --workspace shed serve,--trust-hints");
+    for (value, may_write) in [("1", false), (" On", false), ("0", true), ("", true)] {
+        let mut helve = farm.helve(&format!("{stdio},list"));
+        let listed = String::from_utf8(helve.env("READ_ONLY", value).output().unwrap().stdout);
+        let listed = listed.unwrap();
+        assert!(listed.contains("read_file"), "{listed}");
+        assert_eq!(listed.lines().any(|line| line.starts_with("write_file")), may_write, "{value}");
+    }
+    let mut unclear = farm.helve(&format!("{stdio},list"));
+    assert_eq!(unclear.env("READ_ONLY", "maybe").output().unwrap().status.code(), Some(2));
+}
+
+#[test]
+fn a_call_is_not_run_if_its_audit_line_would_pass_the_limit_on_a_files_size() {
+    let farm = Farm::new();
+    fs::write(farm.0.path().join("audit"), "{}\n".repeat(2_000)).unwrap();
+    let line =
+        r#"ulimit -f 2 && exec "$0" --workspace shed --audit-log audit call write_file "$1""#;
+    let mut helve = Command::new("sh");
+    helve.args(["-c", line, HELVE, r#"{"path": "new", "content": ""}"#]).env_clear();
+    let output = helve.current_dir(farm.0.path()).output().unwrap();
+    let said = String::from_utf8(output.stderr).unwrap();
+    assert!(said.contains("write_file was not run; the audit log cannot be written"), "{said}");
+    assert!(output.status.code() == Some(1) && !farm.0.path().join("shed/new").exists());
+}
+
+/// What `helve` prints, with these credentials in its environment.
+fn with_credentials(farm: &Farm, line: &str) -> String {
+    let mut helve = farm.helve(line);
+    helve.envs([
+        ("NAMED_KEY", "sesame/named+1"),
+        ("PASSED_TOKEN", "sesame-passed"),
+        ("IN_ARGS_SECRET", "sesame-in-args"),
+        ("OTHER_API_KEY", "sesame-other"),
+        ("DATABASE_URL", "postgres://me:sesame-db@127.0.0.1/db"),
+        ("PLOT", "north"),
+    ]);
+    let output = helve.output().unwrap();
+    String::from_utf8([output.stdout, output.stderr].concat()).unwrap()
+}
+
+#[test]
+fn a_configured_server_inherits_only_the_credentials_that_its_entry_names() {
+    let farm = Farm::new();
+    let script = r#"env > got; exec >&2
+        echo "$KEY $PASSED_TOKEN $1 $FILE_PASS in $PLOT"
+        echo '?k=sesame%2Fnamed%2B1'; printf 'me:%s' "$KEY" | base64
+        printf '%0290d%s\n' 0 "$PASSED_TOKEN"; echo "set OTHER_API_KEY"; exit 1"#;
+    fs::write(farm.0.path().join("tell.sh"), script).unwrap();
+    fs::write(farm.0.path().join(".env"), "FILE_PASS=sesame-file\n").unwrap();
+    let entry = json!({
+        "command": "sh", "args": ["tell.sh", "${IN_ARGS_SECRET}"], "envFile": ".env",
+        "env": {"KEY": "${NAMED_KEY}"}, "env_vars": ["PASSED_TOKEN"],
+    });
+    fs::write(farm.0.path().join("one.json"), json!({"servers": {"one": entry}}).to_string())
+        .unwrap();
+    let got = || {
+        let text = fs::read_to_string(farm.0.path().join("got")).unwrap();
+        let lines = text.lines().filter(|line| line.contains("sesame"));
+        let mut names: Vec<_> = lines.map(|line| line.split('=').next().unwrap()).collect();
+        names.sort_unstable();
+        names.join(" ")
+    };
+    for command in ["servers", "list"] {
+        let said = with_credentials(&farm, &format!("--config,one.json,{command}"));
+        assert_eq!(got(), "FILE_PASS KEY PASSED_TOKEN");
+        for part in [
+            "[redacted] [redacted] [redacted] [redacted] in north",
+            "?k=[redacted]",
+            "bWU6[redacted]",
+            "0[redacted]…",
+            "It inherits no credential.",
+        ] {
+            assert!(said.contains(part) && !said.contains("sesame"), "{part}: {said}");
+        }
+    }
+
+    let said = with_credentials(&farm, "--stdio,sh tell.sh,list");
+    assert_eq!(got(), "DATABASE_URL IN_ARGS_SECRET NAMED_KEY OTHER_API_KEY PASSED_TOKEN");
+    assert!(said.contains("[redacted] in north") && !said.contains("sesame"), "{said}");
+}

@@ -67,7 +67,7 @@ impl Invocation {
         factory: Factory,
         mcp: Vec<McpSetUp>,
     ) -> ToolResult<Self> {
-        let shared: Shared = from_matches(&matches)?;
+        let shared = from_matches::<Shared>(&matches)?.with_environment()?;
         let json_after = matches
             .subcommand()
             .is_some_and(|(_, own)| matches!(own.try_get_one("json"), Ok(Some(&true))));
@@ -119,7 +119,7 @@ impl Invocation {
         &self.inner.policy
     }
 
-    /// Whether `--read-only` was given.
+    /// Whether `--read-only` was given, or `READ_ONLY` is on.
     pub fn is_read_only(&self) -> bool {
         self.inner.shared.read_only
     }

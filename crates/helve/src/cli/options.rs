@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use helve_core::text::quote;
 use helve_core::{Effect, Policy, ToolResult};
 
 use super::budget::{self, Unit};
@@ -16,7 +17,7 @@ pub(super) struct Shared {
     /// Print the outcome as JSON on standard output, failures too
     #[arg(long)]
     pub(super) json: bool,
-    /// Offer only the tools whose effect is `read`
+    /// Offer only the tools whose effect is `read` [env: READ_ONLY]
     #[arg(long)]
     pub(super) read_only: bool,
     /// Offer only the tools whose names match (repeatable)
@@ -58,6 +59,23 @@ pub(super) struct Shared {
 }
 
 impl Shared {
+    /// These options, with what the environment adds. A flag beats its variable.
+    pub(super) fn with_environment(mut self) -> ToolResult<Self> {
+        let value = std::env::var_os("READ_ONLY").unwrap_or_default();
+        let value = value.to_string_lossy();
+        self.read_only |= match &*value.trim().to_ascii_lowercase() {
+            "1" | "true" | "yes" | "on" => true,
+            "" | "0" | "false" | "no" | "off" => false,
+            _ => {
+                return Err(usage_error(format!(
+                    "READ_ONLY must be one of 1, true, yes, on, 0, false, no, off, not {}.",
+                    quote(&value)
+                )));
+            }
+        };
+        Ok(self)
+    }
+
     /// An option that was not given leaves the author's own setting as it is.
     pub(super) fn policy(&self) -> ToolResult<Policy> {
         let mut policy = Policy::new().read_only(self.read_only).assume_yes(self.yes);

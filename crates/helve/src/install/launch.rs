@@ -46,6 +46,7 @@ impl Launch {
         }
 
         let mut options = typed_options(&grammar)?;
+        secrets::refuse_inherited(&options)?;
         // It asks for this command's report as JSON.
         options.retain(|option| option != "--json");
         for (arg, values) in &given {

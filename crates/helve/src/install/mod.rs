@@ -9,6 +9,7 @@ mod file;
 mod host;
 mod json;
 mod launch;
+mod lock;
 mod platform;
 mod secrets;
 mod toml;
@@ -58,6 +59,12 @@ impl Place {
 
     /// Says whether anything changed. It blocks.
     pub(crate) fn install(&self, launch: &Launch) -> ToolResult<bool> {
+        // A refusal must come before any folder is made.
+        self.preview(launch)?;
+        let folder = self.shared_folder()?;
+        std::fs::create_dir_all(&folder)
+            .map_err(|error| untouched(&self.path, format!("it cannot be written: {error}")))?;
+        let _lock = lock::folder(&folder).map_err(|cause| untouched(&self.path, cause))?;
         let changes = match self.host.form() {
             Form::Extension(module) => extension::install(&self.path, module, launch)?,
             Form::Config(format) => vec![config::install(self, format, launch)?],
@@ -67,6 +74,11 @@ impl Place {
 
     /// Says whether anything changed. It blocks.
     pub(crate) fn remove(&self, program: &Path) -> ToolResult<bool> {
+        let folder = self.shared_folder()?;
+        if !folder.exists() {
+            return Ok(false);
+        }
+        let _lock = lock::folder(&folder).map_err(|cause| untouched(&self.path, cause))?;
         match self.host.form() {
             Form::Extension(_) => {
                 let changed = apply(extension::remove(&self.path, program)?)?;
@@ -77,6 +89,15 @@ impl Place {
             }
             Form::Config(format) => apply(Vec::from_iter(config::remove(self, format, program)?)),
         }
+    }
+
+    /// The folder that holds the config or the extension, wherever links lead. It is never removed.
+    fn shared_folder(&self) -> ToolResult<PathBuf> {
+        let mut path = file::follow_links(&self.path)
+            .and_then(std::path::absolute)
+            .map_err(|error| untouched(&self.path, format!("it cannot be read: {error}")))?;
+        path.pop();
+        Ok(path)
     }
 }
 

@@ -89,6 +89,13 @@ fn a_credential_among_the_options_is_refused_and_not_shown() {
         &["--stdio", "false --token sesame"],
         &["--stdio", "false -H 'Authorization: Bearer sesame'"],
         &["--stdio", "env SHED_PASSWORD=sesame false"],
+        &["--stdio", "env STRIPE_SECRET_KEY=sesame false"],
+        &["--stdio", "env OPENAI_KEY=sesame false"],
+        &["--stdio", "env DB_PASS=sesame false"],
+        &["--stdio", "env GITHUB_PAT=sesame false"],
+        &["--stdio", "false --secret-key sesame"],
+        &["--stdio", "false -H 'X-API-Key: sesame'"],
+        &["--stdio", r#"false '{"apiKey":"sesame"}'"#],
     ] {
         for line in ["pi", "codex", "cursor --print"] {
             let error = scratch.refused(options, line, 2);
@@ -96,7 +103,13 @@ fn a_credential_among_the_options_is_refused_and_not_shown() {
         }
     }
     assert!(!scratch.refused(&[], "codex --env KEY=sesame", 2).contains("sesame"));
-    let harmless = "false --token-file t -e SHED_TOKEN ssh://git@127.0.0.1/a@b";
+    let mut expanded = scratch.helve(&["--stdio", "false sesame-sesame-sesame"], "install codex");
+    let output = expanded.env("SHED_KEY", "sesame-sesame-sesame").output().unwrap();
+    let error = String::from_utf8(output.stderr).unwrap();
+    assert!(error.contains("--env SHED_KEY") && !error.contains("sesame"), "{error}");
+    assert!(scratch.files().is_empty());
+    let harmless = "false --token-file t -e SHED_TOKEN ssh://git@127.0.0.1/a@b \
+        --token-env SHED_TOKEN --env-pass GITHUB_TOKEN --no-sandbox serve";
     assert_eq!(scratch.install(&["--stdio", harmless], "codex"), "installed");
 }
 
