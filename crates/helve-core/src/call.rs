@@ -9,6 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     Answer, Caller, Context, Event, Question, Run, ToolResult, ask::Asker, extensions::Extensions,
+    pipeline::Turn,
 };
 
 pub(crate) type Listener = Arc<dyn Fn(Event) + Send + Sync>;
@@ -45,6 +46,7 @@ pub(crate) struct Origin {
     pub(crate) available_toolsets: Option<Arc<[String]>>,
     pub(crate) extensions: Extensions,
     pub(crate) parent: Option<Context>,
+    pub(crate) turn: Option<Turn>,
 }
 
 impl Call {
@@ -151,6 +153,14 @@ impl Call {
     #[must_use]
     pub fn extension<T: Send + Sync + 'static>(mut self, value: T) -> Self {
         self.origin.extensions.insert(value);
+        self
+    }
+
+    /// What [`Toolset::__take_turn`](crate::Toolset::__take_turn) gave when the call arrived.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn __turn(mut self, turn: Option<Turn>) -> Self {
+        self.origin.turn = turn;
         self
     }
 }

@@ -2,7 +2,7 @@ use std::{
     fmt,
     sync::{
         Arc, LazyLock, Mutex, OnceLock, PoisonError, Weak,
-        atomic::{AtomicBool, AtomicUsize},
+        atomic::{AtomicBool, AtomicUsize, Ordering},
     },
     time::Instant,
 };
@@ -45,6 +45,8 @@ pub(crate) struct Shared {
     pub(crate) started: AtomicBool,
     /// A handler that is not idempotent has started, in this call or in one nested in it.
     pub(crate) committed: AtomicBool,
+    /// The handler is making a change that must not be left half made.
+    pub(crate) committing: AtomicBool,
     pub(crate) suspended: AtomicBool,
     pub(crate) questions: AtomicUsize,
     /// The last progress, or `None` once the call has ended.
@@ -76,6 +78,7 @@ impl Context {
             slot: OnceLock::new(),
             started: AtomicBool::new(false),
             committed: AtomicBool::new(false),
+            committing: AtomicBool::new(false),
             suspended: AtomicBool::new(false),
             questions: AtomicUsize::new(0),
             progress: Mutex::new(Some(f64::NEG_INFINITY)),
@@ -213,6 +216,13 @@ impl Context {
     /// The token behind [`cancelled`](Self::cancelled), to hand to other code.
     pub fn cancellation(&self) -> &CancellationToken {
         &self.0.cancel
+    }
+
+    /// From here on the call is answered only by its handler, even after the grace period. Check
+    /// for cancellation after this, and before changing anything.
+    #[doc(hidden)]
+    pub fn __begin_commit(&self) {
+        self.0.committing.store(true, Ordering::SeqCst);
     }
 
     /// Reports progress. A report whose `done` does not rise is dropped.

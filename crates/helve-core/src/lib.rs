@@ -90,7 +90,7 @@ pub mod __private {
     pub use crate::credential::{
         credentials_in, holds_credential, is_credential, names_credential,
     };
-    pub use crate::pipeline::count_values;
+    pub use crate::pipeline::{Access, Order, Turn, count_values, grace_period};
     pub use crate::redact::Redactor;
     pub use crate::schema::marks::{MARK, Mark, marks};
     pub use crate::schema::walk::{bottom_up as each_schema, resolve as resolve_reference};

@@ -6,7 +6,7 @@ use std::{
 use futures_util::FutureExt;
 use tokio::sync::SemaphorePermit;
 
-use super::{Slot, approval, clock, execute, finish, measure, observe, park};
+use super::{Slot, Turn, approval, clock, execute, finish, measure, observe, park};
 use crate::{
     AuditLog, Context, Ran, Secret, ToolError, ToolResult, Usage,
     budget::{Reservation, Shortfall},
@@ -52,9 +52,13 @@ impl Drop for Admission<'_> {
     }
 }
 
-/// Secrets present, approval given, budget reserved, a slot free: in that order, so that the user
-/// is never asked about a call that could not run, and no wait for the user holds anything.
-pub(super) async fn admit(context: &Context) -> ToolResult<Admission<'_>> {
+/// Secrets present, approval given, earlier calls done, budget reserved, a slot free: in that
+/// order, so that the user is never asked about a call that could not run, and no wait for the user
+/// or for a turn holds anything.
+pub(super) async fn admit<'a>(
+    context: &'a Context,
+    turn: Option<&Turn>,
+) -> ToolResult<Admission<'a>> {
     if context.is_cancelled() {
         return Err(cancelled(context));
     }
@@ -80,6 +84,9 @@ pub(super) async fn admit(context: &Context) -> ToolResult<Admission<'_>> {
             }),
         )
         .await?;
+    }
+    if let Some(turn) = turn.filter(|turn| !turn.is_first()) {
+        unless_cancelled(context, Box::pin(wait_for_turn(context, turn))).await?;
     }
     let reservation = ledger
         .map(|ledger| ledger.reserve(ceiling))
@@ -186,6 +193,24 @@ fn over_budget(
         .with_detail("unit", *unit)
         .with_detail("needed", *needed)
         .with_detail("left", *left)
+}
+
+async fn wait_for_turn(context: &Context, turn: &Turn) -> ToolResult<()> {
+    let toolset = context.toolset();
+    let patience = clock::span(context.0.origin.timeout.unwrap_or(toolset.limits().timeout));
+    let waiting = turn.wait(context, || toolset.0.slots.try_wait());
+    let reason = match tokio::time::timeout(patience, waiting).await {
+        Ok(Some(())) => return Ok(()),
+        Ok(None) => format!("the limit of {} waiting calls is reached", toolset.limits().waiting),
+        Err(_) => {
+            format!("earlier calls on the same files did not end in {}", clock::spell(patience))
+        }
+    };
+    Err(ToolError::refusal(
+        code::BUSY,
+        context.tool().name(),
+        format!("{reason}. Try again later."),
+    ))
 }
 
 async fn wait_for_slot(context: &Context) -> ToolResult<Slot> {

@@ -7,7 +7,7 @@ use std::{
 
 use futures_util::{FutureExt, future::BoxFuture};
 
-use super::{Slot, admit::Admission, clock, threads, workers};
+use super::{Slot, admit::Admission, clock, overtime, threads, workers};
 use crate::{Context, Effect, Outcome, Ran, ToolError, code, context::CURRENT, tool::Ready};
 
 pub(crate) type Middleware =
@@ -125,11 +125,15 @@ pub(super) async fn run(context: &Context, ready: Ready, admission: &Admission<'
     if context.tool().effect() == Effect::Read || !has_started(context) {
         return stopped(context, timed_out).into();
     }
-    match tokio::time::timeout(context.toolset().limits().grace, work).await {
+    let mut ended = tokio::time::timeout(context.toolset().limits().grace, &mut work).await.ok();
+    if ended.is_none() && context.0.committing.load(Ordering::SeqCst) {
+        ended = overtime::wait(work).await;
+    }
+    match ended {
         // It finished after all, and the caller had better know.
-        Ok(outcome) if !outcome.is_error() => outcome,
-        Ok(outcome) => with_remains(stopped(context, timed_out), outcome),
-        Err(_) => stopped(context, timed_out).into(),
+        Some(outcome) if !outcome.is_error() => outcome,
+        Some(outcome) => with_remains(stopped(context, timed_out), outcome),
+        None => stopped(context, timed_out).into(),
     }
 }
 

@@ -8,6 +8,8 @@ mod find;
 mod finish;
 mod measure;
 mod observe;
+mod order;
+mod overtime;
 mod park;
 mod problem;
 mod repair;
@@ -25,6 +27,8 @@ pub use execute::Next;
 pub use measure::count_values;
 pub(crate) use observe::Observer;
 pub use observe::Record;
+pub use order::{Access, Order, Turn};
+pub use overtime::grace_period;
 pub(crate) use park::{parked, suspension};
 use serde_json::Value;
 pub(crate) use slots::{Slot, Slots};
@@ -45,6 +49,7 @@ use crate::{
 pub(crate) async fn call(toolset: &Toolset, call: Call) -> Outcome {
     let began = Instant::now();
     let Call { mut name, arguments, mut origin } = call;
+    let turn = origin.turn.take();
     if origin.parent.is_none()
         && let Some(parent) = Context::current()
     {
@@ -70,9 +75,11 @@ pub(crate) async fn call(toolset: &Toolset, call: Call) -> Outcome {
     // its own. Any other stays on the caller's, which saves a wake-up.
     let is_droppable = entry.tool.effect() == Effect::Read && !entry.is_observed();
     let context = Context::new(toolset.clone(), entry, arguments.value, origin);
+    let turn = Turn::of(&context, turn);
     let abandon = Abandon(Some(&context));
-    let work =
-        CURRENT.scope(context.clone(), proceed(context.clone(), ready, began)).instrument(span);
+    let work = CURRENT
+        .scope(context.clone(), proceed(context.clone(), ready, turn, began))
+        .instrument(span);
     let outcome = if is_droppable {
         work.await
     } else {
@@ -83,9 +90,9 @@ pub(crate) async fn call(toolset: &Toolset, call: Call) -> Outcome {
 }
 
 /// Steps 4 to 6.
-async fn proceed(context: Context, ready: Ready, began: Instant) -> Outcome {
+async fn proceed(context: Context, ready: Ready, turn: Option<Turn>, began: Instant) -> Outcome {
     let _tracked = context.0.origin.run.as_ref().map(|run| run.0.calls.token());
-    let (outcome, usage) = match admit::admit(&context).await {
+    let (outcome, usage) = match admit::admit(&context, turn.as_ref()).await {
         Ok(admission) => {
             let outcome = execute::run(&context, ready, &admission).await;
             finish::settle(&context, outcome, admission)

@@ -2,6 +2,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, SemaphorePermit};
 
+use super::order::Queue;
 use crate::Limits;
 
 /// Parsed arguments take many times the memory of their text, so a host's limit on bytes is not
@@ -18,6 +19,7 @@ pub(crate) struct Slots {
     waiting: Semaphore,
     parked: Semaphore,
     values: Semaphore,
+    pub(crate) queue: Arc<Queue>,
 }
 
 impl Slots {
@@ -25,7 +27,7 @@ impl Slots {
         let sizes = Self::sizes(limits);
         let [running, waiting, parked, values] =
             sizes.map(|n| Semaphore::new(n.min(Semaphore::MAX_PERMITS)));
-        Self { sizes, running: Arc::new(running), waiting, parked, values }
+        Self { sizes, running: Arc::new(running), waiting, parked, values, queue: Arc::default() }
     }
 
     fn sizes(limits: &Limits) -> [usize; 4] {
@@ -47,8 +49,12 @@ impl Slots {
 
     /// Waits in line for a slot. `None` if the line is full.
     pub(super) async fn wait(&self) -> Option<Slot> {
-        let _place = self.waiting.try_acquire().ok()?;
+        let _place = self.try_wait()?;
         self.running.clone().acquire_owned().await.ok().map(Slot::new)
+    }
+
+    pub(super) fn try_wait(&self) -> Option<SemaphorePermit<'_>> {
+        self.waiting.try_acquire().ok()
     }
 
     /// Room for arguments of `values`, if they need any. The error is the limit on all together.

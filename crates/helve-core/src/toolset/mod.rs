@@ -19,7 +19,8 @@ pub use policy::{GlobError, Policy};
 use serde_json::Value;
 
 use crate::discovery::{Discovery, Index};
-use crate::{Call, Caller, Outcome, Tool, ToolResult, call::Origin, pipeline, pipeline::Slots};
+use crate::pipeline::{self, Access, Order, Slots, Turn};
+use crate::{Call, Caller, Outcome, Tool, ToolResult, call::Origin};
 
 /// Tools, with the state and rules that their calls run under: an immutable snapshot that is cheap
 /// to clone.
@@ -87,6 +88,19 @@ impl Toolset {
     /// It must be awaited on a tokio runtime that has timers enabled.
     pub async fn call(&self, call: Call) -> Outcome {
         pipeline::call(self, call).await
+    }
+
+    /// A place in the order of arrival for a call of `name`, if it may need one. A call takes its
+    /// own when first polled, so this is for a host that spawns tasks, which start in any order.
+    #[doc(hidden)]
+    pub fn __take_turn(&self, name: &str) -> Option<Turn> {
+        let Table { entries, index, .. } = &*self.0.table;
+        let access = match index.get(name) {
+            Some(place) => entries[*place].tool.extension::<Order>()?.access(),
+            // It may be `tool_call`, or a host's own name, for any tool.
+            None => Access::Write,
+        };
+        Some(self.0.slots.queue.join(access))
     }
 
     /// Finds the tool, then repairs and validates the arguments, and runs nothing.

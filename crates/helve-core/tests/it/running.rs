@@ -60,6 +60,18 @@ async fn a_read_tool_is_dropped_at_its_deadline_and_others_get_a_grace_period() 
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_handler_that_is_committing_is_awaited_past_the_grace_period_but_not_for_ever() {
+    for (seconds, text) in [(150, "made"), (200, "timeout: t did not finish")] {
+        let tool = define("t", Effect::Write).handler(move |(): (), ctx: Context| async move {
+            ctx.__begin_commit();
+            sleep(Duration::from_secs(seconds)).await;
+            "made"
+        });
+        assert!(only(tool).call(call("t")).await.text().starts_with(text));
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn the_calls_deadline_beats_the_tools_which_beats_the_default() {
     let toolset = only(
         define("t", Effect::Read)

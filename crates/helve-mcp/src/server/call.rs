@@ -48,6 +48,7 @@ pub(super) fn start(arrival: Arrival) -> Result<Pending, ErrorData> {
 
     let arguments = params.arguments.map_or("{}", RawValue::get);
     let call = Call::from_text(&*name, arguments).in_run(&session.run);
+    let call = call.__turn(toolset.__take_turn(&name));
     let call = caller.into_iter().cloned().fold(call, Call::caller);
     let mut call =
         meta.session_id.or_else(|| session.id.clone()).into_iter().fold(call, Call::session_id);

@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
+use helve_core::__private::grace_period;
 use helve_core::text::quote;
 use helve_core::{Caller, CancellationToken, Level, Run};
 use rmcp::ErrorData;
@@ -248,8 +249,9 @@ impl Session {
 pub(super) async fn wind_down(server: &Server, run: &Run, answered: impl Future<Output = ()>) {
     run.cancel();
     let grace = server.toolset.current().limits().grace.saturating_add(WIND_DOWN);
-    if timeout(grace, answered).await.is_err() {
-        tracing::warn!("some calls did not stop when cancelled");
+    tokio::select! {
+        () = answered => {}
+        () = grace_period(grace) => tracing::warn!("some calls did not stop when cancelled"),
     }
     if timeout(grace, run.close()).await.is_err() {
         tracing::warn!("the run's clean-up did not finish in time");

@@ -5,7 +5,8 @@ use std::io;
 
 use helve_core::CancellationToken;
 
-/// Fires `cancellation` on the first Ctrl-C or SIGTERM, and exits on the second.
+/// Fires `cancellation` on the first Ctrl-C, SIGTERM or SIGHUP, and exits on a further Ctrl-C or
+/// SIGTERM.
 ///
 /// The watch has a thread and a runtime of its own, so that it works when a handler has blocked
 /// every thread of the main one.
@@ -13,7 +14,7 @@ pub(super) fn watch_signals(cancellation: CancellationToken) -> io::Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
     let mut signals = runtime.block_on(async { Signals::new() })?;
     std::thread::Builder::new().name("helve-signals".to_owned()).spawn(move || {
-        runtime.block_on(signals.next());
+        runtime.block_on(signals.first());
         cancellation.cancel();
         runtime.block_on(signals.next());
         std::process::exit(1);
@@ -22,21 +23,55 @@ pub(super) fn watch_signals(cancellation: CancellationToken) -> io::Result<()> {
 }
 
 #[cfg(unix)]
-struct Signals([tokio::signal::unix::Signal; 2]);
+struct Signals {
+    interrupt: tokio::signal::unix::Signal,
+    terminate: tokio::signal::unix::Signal,
+    /// Absent under `nohup`.
+    hangup: Option<tokio::signal::unix::Signal>,
+}
 
 #[cfg(unix)]
 impl Signals {
     fn new() -> io::Result<Self> {
         use tokio::signal::unix::{SignalKind, signal};
-        Ok(Self([signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?]))
+        let unless_ignored = |number| {
+            (!is_ignored(number)).then(|| signal(SignalKind::from_raw(number))).transpose()
+        };
+        // With a handler, which stays for good, a write past `ulimit -f` fails and does not kill.
+        // Ignoring the signal would do that too, but children would inherit it.
+        unless_ignored(libc::SIGXFSZ)?;
+        Ok(Self {
+            interrupt: signal(SignalKind::interrupt())?,
+            terminate: signal(SignalKind::terminate())?,
+            hangup: unless_ignored(libc::SIGHUP)?,
+        })
+    }
+
+    /// A terminal that closes may send SIGHUP twice, so that counts only as the first signal.
+    async fn first(&mut self) {
+        let mut hangup = self.hangup.take();
+        tokio::select! {
+            () = self.next() => {}
+            Some(()) = async { hangup.as_mut()?.recv().await } => {}
+        }
     }
 
     async fn next(&mut self) {
-        let [interrupt, terminate] = &mut self.0;
         tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
+            _ = self.interrupt.recv() => {}
+            _ = self.terminate.recv() => {}
         }
+    }
+}
+
+#[cfg(unix)]
+#[allow(unsafe_code, reason = "no safe interface tells how a signal is handled")]
+fn is_ignored(signal: libc::c_int) -> bool {
+    // SAFETY: all zeros is a valid `sigaction`, and with no new action the call only fills it in.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &raw mut action) == 0
+            && action.sa_sigaction == libc::SIG_IGN
     }
 }
 
@@ -47,6 +82,10 @@ struct Signals(tokio::signal::windows::CtrlC);
 impl Signals {
     fn new() -> io::Result<Self> {
         tokio::signal::windows::ctrl_c().map(Self)
+    }
+
+    async fn first(&mut self) {
+        self.next().await;
     }
 
     async fn next(&mut self) {

@@ -7,6 +7,7 @@ use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
+use helve_core::__private::grace_period;
 use helve_core::{CancellationToken, code};
 use helve_mcp::{Line, LineReader, LineWriter, Members, Stdio};
 use tokio::runtime::Handle;
@@ -121,12 +122,16 @@ impl Connection {
             self.send(&Reply::failure(invoke_id, &why));
             return Ok(());
         };
+        let turn = match &message {
+            Message::Call(request) => self.host.toolset.current().__take_turn(&request.tool),
+            _ => None,
+        };
         let connection = Arc::clone(self);
         self.runtime.spawn(async move {
             drop(place);
             let _share = share;
             let mut owed = Owed { connection: &connection, invoke_id };
-            connection.send(&connection.host.reply_to(message).await);
+            connection.send(&connection.host.reply_to(message, turn).await);
             owed.invoke_id = None;
         });
         Ok(())
@@ -156,8 +161,9 @@ impl Connection {
             _ = timeout(self.host.drain_timeout, self.interrupted()) => {}
         }
         self.host.runs.cancel();
-        if timeout(grace, self.idle()).await.is_err() {
-            tracing::warn!("some calls did not stop when cancelled");
+        tokio::select! {
+            () = self.idle() => {}
+            () = grace_period(grace) => tracing::warn!("some calls did not stop when cancelled"),
         }
         if timeout(grace, self.host.close()).await.is_err() {
             tracing::warn!("the runs' clean-up did not finish in time");

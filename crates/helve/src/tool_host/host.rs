@@ -4,6 +4,7 @@ use std::io;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use helve_core::__private::Turn;
 use helve_core::{Call, CancellationToken, Ran, Run, ToolsetHandle, Value, code, json};
 use helve_mcp::Stdio;
 
@@ -62,6 +63,10 @@ impl ToolHost {
 
     /// Runs one call in process, exactly as if it had come over the wire.
     pub async fn invoke(&self, request: Request) -> Reply {
+        self.invoke_in_turn(request, None).await
+    }
+
+    async fn invoke_in_turn(&self, request: Request, turn: Option<Turn>) -> Reply {
         let began = Instant::now();
         let Request { invoke_id, run_id, tool, input, timeout, cancel, envelope } = request;
         let (catalog, run) = (self.catalog(), self.runs.enter(&run_id));
@@ -73,7 +78,7 @@ impl ToolHost {
         if let Some(token) = cancel {
             call = call.cancellation(token);
         }
-        let outcome = catalog.toolset.call(call).await;
+        let outcome = catalog.toolset.call(call.__turn(turn)).await;
         let used = u64::try_from(began.elapsed().as_millis()).unwrap_or(u64::MAX);
         let Some(error) = outcome.error() else {
             let output = output::wrap(catalog.toolset.get(name), &outcome);
@@ -86,7 +91,7 @@ impl ToolHost {
     /// Answers one line of the protocol in process: a call, an operation, or a bad line.
     pub async fn answer(&self, line: impl AsRef<[u8]>) -> Reply {
         match parse_line(line.as_ref()) {
-            Ok(message) => self.reply_to(message).await,
+            Ok(message) => self.reply_to(message, None).await,
             Err(refusal) => refusal,
         }
     }
@@ -107,9 +112,9 @@ impl ToolHost {
         self.runs.close().await;
     }
 
-    pub(super) async fn reply_to(&self, message: Message) -> Reply {
+    pub(super) async fn reply_to(&self, message: Message, turn: Option<Turn>) -> Reply {
         match message {
-            Message::Call(request) => self.invoke(*request).await,
+            Message::Call(request) => self.invoke_in_turn(*request, turn).await,
             Message::Handshake(id) => {
                 let tools: Value = self.catalog().manifests().iter().map(summary).collect();
                 Reply::operation(id, json!({"protocol": PROTOCOL, "tools": tools}))

@@ -85,7 +85,8 @@ pub(super) async fn serve(
         tracing::warn!("calls outlasted the drain timeout, and are cancelled");
         http.run().cancel();
         // Time for handlers to stop, and for their clients to be told.
-        sleep(http.toolset().current().limits().grace.saturating_add(LAST_CALL)).await;
+        let grace = http.toolset().current().limits().grace.saturating_add(LAST_CALL);
+        helve_core::__private::grace_period(grace).await;
     };
     let drained = async {
         // MCP takes requests for as long as the idle connections do.
