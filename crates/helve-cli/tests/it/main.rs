@@ -7,6 +7,7 @@ mod commands;
 mod github;
 #[cfg(target_os = "linux")]
 mod install;
+#[cfg(unix)]
 mod kill;
 #[cfg(target_os = "linux")]
 mod limits;
@@ -14,3 +15,5 @@ mod oauth;
 #[cfg(target_os = "linux")]
 mod remote;
 mod workspace;
+#[cfg(target_os = "linux")]
+mod writes;

@@ -23,5 +23,5 @@ pub(crate) use platform::Kind;
 pub(crate) use resolved::Resolved;
 pub(crate) use root::Root;
 pub(crate) use seen::{Changes, Seen};
-pub(crate) use transaction::{Slot, Target, Transaction};
+pub(crate) use transaction::{Allowance, Slot, Target, Transaction};
 pub(crate) use walk::{Entry, Skipped, Visitor, Walk};

@@ -31,7 +31,7 @@ fn header(line: &str) -> Option<(Action, &str)> {
 pub(super) fn parse<'a>(lines: &[&'a str], mut at: usize) -> ToolResult<Vec<Block<'a>>> {
     let (mut blocks, mut inside) = (Vec::new(), false);
     while let Some(line) = lines.get(at) {
-        if let Some((action, path)) = header(line) {
+        if let Some((action, path)) = header(if inside { line.trim_start() } else { line }) {
             blocks.push(block(lines, &mut at, action, path)?);
             inside = true;
             continue;
@@ -67,13 +67,16 @@ fn block<'a>(
 ) -> ToolResult<Block<'a>> {
     let first = *at;
     *at += 1;
-    let (format, hunks) = (Format::Codex, Vec::new());
+    let (format, names, hunks) = (Format::Codex, [None, None], Vec::new());
+    let indent = &lines[first][..lines[first].len() - lines[first].trim_start().len()];
     let mut block =
-        Block { action, path: path.into(), mode: None, sets_mode: false, format, hunks };
+        Block { action, path: path.into(), names, mode: None, sets_mode: false, format, hunks };
     match block.action {
         Action::Add => {
             let start = *at;
-            let body = body(lines, at);
+            let body = body(lines, at, |at| is_marker(lines[at].trim_start()));
+            let body =
+                &body[..body.iter().rposition(|l| !l.trim().is_empty()).map_or(0, |l| l + 1)];
             if let Some(bad) = body.iter().position(|line| line.starts_with([' ', '-'])) {
                 return Err(malformed(
                     lines,
@@ -87,13 +90,15 @@ fn block<'a>(
             block.hunks.push(hunk);
         }
         Action::Update => {
-            if let Some(to) = lines.get(*at).and_then(|line| line.strip_prefix("*** Move to:")) {
+            if let Some(to) =
+                lines.get(*at).and_then(|line| line.trim_start().strip_prefix("*** Move to:"))
+            {
                 let from = std::mem::replace(&mut block.path, to.trim().into());
                 block.action = Action::Rename { from };
                 *at += 1;
             }
-            block.hunks = chunks(lines, at)?;
-            let strays = lines.get(*at).is_some_and(|line| !line.starts_with("***"));
+            block.hunks = chunks(lines, at, indent)?;
+            let strays = lines.get(*at).is_some_and(|line| !line.trim_start().starts_with("***"));
             if block.hunks.is_empty() && block.action == Action::Update && !strays {
                 return Err(malformed(lines, first, "is followed by no change."));
             }
@@ -106,9 +111,22 @@ fn block<'a>(
     Ok(block)
 }
 
-fn chunks<'a>(lines: &[&'a str], at: &mut usize) -> ToolResult<Vec<Hunk<'a>>> {
+/// Whether a line ends the block before it.
+fn is_marker(line: &str) -> bool {
+    line.trim_end() == END || header(line).is_some()
+}
+
+/// `indent` is that of the block's header.
+fn chunks<'a>(lines: &[&'a str], at: &mut usize, indent: &str) -> ToolResult<Vec<Hunk<'a>>> {
+    // An indented marker is context, as in a file about patches, unless it stands as the header
+    // does or nothing else can end the patch.
+    let is_end = |at: usize| {
+        lines[at].strip_prefix(indent).is_some_and(is_marker)
+            || lines[at].trim() == END && lines[at + 1..].iter().all(|line| line.trim() != END)
+    };
     let mut hunks = Vec::new();
     loop {
+        *at += lines[*at..].iter().take_while(|line| line.trim().is_empty()).count();
         let (start, mut hunk) = (*at, Hunk::default());
         while let Some(rest) = lines.get(*at).and_then(|line| line.strip_prefix("@@")) {
             match unified::ranges(lines[*at]) {
@@ -127,7 +145,8 @@ fn chunks<'a>(lines: &[&'a str], at: &mut usize) -> ToolResult<Vec<Hunk<'a>>> {
             }
             *at += 1;
         }
-        hunk.fill(body(lines, at));
+        let body = body(lines, at, is_end);
+        hunk.fill(if trim_blank(body).is_empty() { &[] } else { body });
         if lines.get(*at).is_some_and(|line| line.trim_end() == "*** End of File") {
             hunk.at_end = true;
             *at += 1;
@@ -141,9 +160,12 @@ fn chunks<'a>(lines: &[&'a str], at: &mut usize) -> ToolResult<Vec<Hunk<'a>>> {
     }
 }
 
-fn body<'a, 'b>(lines: &'b [&'a str], at: &mut usize) -> &'b [&'a str] {
-    let rest = &lines[*at..];
-    let length = rest.iter().take_while(|line| is_row(line)).count();
-    *at += length;
-    trim_blank(&rest[..length])
+fn body<'a, 'b>(
+    lines: &'b [&'a str],
+    at: &mut usize,
+    is_end: impl Fn(usize) -> bool,
+) -> &'b [&'a str] {
+    let start = *at;
+    *at += (start..lines.len()).take_while(|at| is_row(lines[*at]) && !is_end(*at)).count();
+    &lines[start..*at]
 }

@@ -2,13 +2,15 @@
 
 use helve_core::ToolResult;
 
-use super::{Action, Block, Format, Hunk, Mode, malformed};
+use super::{Action, Block, Format, Hunk, Mode, malformed, names::has_shape};
 
 #[derive(Default)]
 pub(super) struct Header {
     git: bool,
     old: Option<String>,
     new: Option<String>,
+    /// The names after `---` and `+++`, unless git's headers have told what they stand for.
+    written: [Option<String>; 2],
     created: bool,
     deleted: bool,
     /// The names came from `rename` or `copy` lines, which have no prefix and no doubt.
@@ -76,7 +78,7 @@ impl Header {
 
     /// Takes the text after `---` (side 0) or `+++` (side 1).
     fn name(&mut self, side: usize, text: &str) -> Result<(), Fault> {
-        let (name, date) = text.split_once('\t').unwrap_or((text.trim_end(), ""));
+        let (name, date) = text.split_once('\t').unwrap_or_else(|| split_date(text.trim_end()));
         let name = unquote(name)?;
         self.epoch[side] = date.starts_with("1970-01-01 ") || date.starts_with("1969-12-31 ");
         let (known, absent) = match side {
@@ -91,6 +93,7 @@ impl Header {
         {
             let prefixed = name.starts_with("a/") || name.starts_with("b/");
             *known = Some(bare.filter(|_| prefixed).unwrap_or(&name).to_owned());
+            self.written[side] = Some(name).filter(|_| !self.settled);
         }
         Ok(())
     }
@@ -107,12 +110,34 @@ impl Header {
             (true, false, _, Some(new)) => (Action::Add, new),
             (false, true, Some(old), _) => (Action::Delete, old),
             (false, false, Some(from), Some(new)) if self.copied => (Action::Copy { from }, new),
-            (false, false, Some(old), Some(new)) if old == new => (Action::Update, new),
-            (false, false, Some(from), Some(new)) => (Action::Rename { from }, new),
+            (false, false, Some(from), Some(new)) if self.settled && from != new => {
+                (Action::Rename { from }, new)
+            }
+            (false, false, Some(_), Some(new)) => (Action::Update, new),
             _ => return Err("does not name a file. Give `--- a/PATH` and `+++ b/PATH`."),
         };
-        Ok(Block { action, path, mode: self.mode, sets_mode: self.sets_mode, format, hunks })
+        let Self { written: names, mode, sets_mode, .. } = self;
+        Ok(Block { action, path, names, mode, sets_mode, format, hunks })
     }
+}
+
+/// A name and the time after it, where a space stands for the tab between them. The time is written
+/// as `2024-01-02 03:04:05 +0000` or as `Tue Jan  2 03:04:05 2024`.
+fn split_date(text: &str) -> (&str, &str) {
+    /// More than any time takes.
+    const MAX_DATE_BYTES: usize = 64;
+    let is_date = |date: &str| {
+        let rest = match date.split_at_checked(8) {
+            Some((words, rest)) if has_shape(words, "aaa aaa ") => rest,
+            _ if date.get(..10).is_some_and(|day| has_shape(day, "0000-00-00")) => date,
+            _ => return false,
+        };
+        let rest = rest.trim_end_matches(|c: char| c.is_ascii_uppercase());
+        rest.contains(':') && rest.chars().all(|c| c.is_ascii_digit() || " :.+-T".contains(c))
+    };
+    let mut spaces = text.match_indices(' ').map(|(at, _)| at);
+    let at = spaces.find(|at| text.len() - at < MAX_DATE_BYTES && is_date(&text[at + 1..]));
+    at.map_or((text, ""), |at| (text[..at].trim_end(), &text[at + 1..]))
 }
 
 fn mode(text: &str) -> Result<Mode, Fault> {

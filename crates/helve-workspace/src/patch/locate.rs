@@ -1,15 +1,11 @@
 //! Finding where a run of lines is in a file.
 //!
-//! Only the places of the run's rarest line are tried, nearest first, and a rolling hash rejects
-//! each in constant time. So a search is at worst linear, however repetitive the file.
+//! A search reads only around the places of the run's rarest line, and by Knuth, Morris and Pratt's
+//! method it never steps back. So it is at worst linear, however repetitive the file.
 
-use std::{
-    borrow::Cow,
-    cell::OnceCell,
-    hash::{DefaultHasher, Hash, Hasher},
-};
+use std::{borrow::Cow, cell::OnceCell, collections::HashMap, ops::Range};
 
-use crate::text::Line;
+use super::{Block, Row, lines::Lines};
 
 /// How much of a difference between two lines is overlooked. Each takes in those before it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -39,116 +35,171 @@ impl Tolerance {
             _ => line.trim().into(),
         }
     }
-
-    fn hash(self, line: &str) -> u64 {
-        let mut hasher = DefaultHasher::new();
-        self.key(line).hash(&mut hasher);
-        hasher.finish()
-    }
 }
 
-const BASE: u64 = 0x9E37_79B9_7F4A_7C15;
+/// One entry of the index stands for this many lines, which keeps it small.
+const SPAN: usize = 32;
 
-fn roll(hash: u64, line: u64) -> u64 {
-    hash.wrapping_mul(BASE).wrapping_add(line)
-}
-
-struct Index {
-    /// Each line's hash and position, sorted.
-    places: Vec<(u64, usize)>,
-    /// The rolling hash of the first so many lines.
-    prefixes: Vec<u64>,
-}
+/// For each line that the patch looks for, by its loosest key, the spans of the file that hold it.
+/// Each span starts at such a line.
+type Index<'a> = HashMap<Cow<'a, str>, Vec<usize>>;
 
 pub(super) struct Finder<'a> {
-    pub(super) lines: &'a [Line<'a>],
-    /// For each tolerance, made when a hunk is first not where it says.
-    indexes: [OnceCell<Index>; 4],
+    pub(super) lines: &'a Lines<'a>,
+    block: &'a Block<'a>,
+    /// Made when a hunk is first not where it says.
+    index: OnceCell<Index<'a>>,
 }
 
 impl<'a> Finder<'a> {
-    pub(super) fn new(lines: &'a [Line<'a>]) -> Self {
-        Self { lines, indexes: Default::default() }
+    /// It finds only runs of the lines that `block` has.
+    pub(super) fn new(block: &'a Block<'a>, lines: &'a Lines<'a>) -> Self {
+        Self { lines, block, index: OnceCell::new() }
     }
 
     pub(super) fn fits(&self, run: &[&str], at: usize, tolerance: Tolerance) -> bool {
-        let lines = self.lines.get(at..).and_then(|rest| rest.get(..run.len()));
-        lines.is_some_and(|lines| {
-            lines
-                .iter()
-                .zip(run)
-                .all(|(line, text)| tolerance.key(line.text) == tolerance.key(text))
+        let mut lines = self.lines.from(at).map(|line| tolerance.key(line));
+        run.iter().all(|text| lines.next() == Some(tolerance.key(text)))
+    }
+
+    /// The places among `starts` where `run`, which is not empty, fits, in order.
+    pub(super) fn find(
+        &self,
+        run: &[&str],
+        starts: Range<usize>,
+        tolerance: Tolerance,
+    ) -> impl Iterator<Item = usize> {
+        let (spans, offset) = self.rarest(run, true);
+        let keys: Vec<_> = run.iter().map(|text| tolerance.key(text)).collect();
+        // After `n + 1` lines have matched and the next has not, `borders[n]` of them still do.
+        let mut borders = vec![0];
+        for key in &keys[1..] {
+            borders.push(extend(&keys, &borders, borders[borders.len() - 1], key));
+        }
+        let (mut next, mut matched) = (starts.start.min(self.lines.len()), 0);
+        let mut spans = &spans[spans.partition_point(|span| span + SPAN <= next + offset)..];
+        let mut lines = self.lines.from(next);
+        std::iter::from_fn(move || {
+            loop {
+                while spans.first()? + SPAN <= next - matched + offset {
+                    spans = &spans[1..];
+                }
+                if spans[0] > next + offset {
+                    (next, matched) = (spans[0] - offset, 0);
+                    lines = self.lines.from(next);
+                }
+                if next - matched >= starts.end {
+                    return None;
+                }
+                matched = extend(&keys, &borders, matched, &tolerance.key(lines.next()?));
+                next += 1;
+                if matched == keys.len() {
+                    matched = borders[matched - 1];
+                    return Some(next - keys.len());
+                }
+            }
         })
     }
 
-    /// The places from `floor` on where `run` fits, by their distance from `near`.
-    pub(super) fn find(
+    /// The place from `floor` on where `run` fits that is nearest to `near`.
+    pub(super) fn nearest(
         &self,
         run: &[&str],
         floor: usize,
         near: usize,
         tolerance: Tolerance,
-    ) -> impl Iterator<Item = usize> {
-        let index = self.index(tolerance);
-        let hashes: Vec<_> = run.iter().map(|line| tolerance.hash(line)).collect();
-        let whole = hashes.iter().fold(0, |hash, line| roll(hash, *line));
-        let shift = hashes.iter().fold(1, |power, _| roll(power, 0));
-        outwards(index.rarest(&hashes, floor, true), near).filter(move |at| {
-            let before = index.prefixes[*at].wrapping_mul(shift);
-            index.prefixes.get(at + run.len()).is_some_and(|end| end.wrapping_sub(before) == whole)
-                && self.fits(run, *at, tolerance)
-        })
+    ) -> Option<usize> {
+        let length = self.lines.len();
+        let (near, mut reach) = (near.min(length).max(floor), run.len().max(SPAN));
+        loop {
+            let starts = near.saturating_sub(reach).max(floor)..near + reach + 1;
+            let is_all = starts.start == floor && starts.end >= length;
+            let places = self.find(run, starts, tolerance);
+            let found = places.min_by_key(|at| (at.abs_diff(near), *at < near));
+            if found.is_some() || is_all {
+                return found;
+            }
+            reach *= 4;
+        }
     }
 
     /// Where `run` comes closest to fitting, if any line of it is in the file.
     pub(super) fn closest(&self, run: &[&str], near: usize) -> Option<usize> {
-        let tolerance = Tolerance::Punctuation;
-        let hashes: Vec<_> = run.iter().map(|line| tolerance.hash(line)).collect();
+        const TRIED: usize = 16;
+        let (spans, offset) = self.rarest(run, false);
+        let after = spans.partition_point(|span| span.saturating_sub(offset) < near);
+        let from = offset.max(*spans.get(after.saturating_sub(TRIED / 2))?);
+        let places = self.find(&run[offset..=offset], from..usize::MAX, Tolerance::Punctuation);
+        let mut places: Vec<_> = places.take(TRIED * SPAN).map(|at| at - offset).collect();
+        places.sort_by_key(|at| at.abs_diff(near));
         let misses = |at: &usize| {
-            let same = self.lines[*at..].iter().zip(run).filter(|(line, text)| line.text == **text);
-            run.len() - same.count()
+            run.len() - self.lines.from(*at).zip(run).filter(|(line, text)| line == *text).count()
         };
-        outwards(self.index(tolerance).rarest(&hashes, 0, false), near).take(16).min_by_key(misses)
+        places.into_iter().take(TRIED).min_by_key(misses)
     }
 
-    fn index(&self, tolerance: Tolerance) -> &Index {
-        self.indexes[tolerance as usize].get_or_init(|| {
-            let hashes = self.lines.iter().map(|line| tolerance.hash(line.text));
-            let mut places: Vec<_> = hashes.zip(0..).collect();
-            let mut prefixes = vec![0];
-            for (hash, at) in &places {
-                prefixes.push(roll(prefixes[*at], *hash));
+    /// The spans of the run's rarest line, and how far into the run that line is. With `all`, a
+    /// line that is nowhere is the rarest; without, it is passed over.
+    fn rarest(&self, run: &[&str], all: bool) -> (&[usize], usize) {
+        let index = self.index.get_or_init(|| self.make_index());
+        let spans = |text: &&str| {
+            index.get(&*Tolerance::Punctuation.key(text)).map_or(&[][..], Vec::as_slice)
+        };
+        let lines = run.iter().map(spans).zip(0..).filter(|(spans, _)| all || !spans.is_empty());
+        lines.min_by_key(|(spans, _)| spans.len()).unwrap_or_default()
+    }
+
+    fn make_index(&self) -> Index<'a> {
+        let key = |text| Tolerance::Punctuation.key(text);
+        let hunks = self.block.hunks.iter();
+        let wanted = hunks.flat_map(|hunk| hunk.old().map(Row::text).chain(hunk.locators.clone()));
+        let mut index: Index<'a> = wanted.map(|text| (key(text), Vec::new())).collect();
+        for (at, line) in self.lines.from(0).enumerate() {
+            if let Some(spans) = index.get_mut(&key(line))
+                && spans.last().is_none_or(|span| span + SPAN <= at)
+            {
+                spans.push(at);
             }
-            places.sort_unstable();
-            Index { places, prefixes }
-        })
+        }
+        index
     }
 }
 
-/// The places of one line of a run, and how far into the run that line is.
-type Candidates<'a> = (&'a [(u64, usize)], usize);
-
-impl Index {
-    /// With `all`, a line that is nowhere is the rarest; without, it is passed over.
-    fn rarest(&self, hashes: &[u64], floor: usize, all: bool) -> Candidates<'_> {
-        let candidates = hashes.iter().zip(0..).map(|(hash, offset)| {
-            let start = self.places.partition_point(|place| *place < (*hash, floor + offset));
-            let end = self.places.partition_point(|place| place.0 <= *hash);
-            (&self.places[start..end], offset)
-        });
-        let candidates = candidates.filter(|(places, _)| all || !places.is_empty());
-        candidates.min_by_key(|(places, _)| places.len()).unwrap_or_default()
+/// How many of `keys` match once `line` follows the `matched` that did.
+fn extend(keys: &[Cow<'_, str>], borders: &[usize], mut matched: usize, line: &str) -> usize {
+    while keys[matched] != line {
+        let Some(last) = matched.checked_sub(1) else { return 0 };
+        matched = borders[last];
     }
+    matched + 1
 }
 
-/// Where the run would start for each candidate, nearest first.
-fn outwards((places, offset): Candidates<'_>, near: usize) -> impl Iterator<Item = usize> {
-    let start = move |place: &(u64, usize)| place.1 - offset;
-    let (before, after) = places.split_at(places.partition_point(|place| start(place) < near));
-    let mut before = before.iter().rev().map(start).peekable();
-    let mut after = after.iter().map(start).peekable();
-    std::iter::from_fn(move || match (before.peek(), after.peek()) {
-        (Some(back), Some(on)) if near - back < on - near => before.next(),
-        _ => after.next().or_else(|| before.next()),
-    })
+#[cfg(test)]
+mod tests {
+    use proptest::{collection::vec, prelude::*, test_runner::RngSeed};
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(1), cases: 500, ..Default::default()
+        })]
+
+        #[test]
+        fn a_search_agrees_with_trying_every_line(
+            file in vec(prop_oneof![40 => Just("a"), 8 => Just(""), 1 => Just("b")], 0..400),
+            run in vec(prop_oneof![4 => Just("a"), 1 => Just(""), 1 => Just("b")], 1..6),
+            (floor, near) in (0..100usize, 0..450usize),
+        ) {
+            let text: String = file.iter().flat_map(|line| [line, "\n"]).collect();
+            let patch = format!("--- f\n+++ f\n@@\n-{}\n", run.join("\n-"));
+            let (blocks, lines) = (crate::patch::parse(&patch).unwrap(), Lines::new(&text));
+            let finder = Finder::new(&blocks[0], &lines);
+            let all: Vec<_> = (floor..file.len()).filter(|at| file[*at..].starts_with(&run)).collect();
+            let found: Vec<_> = finder.find(&run, floor..usize::MAX, Tolerance::Exact).collect();
+            prop_assert_eq!(&found, &all);
+            let nearest = all.into_iter().min_by_key(|at| (at.abs_diff(near), *at < near));
+            prop_assert_eq!(finder.nearest(&run, floor, near, Tolerance::Exact), nearest);
+        }
+    }
 }

@@ -5,12 +5,15 @@
 mod apply;
 mod codex;
 mod header;
+mod lines;
 mod locate;
+mod names;
 mod place;
 mod unified;
 
 pub(crate) use apply::apply;
 use helve_core::{ToolError, ToolResult, code::INVALID_INPUT, text::quote};
+pub(crate) use names::choose_paths;
 
 /// What a patch says of one file.
 #[derive(Debug)]
@@ -18,6 +21,8 @@ pub(crate) struct Block<'a> {
     pub(crate) action: Action,
     /// The file as it will be, or the one that is deleted.
     pub(crate) path: String,
+    /// The names after `---` and `+++`, as written, where they leave doubt about `path`.
+    names: [Option<String>; 2],
     /// What git's headers say the file is, or becomes.
     pub(crate) mode: Option<Mode>,
     /// Whether the headers set that mode, rather than mention it.
@@ -49,7 +54,7 @@ pub(crate) enum Format {
     Codex,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Clone)]
 pub(crate) struct Hunk<'a> {
     /// How many lines of the old file come before it, if it says.
     start: Option<usize>,
@@ -57,7 +62,18 @@ pub(crate) struct Hunk<'a> {
     locators: Vec<&'a str>,
     /// Whether it must reach the end of the file.
     at_end: bool,
+    /// If the diff ends with it, and it has fewer rows than its header counts.
+    shortfall: Option<Shortfall>,
     rows: Vec<Row<'a>>,
+}
+
+/// How many more lines a hunk's header counts than the hunk has.
+#[derive(Debug, Clone, Copy)]
+struct Shortfall {
+    old: usize,
+    new: usize,
+    /// Whether the patch stops in the last row, with no LF.
+    mid_line: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -114,6 +130,47 @@ impl<'a> Hunk<'a> {
     fn old(&self) -> impl Iterator<Item = &Row<'a>> {
         self.rows.iter().filter(|row| row.sign != Sign::Add)
     }
+
+    /// Whether it stops in the middle of a change, rather than being whole and miscounted. The file
+    /// has `room` lines from the hunk's first on.
+    fn is_cut_off(&self, room: usize) -> bool {
+        let (Some(missing), Some(last)) = (self.shortfall, self.rows.last()) else { return false };
+        match last.sign {
+            Sign::Context => false,
+            // Where as many are missing on both sides, they can all be context.
+            Sign::Remove => missing.old != missing.new,
+            // Counts that reach past the end of the file are surely wrong.
+            Sign::Add => {
+                (missing.new > missing.old || missing.mid_line)
+                    && last.ended
+                    && missing.old <= room - self.old().count()
+            }
+        }
+    }
+
+    /// Other readings of a Codex chunk whose last old line is empty, for when it does not fit. To
+    /// Codex that line may stand for the file's last LF. Failing that, all such lines are spacing.
+    fn shorter(&self) -> Vec<Self> {
+        if self.old().last().is_none_or(|row| !row.text().is_empty()) {
+            return Vec::new();
+        }
+        let mut one = self.clone();
+        for (side, other) in [(Sign::Remove, Sign::Add), (Sign::Add, Sign::Remove)] {
+            let last = one.rows.iter().rposition(|row| row.sign != other);
+            match last.filter(|at| one.rows[*at].text().is_empty()) {
+                Some(at) if one.rows[at].sign == side => drop(one.rows.remove(at)),
+                Some(at) => one.rows[at].sign = other,
+                None => {}
+            }
+        }
+        let mut all = self.clone();
+        while all.rows.pop_if(|row| row.sign == Sign::Context && row.text().is_empty()).is_some() {}
+        let spaced = all.rows.len() + 1 < self.rows.len();
+        // With no old line left, a chunk that removes one would fit anywhere and remove nothing.
+        let removes = self.rows.iter().any(|row| row.sign == Sign::Remove);
+        let one = Some(one).filter(|one| !removes || one.old().next().is_some());
+        one.into_iter().chain(spaced.then_some(all)).collect()
+    }
 }
 
 impl Block<'_> {
@@ -145,7 +202,7 @@ pub(crate) fn parse(patch: &str) -> ToolResult<Vec<Block<'_>>> {
     });
     let blocks = match first {
         Some(first) if codex::opens(lines[first]) => codex::parse(&lines, first)?,
-        _ => unified::parse(&lines)?,
+        _ => unified::parse(&lines, patch.ends_with('\n'))?,
     };
     if blocks.is_empty() {
         let message = "The patch names no file. Start each file with `--- a/PATH` and \

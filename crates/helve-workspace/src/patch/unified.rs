@@ -3,19 +3,21 @@
 use helve_core::ToolResult;
 
 use super::{
-    Action, Block, Format, Hunk, ROW_RULE, header::Header, is_blank, is_row, malformed, trim_blank,
+    Action, Block, Format, Hunk, ROW_RULE, Shortfall, Sign, header::Header, is_blank, is_row,
+    malformed, trim_blank,
 };
 
 /// What `git format-patch` puts after the last hunk.
 const SIGNATURE: &str = "-- ";
 
-pub(super) fn parse<'a>(lines: &[&'a str]) -> ToolResult<Vec<Block<'a>>> {
+/// `ended` tells whether the last line has its LF.
+pub(super) fn parse<'a>(lines: &[&'a str], ended: bool) -> ToolResult<Vec<Block<'a>>> {
     let (mut blocks, mut at) = (Vec::new(), 0);
     // Before the first file, and in a commit's message, anything may be written.
     let mut in_prose = true;
     while let Some(line) = lines.get(at) {
         if line.starts_with("diff --git ") || names_follow(&lines[at..]) {
-            blocks.push(block(lines, &mut at)?);
+            blocks.push(block(lines, &mut at, ended)?);
             in_prose = false;
             continue;
         }
@@ -74,7 +76,7 @@ fn file_follows(lines: &[&str]) -> bool {
             || ["--- a/", "--- /dev/null"].iter().any(|start| lines[0].starts_with(start)))
 }
 
-fn block<'a>(lines: &[&'a str], at: &mut usize) -> ToolResult<Block<'a>> {
+fn block<'a>(lines: &[&'a str], at: &mut usize, ended: bool) -> ToolResult<Block<'a>> {
     let first = *at;
     let header = Header::read(lines, at)?;
     if lines.get(*at).is_some_and(|line| is_binary(line.trim_end())) {
@@ -87,21 +89,46 @@ fn block<'a>(lines: &[&'a str], at: &mut usize) -> ToolResult<Block<'a>> {
         let (ranges, rest) = (ranges(line), &lines[*at + 1..]);
         let counted = ranges.as_ref().and_then(|ranges| counted(rest, ranges, header.format()));
         let body = counted.unwrap_or_else(|| recounted(rest));
-        let mut hunk = Hunk { start: ranges.map(|ranges| ranges.start), ..Hunk::default() };
+        let mut hunk =
+            Hunk { start: ranges.as_ref().map(|ranges| ranges.start), ..Hunk::default() };
         hunk.fill(body);
         if hunk.rows.is_empty()
             && rest.first().is_some_and(|line| !is_row(line) && !line.starts_with("@@"))
         {
             return Err(malformed(lines, *at + 1, ROW_RULE));
         }
+        let after = &rest[body.len()..];
+        if let Some(ranges) = ranges.filter(|_| counted.is_none() && !diff_goes_on(after)) {
+            if hunk.rows.is_empty() {
+                let rule = "is followed by no rows, so the patch may be cut off. Send it whole.";
+                return Err(malformed(lines, *at, rule));
+            }
+            hunk.shortfall = shortfall(&hunk, &ranges, after.is_empty() && !ended);
+        }
         hunks.extend(Some(hunk).filter(|hunk| !hunk.rows.is_empty()));
         *at += 1 + body.len();
     }
     let block = header.into_block(hunks).map_err(|fault| malformed(lines, first, fault))?;
     if block.action == Action::Update && block.hunks.is_empty() && !block.sets_mode {
-        return Err(malformed(lines, first, "is followed by no hunk. Start each with `@@`."));
+        let rule = "is followed by no hunk. Start each with `@@`. To rename a file, put `rename from \
+                    OLD` and `rename to NEW` after `diff --git a/OLD b/NEW`.";
+        return Err(malformed(lines, first, rule));
     }
     Ok(block)
+}
+
+/// Whether another hunk or another file comes next.
+fn diff_goes_on(after: &[&str]) -> bool {
+    let next = after.iter().find(|line| !is_blank(line));
+    next.is_some_and(|next| ["@@", "diff ", "--- ", "Index: "].iter().any(|s| next.starts_with(s)))
+}
+
+/// Absent if the hunk has more rows than are counted, since then the counts tell nothing.
+fn shortfall(hunk: &Hunk<'_>, ranges: &Ranges, mid_line: bool) -> Option<Shortfall> {
+    let old = ranges.old.checked_sub(hunk.old().count())?;
+    let new = hunk.rows.iter().filter(|row| row.sign != Sign::Remove).count();
+    let new = ranges.new.checked_sub(new)?;
+    (old > 0 || new > 0).then_some(Shortfall { old, new, mid_line })
 }
 
 /// The numbers of `@@ -1,2 +3,4 @@`.

@@ -35,11 +35,9 @@ struct Doubt {
     known: Option<HashSet<char>>,
 }
 
-/// One line of a [`Document`].
+/// How one line of a [`Document`] is stored.
 #[derive(Debug, Clone)]
-pub(crate) struct Line<'a> {
-    /// Without its ending.
-    pub(crate) text: &'a str,
+pub(crate) struct Line {
     /// `"\n"` or `"\r\n"`; empty for a last line that has none.
     pub(crate) ending: &'static str,
     /// Where the line is in the file, with its ending and without the BOM.
@@ -140,7 +138,7 @@ impl Document {
     }
 
     /// The lines. The BOM and their bytes, in order, are the whole file.
-    pub(crate) fn lines(&self) -> impl Iterator<Item = Line<'_>> {
+    pub(crate) fn lines(&self) -> impl Iterator<Item = Line> {
         let mut cursor = Cursor::new(self);
         self.text.split_inclusive('\n').map(move |line| {
             let text = line.strip_suffix('\n').unwrap_or(line);
@@ -151,7 +149,7 @@ impl Document {
                 length if length == self.unit() => "\n",
                 _ => "\r\n",
             };
-            Line { text, ending, bytes: start..end }
+            Line { ending, bytes: start..end }
         })
     }
 
@@ -253,7 +251,7 @@ impl Document {
         Ok(Self::decode(bytes, self.encoding))
     }
 
-    fn reads_back(&self, bytes: &[u8]) -> bool {
+    pub(crate) fn reads_back(&self, bytes: &[u8]) -> bool {
         detect(bytes).is_ok_and(|found| {
             let text = |encoding: Encoding| encoding.codec().decode_without_bom_handling(bytes).0;
             found == self.encoding || text(found) == text(self.encoding)
@@ -360,13 +358,13 @@ mod tests {
         ) {
             let document = Document::decode([encoding.bom(), &pieces.concat()].concat(), encoding);
             let mut end = encoding.bom().len();
-            for line in document.lines() {
+            for (line, text) in document.lines().zip(document.text.split_terminator('\n')) {
                 prop_assert_eq!(line.bytes.start, end);
                 end = line.bytes.end;
                 let own = [encoding.bom(), &document.bytes()[line.bytes]].concat();
                 let mut scratch = Vec::new();
                 let decoded = Decoder::new(encoding).keep_cr(true).decode(&own, true, &mut scratch);
-                prop_assert_eq!(String::from_utf8_lossy(decoded), [line.text, line.ending].concat());
+                prop_assert_eq!(String::from_utf8_lossy(decoded), [text, line.ending].concat());
             }
             prop_assert_eq!(end, document.bytes().len());
         }

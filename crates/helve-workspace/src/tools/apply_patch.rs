@@ -12,7 +12,7 @@ use crate::{
     code,
     config::Config,
     error,
-    fs::{Changes, Target, Transaction},
+    fs::{Allowance, Changes, Target, Transaction},
     page::{Page, printable},
     patch::{self, Action, Block, Format, Mode},
     text::Document,
@@ -22,6 +22,9 @@ use crate::{
 const MAX_FULL_FILES: u64 = 16;
 const MIN_BUDGET: u64 = 64 << 20;
 const MAX_NOTES: usize = 3;
+
+/// A parsed patch takes about 150 bytes a line, so those under way share this many lines.
+static PATCH_LINES: Allowance = Allowance::new(1 << 20, 1 << 10);
 
 #[data(crate = helve_core)]
 struct Args {
@@ -46,7 +49,9 @@ pub(super) fn tool(config: Arc<Config>) -> Tool {
 }
 
 fn apply_patch(config: &Config, args: &Args, ctx: &Context) -> ToolResult<Outcome> {
-    let blocks = patch::parse(&args.patch)?;
+    let lines = memchr::memchr_iter(b'\n', args.patch.as_bytes()).count();
+    let _share = PATCH_LINES.take(lines as u64, ctx.cancellation())?;
+    let blocks = blocks(config, &args.patch)?;
     let targets: Vec<_> = blocks.iter().flat_map(targets).collect();
     let transaction = Transaction::begin(config, &targets, ctx.cancellation())?;
     let budget = config.max_file_bytes.saturating_mul(MAX_FULL_FILES).max(MIN_BUDGET);
@@ -77,6 +82,15 @@ fn apply_patch(config: &Config, args: &Args, ctx: &Context) -> ToolResult<Outcom
             json!({"files": [], "total": total, "truncated": hidden > 0, "dry_run": args.dry_run});
         (footer.into_iter().chain(notes.iter().cloned()).collect(), data)
     }))
+}
+
+/// The blocks of a patch, each with the path that it means in this workspace.
+fn blocks<'a>(config: &Config, patch: &'a str) -> ToolResult<Vec<Block<'a>>> {
+    let mut blocks = patch::parse(patch)?;
+    let exists =
+        |path: &str| config.root.resolve(path).is_ok_and(|found| found.metadata().is_some());
+    patch::choose_paths(&mut blocks, exists);
+    Ok(blocks)
 }
 
 /// Where a block reads, and where it writes.
@@ -121,11 +135,11 @@ impl<'a> Stage<'a> {
             Action::Rename { .. } if !moves => &Action::Update,
             action => action,
         };
-        let retyped = self.claim(block, to)?;
+        let replaced = self.claim(block, to)?;
         let destination = &self.transaction[to];
         destination.require_writable()?;
         // A directory may give way if the patch empties it, which the transaction checks.
-        let taken = destination.exists() && !destination.is_dir() && !retyped;
+        let taken = destination.exists() && !destination.is_dir() && !replaced;
         if taken && !matches!(action, Action::Update | Action::Delete) {
             let predicate = "already exists. Patch it as it is, or delete it in an earlier call.";
             return Err(error::about(INVALID_INPUT, &block.path, predicate));
@@ -188,15 +202,16 @@ impl<'a> Stage<'a> {
         Ok((row, item))
     }
 
-    /// Refuses a second change to one place, but for git's way to turn a file into a symlink or
-    /// back, which is to delete and add it. Tells whether this is that.
+    /// Refuses a second change to one place, but for deleting and then adding it, which is how git
+    /// turns a file into a symlink or back, and how Codex rewrites one. Tells whether this is that.
     fn claim(&mut self, block: &'a Block<'a>, target: usize) -> ToolResult<bool> {
         let Some(earlier) = self.claims.insert(self.transaction.place(target), block) else {
             return Ok(false);
         };
         let slot = &self.transaction[target];
         if (&earlier.action, &block.action) == (&Action::Delete, &Action::Add)
-            && slot.is_symlink() != (block.mode == Some(Mode::Symlink))
+            && (block.format == Format::Codex
+                || slot.is_symlink() != (block.mode == Some(Mode::Symlink)))
         {
             return Ok(true);
         }

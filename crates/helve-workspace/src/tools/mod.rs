@@ -7,6 +7,7 @@ mod glob;
 mod grep;
 mod list_dir;
 mod multi_edit;
+mod order;
 mod read_file;
 mod rewrite;
 mod write_file;
@@ -30,5 +31,6 @@ pub(crate) fn all(config: &Arc<Config>) -> Vec<Tool> {
         apply_patch::tool,
     ];
     let bash = process::RUNS_COMMANDS.then(|| bash::tool(config.clone()));
-    tools.iter().map(|tool| tool(config.clone())).chain(bash).collect()
+    let tools = tools.iter().map(|tool| tool(config.clone())).chain(bash);
+    tools.map(|tool| order::in_order(tool, config)).collect()
 }

@@ -18,11 +18,17 @@ mod ignores;
 mod list_dir;
 #[cfg(target_os = "linux")]
 mod names;
+#[cfg(unix)]
+mod order;
 mod paging;
 #[cfg(unix)]
 mod patch_files;
 #[cfg(unix)]
 mod patch_history;
+#[cfg(unix)]
+mod patch_journal;
+#[cfg(unix)]
+mod patch_names;
 mod patch_text;
 #[cfg(target_os = "linux")]
 mod processes;

@@ -53,7 +53,7 @@ fn every_action_has_a_row_and_a_dry_run_writes_nothing() {
     let patch = "--- a/m\n+++ b/m\n@@ -1,2 +1,2 @@\n-1\n+2\n\
                  --- /dev/null\n+++ b/new/a\n@@ -0,0 +1 @@\n+1\n\
                  --- a/dir/d\t2020-01-01\n+++ /dev/null\n@@ -1,2 +0,0 @@\n-1\n-2\n\
-                 --- a/r\n+++ b/s\n\
+                 diff --git a/r b/s\nrename from r\nrename to s\n\
                  diff --git a/m b/c\ncopy from m\ncopy to c\n\
                  diff --git a/x b/x\nold mode 100644\nnew mode 100755\n\
                  diff --git \"a/\\303\\251 e\" \"b/\\303\\251 e\"\nnew file mode 100644\n";

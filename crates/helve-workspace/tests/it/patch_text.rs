@@ -110,6 +110,88 @@ fn codex_chunks_follow_their_locators_and_match_loosely() {
 }
 
 #[test]
+fn a_diff_that_stops_within_a_change_is_refused() {
+    let old = "a\nb\nc\nd\ne\n";
+    let ws = Fixture::new();
+    ws.write("f", old);
+    for hunks in [
+        "@@ -1,5 +1,5 @@\n-a\n-b\n-c\n",
+        "@@ -1,5 +1,5 @@\n-a\n-b\n-c",
+        "@@ -1,5 +1,5 @@\n-a\n-b\n-c\n\n[output truncated]\n",
+        "@@ -1,9 +1,9 @@\n-a\n-b\n-c\n",
+        "@@ -1,5 +1,5 @@\n-a\n-b\n-c\n+A\n",
+        "@@ -1,5 +1,5 @@\n a\n-b\n+Bana",
+        "@@ -1,5 +1,2 @@\n a\n-b\n",
+        "@@ -1,2 +1,5 @@\n a\n+1\n",
+        "@@ -1 +1 @@\n-a\n+A\n@@ -4,2 +4,2 @@\n",
+        "@@ -1 +1 @@\n-a\n+A\n--- /dev/null\n+++ b/g\n@@ -0,0 +1,3 @@\n+1\n",
+    ] {
+        let error = ws.error("apply_patch", json!({"patch": unified(hunks)}), "invalid_input");
+        assert!(error["message"].as_str().unwrap().contains("cut off"), "{error}");
+        assert_eq!(fs::read_to_string(ws.root.join("f")).unwrap(), old);
+    }
+    check(
+        unified,
+        &[
+            (old, "@@ -1,5 +1,5 @@\n-a\n-b\n+A\n+B\n", "A\nB\nc\nd\ne\n"),
+            (old, "@@ -1,5 +1,5 @@\n a\n-b\n c", "a\nc\nd\ne\n"),
+            (old, "@@ -1,5 +1,2 @@\n-a\n-b\n-c\n", "d\ne\n"),
+            (old, "@@ -1 +1 @@\n-a\n-b\n", "c\nd\ne\n"),
+            (old, "@@ -4,7 +4,9 @@\n d\n-e\n+E", "a\nb\nc\nd\nE\n"),
+            (old, "@@ -1,3 +1,3 @@\n-a\n@@ -5 +4 @@\n-e\n+E\n", "b\nc\nd\nE\n"),
+        ],
+    );
+}
+
+#[test]
+fn a_codex_chunk_goes_where_codex_puts_it() {
+    check(
+        codex,
+        &[
+            ("x\nq\nx\n\nz\n", "@@\n-x\n+Y\n\n", "x\nq\nY\n\nz\n"),
+            ("x\nq\nx\n\nz\n", "@@\n-x\n+Y\n \n", "x\nq\nY\n\nz\n"),
+            ("x\nq\n", "@@\n-x\n+Y\n \n", "Y\nq\n"),
+            ("x\nq\n", "\n@@\n-x\n+Y\n\n\n\n@@\n-q\n+Q\n\n", "Y\nQ\n"),
+            ("x\nx\n", "@@\n-x\n+Y\n \n*** End of File\n \n", "x\nY\n"),
+            ("a\nx\n", "@@\n-x\n-\n+Y\n+\n", "a\nY\n"),
+            ("a\n", "@@\n a\n \n+b\n", "a\n\nb\n"),
+            ("x\nq\nx\n", "@@ x\n-x\n+Y\n", "x\nq\nY\n"),
+            ("a\nx\nx\n", "@@\n-a\n+A\n x\n@@\n-x\n+Y\n", "A\nx\nY\n"),
+            // Codex finds no place for these.
+            ("x\nq\n", "@@ x\n-x\n+Y\n", "Y\nq\n"),
+            ("a\nx\n", "@@\n-a\n+A\n x\n@@\n-x\n+Y\n", "A\nY\n"),
+        ],
+    );
+}
+
+#[test]
+fn a_codex_marker_may_be_indented_unless_it_is_context() {
+    for patch in [
+        "  *** Begin Patch\n  *** Update File: f\n@@\n-a\n+b\n  *** End Patch  \n",
+        "*** Begin Patch \n*** Update File: f \n-a\n+b\n *** End Patch",
+        "*** Begin Patch\n*** Add File: g\n+1\n \n *** Update File: f\n-a\n+b\n*** End Patch",
+        "*** Begin Patch\n *** Update File: f\n-a\n+b\n *** Add File: g\n+1\n*** End Patch",
+        "*** Begin Patch\n*** Delete File: f\n\t*** Add File: f\n+b\n*** End Patch",
+        "<<'EOF'\n*** Begin Patch\n*** Update File: f\n-a\n+b\n*** End Patch\nEOF\n",
+    ] {
+        assert_eq!(patched("a\n", patch), b"b\n", "{patch}");
+    }
+    let (old, new) = ("*** Add File: g\n*** End Patch\na\n", "*** Add File: g\n*** End Patch\nb\n");
+    check(codex, &[(old, " *** Add File: g\n *** End Patch\n-a\n+b\n", new)]);
+}
+
+#[test]
+fn the_diff_of_a_long_file_has_only_its_changes() {
+    let ws = Fixture::new();
+    let middle: String = (0..100_000).map(|number| format!("{number}\n")).collect();
+    ws.write("f", format!("x\n{middle}x\n"));
+    let args = json!({"path": "f", "old_string": "x", "new_string": "x\ny", "replace_all": true});
+    let hunks = "@@ -1,4 +1,5 @@\n x\n+y\n 0\n 1\n 2\n\
+                 @@ -100000,3 +100001,4 @@\n 99998\n 99999\n x\n+y\n";
+    assert_eq!(ws.call("edit_file", args).data().unwrap()["diff"], unified(hunks));
+}
+
+#[test]
 fn a_bad_patch_says_how_to_retry_and_changes_nothing() {
     let (failed, invalid) = ("patch_failed", "invalid_input");
     let old = b"a\nx\n b\nx\n\xE9\n";

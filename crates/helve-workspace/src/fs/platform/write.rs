@@ -2,7 +2,7 @@
 
 pub(crate) use imp::{
     create, identity, inherit, is_executable, is_writable, links, rename_new, set_executable,
-    symlink,
+    symlink, takes_entries,
 };
 
 #[cfg(unix)]
@@ -96,6 +96,12 @@ mod imp {
                 != Err(rustix::io::Errno::ACCESS)
     }
 
+    /// False if this user may not make or remove names in the directory.
+    pub(crate) fn takes_entries(dir: &Dir) -> bool {
+        rustix::fs::accessat(dir, ".", Access::WRITE_OK, AtFlags::EACCESS)
+            != Err(rustix::io::Errno::ACCESS)
+    }
+
     pub(crate) fn links(metadata: &Metadata) -> u64 {
         metadata.nlink()
     }
@@ -142,6 +148,10 @@ mod imp {
 
     pub(crate) fn is_writable(_dir: &Dir, _name: &OsStr, metadata: &Metadata) -> bool {
         !metadata.permissions().readonly()
+    }
+
+    pub(crate) fn takes_entries(_dir: &Dir) -> bool {
+        true
     }
 
     pub(crate) fn links(_metadata: &Metadata) -> u64 {

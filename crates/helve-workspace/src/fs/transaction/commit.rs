@@ -1,34 +1,32 @@
 //! Putting staged changes on disk, and taking them back if one fails.
 //!
-//! Everything new is first written and synced under a temporary name. Only renames follow, each
-//! noted with its inverse. What they displace stays under a temporary name until the last is done.
+//! Everything new is first written and synced under a temporary name. Only renames follow. What they
+//! displace stays under a temporary name until the last is done, and a journal tells which is which.
 
 use std::{
     collections::{BTreeMap, HashSet},
     ffi::{OsStr, OsString},
-    hash::{BuildHasher, RandomState},
     io::{self, Write},
-    path::{Path, PathBuf},
+    path::PathBuf,
     sync::Arc,
 };
 
 use cap_std::fs::Dir;
-use helve_core::{CancellationToken, ToolError, ToolResult, text::quote};
+use helve_core::{
+    CancellationToken, Context, Ran, ToolError, ToolResult, code::ABORTED, text::quote,
+};
 
-use super::slot::{Body, Change, Slot};
-use crate::{code, error, fs::platform};
+use super::{
+    journal::{self, Journal},
+    plan::{Action, Plan, RolledBack, Stamp, Temporary},
+    slot::{Body, Change, Slot},
+};
+use crate::{code, config::Config, error, fs::platform};
 
 /// A name in an open directory.
-#[derive(Clone)]
 struct Name(Arc<Dir>, OsString);
 
 impl Name {
-    /// A free name in the deepest parent that exists, which is on the file system of the slot.
-    fn beside(slot: &Slot) -> Self {
-        let dir = slot.place.dirs[slot.place.dirs.len() - 1].clone();
-        Self(dir, format!(".helve-{:016x}.tmp", RandomState::new().hash_one(())).into())
-    }
-
     fn rename(&self, to: &Self) -> io::Result<()> {
         self.0.rename(&self.1, &to.0, &to.1)
     }
@@ -36,19 +34,17 @@ impl Name {
     fn rename_new(&self, to: &Self) -> io::Result<()> {
         platform::write::rename_new(&self.0, &self.1, &to.0, &to.1)
     }
-}
 
-enum Undo {
-    Remove(Name),
-    RemoveDir(Name),
-    Restore { backup: Name, to: Name },
+    fn link(&self, to: &Self) -> io::Result<()> {
+        self.0.hard_link(&self.1, &to.0, &to.1)
+    }
 }
 
 struct Commit<'a> {
     slots: &'a [Slot],
-    /// Temporary files, which go whatever happens.
-    temporary: Vec<Name>,
-    undo: Vec<(&'a Slot, Undo)>,
+    plan: Plan,
+    /// Absent only for a lone step, which can do without.
+    journal: Option<Journal>,
     /// The directories to sync, by path.
     touched: BTreeMap<PathBuf, Arc<Dir>>,
     /// The files that already have their new name. Any other taken from one is a copy.
@@ -58,66 +54,113 @@ struct Commit<'a> {
 
 pub(super) fn run(
     slots: &[Slot],
-    root: &Path,
+    config: &Config,
     cancel: &CancellationToken,
 ) -> ToolResult<Vec<String>> {
-    let (temporary, undo, touched, moved, notes) = Default::default();
-    let mut commit = Commit { slots, temporary, undo, touched, moved, notes };
-    let result = commit.apply(cancel);
-    for Name(dir, name) in &commit.temporary {
-        let _ = dir.remove_file(name);
+    let work = steps(slots);
+    let steps = work.iter().map(|(slot, action)| (slot.place.absolute.clone(), *action)).collect();
+    let plan = Plan { id: journal::new_id(), steps, stamps: Vec::new(), is_foreign: false };
+    let (journal, touched, moved, notes) = Default::default();
+    let mut commit = Commit { slots, plan, journal, touched, moved, notes };
+    if let Some(context) = Context::current() {
+        context.__begin_commit();
     }
-    match result {
-        Ok(()) => Ok(commit.finish(root)),
-        Err(error) => Err(commit.roll_back(error)),
+    match commit.apply(&work, config, cancel) {
+        Ok(()) => Ok([commit.notes, commit.plan.clear(config)].concat()),
+        Err(error) => Err(with_state(&error, &commit.plan.roll_back(config))),
     }
 }
 
-impl<'a> Commit<'a> {
-    fn apply(&mut self, cancel: &CancellationToken) -> ToolResult<()> {
-        let mut ready = Vec::new();
-        for slot in self.slots {
-            error::check_cancelled(cancel)?;
-            if let Some(Change::Put { body, like, executable }) = &slot.change {
-                let like = like.map(|like| &self.slots[like]);
-                ready.push((slot, self.prepare(slot, body, like, *executable)?));
-            }
-        }
-        error::check_cancelled(cancel)?;
-
-        // A deletion comes last, so that a kill cannot catch a renamed file under neither name,
-        // unless its name or its directory's is needed for something new.
-        let puts: HashSet<_> = ready.iter().map(|(slot, _)| slot.place.absolute()).collect();
-        let parents: HashSet<_> = puts.iter().flat_map(|path| path.ancestors()).collect();
-        let deletions =
-            self.slots.iter().filter(|slot| matches!(slot.change, Some(Change::Delete)));
-        let (first, last): (Vec<_>, Vec<_>) = deletions.partition(|slot| {
+/// A deletion comes last, so that no reader finds a renamed file under neither name, unless its name
+/// or its directory's is needed for something new.
+fn steps(slots: &[Slot]) -> Vec<(&Slot, Action)> {
+    let puts = || slots.iter().filter(|slot| matches!(slot.change, Some(Change::Put { .. })));
+    let paths: HashSet<_> = puts().map(|slot| slot.place.absolute()).collect();
+    let parents: HashSet<_> = paths.iter().flat_map(|path| path.ancestors()).collect();
+    let deletions = slots.iter().filter(|slot| matches!(slot.change, Some(Change::Delete)));
+    let (mut steps, last): (Vec<_>, Vec<_>) =
+        deletions.map(|slot| (slot, Action::Remove)).partition(|(slot, _)| {
             let path = slot.place.absolute();
-            parents.contains(path) || path.ancestors().any(|dir| puts.contains(dir))
+            parents.contains(path) || path.ancestors().any(|dir| paths.contains(dir))
         });
-        for slot in first {
-            self.set_aside(slot)?;
+    for slot in puts() {
+        steps.extend(slot.is_dir().then_some((slot, Action::Remove)));
+        let create = Action::Create(slot.place.deepest().1.len() - 1);
+        steps.push((slot, if slot.exists() && !slot.is_dir() { Action::Replace } else { create }));
+    }
+    steps.extend(last);
+    steps
+}
+
+impl Commit<'_> {
+    fn apply(
+        &mut self,
+        steps: &[(&Slot, Action)],
+        config: &Config,
+        cancel: &CancellationToken,
+    ) -> ToolResult<()> {
+        error::check_cancelled(cancel)?;
+        let Some((first, _)) = steps.first() else { return Ok(()) };
+        let is_lone = steps.len() == 1;
+        match Journal::begin(config, &mut self.plan, &first.place) {
+            Err(error) if !is_lone => return Err(unrecorded(error)),
+            journal => self.journal = journal.ok(),
         }
-        for (at, (slot, new)) in ready.iter().enumerate() {
-            self.put(slot, new, at + 1 == ready.len() && last.is_empty())?;
+        let mut stamps = Vec::new();
+        for (step, (slot, action)) in steps.iter().enumerate() {
+            stamps.push(if *action == Action::Remove {
+                None
+            } else {
+                self.stage(step, slot, is_lone)?
+            });
+            error::check_cancelled(cancel)?;
         }
-        last.into_iter().try_for_each(|slot| self.set_aside(slot))
+        if let Some(journal) = self.journal.as_mut().filter(|_| !is_lone) {
+            self.plan.stamps = stamps;
+            journal.ready(&self.plan).map_err(unrecorded)?;
+        }
+
+        // From here, going on is as quick as going back, so a cancellation comes too late.
+        for (step, (slot, action)) in steps.iter().enumerate() {
+            self.make(step, slot, *action, is_lone)?;
+        }
+        for dir in self.touched.values() {
+            let dir = platform::open_dir(dir, OsStr::new("."));
+            let _ = dir.and_then(|dir| dir.into_std_file().sync_all());
+        }
+        self.journal.as_mut().map_or(Ok(()), |journal| journal.done(&self.plan)).map_err(unrecorded)
+    }
+
+    /// A step's temporary name. The deepest parent that exists is on the file system of the slot.
+    fn temporary(&self, step: usize, slot: &Slot, which: Temporary) -> Name {
+        Name(slot.place.dirs[slot.place.dirs.len() - 1].clone(), self.plan.name(step, which))
+    }
+
+    /// Gets a step's new file ready, and gives its stamp.
+    fn stage(&mut self, step: usize, slot: &Slot, is_lone: bool) -> ToolResult<Option<Stamp>> {
+        let Some(Change::Put { body, like, executable }) = &slot.change else { return Ok(None) };
+        let new = self.temporary(step, slot, Temporary::New);
+        self.prepare(slot, &new, body, like.map(|like| &self.slots[like]), *executable)?;
+        if !is_lone {
+            // Where there are no hard links, only a kill finds the commit unable to go back.
+            let _ = new.link(&self.temporary(step, slot, Temporary::Link));
+        }
+        let found = new.0.symlink_metadata(&new.1).map_err(|error| failure(slot, &error))?;
+        Ok(Some(Stamp::of(&found)))
     }
 
     /// Makes the new file under a temporary name.
     fn prepare(
         &mut self,
         slot: &Slot,
+        new: &Name,
         body: &Body,
         like: Option<&Slot>,
         executable: Option<bool>,
-    ) -> ToolResult<Name> {
+    ) -> ToolResult<()> {
         let failed = |error| failure(slot, &error);
-        let new = Name::beside(slot);
-        self.temporary.push(new.clone());
         if let Body::Symlink(target) = body {
-            platform::write::symlink(target, &new.0, &new.1).map_err(failed)?;
-            return Ok(new);
+            return platform::write::symlink(target, &new.0, &new.1).map_err(failed);
         }
         // A file that only moves stays the same file, with its hard links and its times.
         if let (Body::Original, None, Some(like)) = (body, executable, like)
@@ -126,7 +169,7 @@ impl<'a> Commit<'a> {
             && self.moved.insert(like.place.absolute.clone())
             && dir.hard_link(name, &new.0, &new.1).is_ok()
         {
-            return Ok(new);
+            return Ok(());
         }
         let old = like.map(|like| like.place.open_file()).transpose()?.map(|(file, _)| file);
         let mut file = platform::write::create(&new.0, &new.1, old.is_some()).map_err(failed)?;
@@ -143,59 +186,35 @@ impl<'a> Commit<'a> {
         if let Some(yes) = executable {
             platform::write::set_executable(&file, yes).map_err(failed)?;
         }
-        file.sync_all().map_err(failed)?;
-        Ok(new)
+        file.sync_all().map_err(failed)
     }
 
-    fn put(&mut self, slot: &'a Slot, new: &Name, is_last: bool) -> ToolResult<()> {
+    fn make(&mut self, step: usize, slot: &Slot, action: Action, is_lone: bool) -> ToolResult<()> {
         let failed = |error| failure(slot, &error);
-        if slot.is_dir() {
-            self.set_aside(slot)?;
+        let [new, old] = [Temporary::New, Temporary::Old].map(|it| self.temporary(step, slot, it));
+        let own = self.make_parents(slot).map_err(failed)?;
+        // The old file gets a second name, so that its first is never missing.
+        if action == Action::Replace && !is_lone && own.link(&old).is_err() {
+            match slot.is_symlink() {
+                true => {
+                    self.prepare(slot, &old, &Body::Symlink(slot.read()?.to_vec()), None, None)?
+                }
+                false => self.prepare(slot, &old, &Body::Original, Some(slot), None)?,
+            }
         }
-        let to = self.make_parents(slot).map_err(failed)?;
-        if !slot.exists() || slot.is_dir() {
-            new.rename_new(&to).map_err(failed)?;
-            self.undo.push((slot, Undo::Remove(to)));
-            return Ok(());
-        }
-        // Nothing can fail after the last step, so that one needs no way back.
-        let backup = (!is_last).then(|| self.back_up(slot, &to)).transpose()?;
-        slot.recheck()?;
-        new.rename(&to).map_err(failed)?;
-        if let Some(backup) = backup {
-            // It was the last temporary file made, and now holds the only old content.
-            self.temporary.pop();
-            self.undo.push((slot, Undo::Restore { backup, to }));
-        }
-        Ok(())
-    }
-
-    /// Gives a file a second name, so that its first is never missing.
-    fn back_up(&mut self, slot: &Slot, old: &Name) -> ToolResult<Name> {
-        let backup = Name::beside(slot);
-        if old.0.hard_link(&old.1, &backup.0, &backup.1).is_ok() {
-            self.temporary.push(backup.clone());
-            Ok(backup)
-        } else if slot.is_symlink() {
-            self.prepare(slot, &Body::Symlink(slot.read()?.to_vec()), None, None)
-        } else {
-            self.prepare(slot, &Body::Original, Some(slot), None)
-        }
-    }
-
-    fn set_aside(&mut self, slot: &'a Slot) -> ToolResult<()> {
-        let failed = |error| failure(slot, &error);
-        let (to, backup) = (self.make_parents(slot).map_err(failed)?, Name::beside(slot));
         if !slot.is_dir() {
             slot.recheck()?;
         }
-        to.rename_new(&backup).map_err(failed)?;
-        self.undo.push((slot, Undo::Restore { backup, to }));
-        Ok(())
+        match action {
+            Action::Create(_) => new.rename_new(&own),
+            Action::Replace => new.rename(&own),
+            Action::Remove => own.rename_new(&old),
+        }
+        .map_err(failed)
     }
 
     /// The slot's own name, in a parent that now exists.
-    fn make_parents(&mut self, slot: &'a Slot) -> io::Result<Name> {
+    fn make_parents(&mut self, slot: &Slot) -> io::Result<Name> {
         let names = slot.place.deepest().1;
         let mut path: PathBuf = slot.place.absolute.clone();
         names.iter().for_each(|_| _ = path.pop());
@@ -208,83 +227,45 @@ impl<'a> Commit<'a> {
                 continue;
             }
             match dir.create_dir(name) {
-                Ok(()) => self.undo.push((slot, Undo::RemoveDir(Name(dir.clone(), name.clone())))),
-                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
-                Err(error) => return Err(error),
+                Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error),
+                _ => {}
             }
             dir = Arc::new(platform::enter(&dir, name)?);
         }
         self.touched.entry(path).or_insert_with(|| dir.clone());
         Ok(Name(dir, names[names.len() - 1].clone()))
     }
-
-    /// Clears up. The changes are made, so nothing here is worth failing the call for.
-    fn finish(mut self, root: &Path) -> Vec<String> {
-        for (slot, undo) in &self.undo {
-            let Undo::Restore { backup: Name(dir, name), .. } = undo else { continue };
-            // A directory is set aside after what it held, so by now it is empty.
-            if if slot.is_dir() { dir.remove_dir(name) } else { dir.remove_file(name) }.is_err() {
-                let (shown, name) = (quote(slot.shown()), name.display());
-                self.notes.push(format!("The old {shown} remains beside it as {name}."));
-            }
-            if matches!(slot.change, Some(Change::Delete)) {
-                prune(slot, root);
-            }
-        }
-        for dir in self.touched.values() {
-            let dir = platform::open_dir(dir, OsStr::new("."));
-            let _ = dir.and_then(|dir| dir.into_std_file().sync_all());
-        }
-        self.notes
-    }
-
-    fn roll_back(self, cause: ToolError) -> ToolError {
-        let mut lost = Vec::new();
-        for (slot, undo) in self.undo.iter().rev() {
-            let shown = quote(slot.shown());
-            match undo {
-                Undo::RemoveDir(Name(dir, name)) => drop(dir.remove_dir(name)),
-                Undo::Remove(Name(dir, name)) => {
-                    lost.extend(
-                        dir.remove_file(name).err().map(|_| format!("{shown} was created")),
-                    );
-                }
-                Undo::Restore { backup, to } => {
-                    let kept =
-                        |_| format!("the old {shown} is beside it as {}", backup.1.display());
-                    lost.extend(backup.rename(to).err().map(kept));
-                }
-            }
-        }
-        let state = match (self.undo.len(), &lost[..]) {
-            (0, _) => "Nothing was changed.".to_owned(),
-            (_, []) => "The changes made before that were rolled back.".to_owned(),
-            _ => format!("Rolling back failed too: {}.", lost.join("; ")),
-        };
-        let error = ToolError::new(cause.code(), format!("{} {state}", cause.message()));
-        cause
-            .details()
-            .iter()
-            .fold(error, |error, (key, value)| error.with_detail(key, value.clone()))
-    }
 }
 
-/// Removes the directories beneath the root that a deletion has left empty, as git does.
-fn prune(slot: &Slot, root: &Path) {
-    let place = &slot.place;
-    let parents = place.dirs.iter().zip(&place.names).rev().zip(place.absolute.ancestors());
-    for ((dir, name), path) in parents.skip(1) {
-        if path == root || !path.starts_with(root) || dir.remove_dir(name).is_err() {
-            break;
-        }
-    }
+/// Adds to an error what state the files are in.
+fn with_state(cause: &ToolError, result: &RolledBack) -> ToolError {
+    let state = match (result.steps, result.summary()) {
+        (0, None) => "Nothing was changed.".to_owned(),
+        (_, None) => "The changes made before that were rolled back.".to_owned(),
+        (_, Some(left)) => format!("Not all could be rolled back: {left}."),
+    };
+    let error = ToolError::new(cause.code(), format!("{} {state}", cause.message()));
+    // A commit is cancelled only before its first step.
+    let error = if cause.code() == ABORTED { error.with_ran(Ran::No) } else { error };
+    cause.details().iter().fold(error, |error, (key, value)| error.with_detail(key, value.clone()))
+}
+
+fn unrecorded(error: io::Error) -> ToolError {
+    let message =
+        format!("The journal that makes the change all or nothing cannot be written: {error}.");
+    ToolError::new(code::IO_ERROR, message)
 }
 
 fn failure(slot: &Slot, error: &io::Error) -> ToolError {
-    match error.kind() {
-        io::ErrorKind::AlreadyExists | io::ErrorKind::NotFound => slot.conflict(),
-        _ => {
-            error::about(code::IO_ERROR, &slot.place.given, &format!("cannot be written: {error}."))
+    let predicate = match error.kind() {
+        io::ErrorKind::AlreadyExists | io::ErrorKind::NotFound => return slot.conflict(),
+        io::ErrorKind::PermissionDenied => {
+            format!("cannot be made, replaced or removed in {}: {error}.", slot.folder())
         }
-    }
+        io::ErrorKind::ResourceBusy => {
+            format!("cannot be replaced: {error}. If it is mounted on its own, mount its folder.")
+        }
+        _ => format!("cannot be written: {error}."),
+    };
+    error::about(code::IO_ERROR, &slot.place.given, &predicate)
 }

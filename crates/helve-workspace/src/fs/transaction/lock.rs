@@ -9,6 +9,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use cap_std::fs::Dir;
 use helve_core::{CancellationToken, ToolResult};
 
 use crate::{
@@ -17,7 +18,7 @@ use crate::{
 };
 
 /// How soon a waiter notices that it was cancelled, or that another process is done.
-const POLL: Duration = Duration::from_millis(10);
+pub(super) const POLL: Duration = Duration::from_millis(10);
 /// Any program can lock a directory, for good. After this long, the recheck alone has to do.
 const PATIENCE: Duration = Duration::from_secs(30);
 
@@ -27,7 +28,7 @@ static RELEASED: Condvar = Condvar::new();
 
 pub(super) struct Locks {
     paths: Vec<PathBuf>,
-    dirs: Vec<File>,
+    dirs: Vec<DirLock>,
 }
 
 impl Locks {
@@ -53,17 +54,7 @@ impl Locks {
             .filter_map(|dir| Some((platform::write::identity(&dir.dir_metadata().ok()?)?, dir)));
         let start = Instant::now();
         for dir in dirs.collect::<BTreeMap<_, _>>().into_values() {
-            let Ok(dir) = platform::open_dir(dir, ".".as_ref()) else { continue };
-            let dir = dir.into_std_file();
-            let mut pause = POLL / 32;
-            while matches!(dir.try_lock(), Err(TryLockError::WouldBlock))
-                && start.elapsed() < PATIENCE
-            {
-                error::check_cancelled(cancel)?;
-                thread::sleep(pause);
-                pause = POLL.min(pause * 2);
-            }
-            locks.dirs.push(dir);
+            locks.dirs.extend(DirLock::take(dir, start, cancel)?);
         }
         Ok(locks)
     }
@@ -71,14 +62,40 @@ impl Locks {
 
 impl Drop for Locks {
     fn drop(&mut self) {
-        // Closing is not enough while a child that was just forked shares the descriptor.
-        for dir in &self.dirs {
-            let _ = dir.unlock();
-        }
+        self.dirs.clear();
         let mut held = HELD.lock().unwrap_or_else(PoisonError::into_inner);
         for path in &self.paths {
             held.remove(path);
         }
         RELEASED.notify_all();
+    }
+}
+
+/// A lock on a directory, which other processes see.
+pub(super) struct DirLock(File);
+
+impl DirLock {
+    /// Waits for the lock until its patience, counted from `start`, runs out.
+    pub(super) fn take(
+        dir: &Dir,
+        start: Instant,
+        cancel: &CancellationToken,
+    ) -> ToolResult<Option<Self>> {
+        let Ok(dir) = platform::open_dir(dir, ".".as_ref()) else { return Ok(None) };
+        let (dir, mut pause) = (dir.into_std_file(), POLL / 32);
+        while matches!(dir.try_lock(), Err(TryLockError::WouldBlock)) && start.elapsed() < PATIENCE
+        {
+            error::check_cancelled(cancel)?;
+            thread::sleep(pause);
+            pause = POLL.min(pause * 2);
+        }
+        Ok(Some(Self(dir)))
+    }
+}
+
+impl Drop for DirLock {
+    fn drop(&mut self) {
+        // Closing is not enough while a child that was just forked shares the descriptor.
+        let _ = self.0.unlock();
     }
 }

@@ -4,8 +4,11 @@
 //! what is there and takes what is to be. Nothing is touched until [`Transaction::commit`], so a
 //! dry run is a transaction that is dropped after [`Transaction::check`].
 
+mod allowance;
 mod commit;
+mod journal;
 mod lock;
+mod plan;
 mod slot;
 
 use std::{
@@ -16,11 +19,15 @@ use std::{
 
 use helve_core::{CancellationToken, ToolResult, code::INVALID_INPUT, text::quote};
 
-use self::lock::Locks;
-pub(crate) use self::slot::Slot;
 use self::slot::{Body, Change};
+pub(crate) use self::{allowance::Allowance, slot::Slot};
+use self::{allowance::Share, lock::Locks};
 use super::{Kind, Resolved, platform};
 use crate::{code, config::Config, error};
+
+/// A change takes up to 8 times its files' size in memory, so those under way share this many bytes
+/// of files.
+static FILE_BYTES: Allowance = Allowance::new(32 << 20, 64 << 10);
 
 /// A caller's path, and what it means if it ends in a symlink.
 #[derive(Debug, Clone, Copy)]
@@ -40,7 +47,10 @@ pub(crate) struct Transaction<'a> {
     slots: Vec<Slot>,
     /// Which slot each target has.
     places: Vec<usize>,
+    /// What was done about the commits of processes that were killed.
+    recovered: Vec<String>,
     _locks: Locks,
+    _share: Option<Share<'static>>,
 }
 
 impl<'a> Transaction<'a> {
@@ -50,10 +60,12 @@ impl<'a> Transaction<'a> {
         targets: &[Target<'_>],
         cancel: &'a CancellationToken,
     ) -> ToolResult<Self> {
+        let mut recovered = journal::recover(config, &[], cancel)?;
         let mut resolved = resolve(config, targets)?;
         let locks = loop {
             let locks = Locks::take(&resolved, cancel)?;
-            // Whoever held the locks may have moved a link or made a directory.
+            // Whoever held the locks may have been killed, or moved a link or made a directory.
+            recovered.extend(journal::recover(config, &resolved, cancel)?);
             let keys: Vec<_> = resolved.into_iter().map(|r| (r.dirs.len(), r.absolute)).collect();
             resolved = resolve(config, targets)?;
             if resolved.iter().zip(&keys).all(|(r, k)| r.dirs.len() == k.0 && r.absolute == k.1) {
@@ -70,7 +82,8 @@ impl<'a> Transaction<'a> {
             targets.into_iter().for_each(|target| places[target] = slots.len());
             slots.push(Slot::new(config, place, slots.len()));
         }
-        Ok(Self { config, cancel, slots, places, _locks: locks })
+        let share = FILE_BYTES.take(slots.iter().map(Slot::size_in_memory).sum(), cancel)?;
+        Ok(Self { config, cancel, slots, places, recovered, _locks: locks, _share: share })
     }
 
     /// A number that two targets share if they lead to the same place.
@@ -100,7 +113,7 @@ impl<'a> Transaction<'a> {
     /// Fails as a commit would before it touched anything. Gives what the caller should be told
     /// of side effects, a sentence each.
     pub(crate) fn check(&self) -> ToolResult<Vec<String>> {
-        let mut notes = Vec::new();
+        let mut notes = self.recovered.clone();
         let mut last_put: Option<&Slot> = None;
         for slot in &self.slots {
             let Some(Change::Put { body, like, executable }) = &slot.change else { continue };
@@ -131,7 +144,7 @@ impl<'a> Transaction<'a> {
     /// Makes every staged change, or none. Gives notes as [`check`](Self::check) does.
     pub(crate) fn commit(self) -> ToolResult<Vec<String>> {
         let mut notes = self.check()?;
-        notes.extend(commit::run(&self.slots, self.config.root.path(), self.cancel)?);
+        notes.extend(commit::run(&self.slots, self.config, self.cancel)?);
         Ok(notes)
     }
 

@@ -6,6 +6,7 @@ use cap_std::fs::Metadata;
 use helve_core::{
     ToolError, ToolResult,
     code::{DENIED, INVALID_INPUT},
+    text::quote,
 };
 
 use crate::{
@@ -17,6 +18,7 @@ use crate::{
 
 /// What Linux allows.
 const MAX_TARGET_BYTES: usize = 4095;
+const PIECE_BYTES: usize = 64 << 10;
 
 pub(super) enum Change {
     Delete,
@@ -44,12 +46,15 @@ pub(crate) struct Slot {
     bytes: OnceCell<Vec<u8>>,
 }
 
+pub(super) fn is_in_git(config: &Config, path: &Path) -> bool {
+    let path = path.strip_prefix(config.root.path()).unwrap_or(path);
+    path.iter().any(|name| name.eq_ignore_ascii_case(GIT))
+}
+
 impl Slot {
     pub(super) fn new(config: &Config, place: Resolved, index: usize) -> Self {
-        let in_git = [&place.absolute, Path::new(&place.given)].iter().any(|path| {
-            let path = path.strip_prefix(config.root.path()).unwrap_or(path);
-            path.iter().any(|name| name.eq_ignore_ascii_case(GIT))
-        });
+        let in_git =
+            is_in_git(config, &place.absolute) || is_in_git(config, Path::new(&place.given));
         let limit = config.max_file_bytes;
         Self { place, change: None, index, in_git, limit, bytes: OnceCell::new() }
     }
@@ -107,16 +112,39 @@ impl Slot {
             return Err(error::about(code::NOT_A_FILE, given, "names a directory, not a file."));
         }
         match (self.place.parent(), self.place.metadata()) {
-            (Some((dir, name)), Some(found)) if found.is_file() => {
-                if !platform::write::is_writable(dir, name, found) {
-                    let predicate = "is read-only. If it should change, make it writable first.";
-                    return Err(error::about(DENIED, given, predicate));
-                }
-                Ok(())
+            (Some((dir, name)), Some(found))
+                if found.is_file() && !platform::write::is_writable(dir, name, found) =>
+            {
+                let predicate = "is read-only. If it should change, make it writable first.";
+                return Err(error::about(DENIED, given, predicate));
             }
-            (_, Some(found)) if !found.is_dir() => self.require_entry(),
-            _ => Ok(()),
+            (_, Some(found)) if !found.is_dir() => self.require_entry()?,
+            _ => {}
         }
+        if !platform::write::takes_entries(self.place.deepest().0) {
+            let predicate = format!(
+                "cannot be written, because {} is not writable. Files are made, replaced and removed \
+                 through their folder, so make it writable first.",
+                self.folder()
+            );
+            return Err(error::about(DENIED, given, &predicate));
+        }
+        Ok(())
+    }
+
+    /// The deepest parent that exists, in words.
+    pub(super) fn folder(&self) -> String {
+        match Path::new(self.shown()).ancestors().nth(self.place.deepest().1.len()) {
+            Some(path) if !path.as_os_str().is_empty() => {
+                format!("the folder {}", quote(&path.to_string_lossy()))
+            }
+            _ => "the workspace's root folder".to_owned(),
+        }
+    }
+
+    /// How many bytes [`read`](Self::read) would hold.
+    pub(super) fn size_in_memory(&self) -> u64 {
+        self.place.metadata().map(Metadata::len).filter(|size| *size <= self.limit).unwrap_or(0)
     }
 
     /// Stages a regular file with these bytes. One that is there lends its owner and mode.
@@ -182,10 +210,22 @@ impl Slot {
             (identity, found.len(), found.modified().ok(), found.permissions())
         };
         // Timestamps are coarse, so whatever was read is read again.
-        let same =
-            self.bytes.get().is_none_or(|old| self.read_afresh().is_ok_and(|now| now == *old))
-                && dir.symlink_metadata(name).is_ok_and(|now| stamp(&now) == stamp(old));
+        let same = self.bytes.get().is_none_or(|old| self.still_holds(old))
+            && dir.symlink_metadata(name).is_ok_and(|now| stamp(&now) == stamp(old));
         if same { Ok(()) } else { Err(self.conflict()) }
+    }
+
+    /// Compares a piece at a time, so as not to hold the file once more.
+    fn still_holds(&self, old: &[u8]) -> bool {
+        if self.is_symlink() {
+            return self.read_afresh().is_ok_and(|now| now == old);
+        }
+        let Ok((mut file, _)) = self.place.open_file() else { return false };
+        let mut buffer = vec![0; old.len().min(PIECE_BYTES)];
+        old.chunks(PIECE_BYTES).all(|piece| {
+            let now = &mut buffer[..piece.len()];
+            file.read_exact(now).is_ok() && now == piece
+        })
     }
 
     pub(super) fn conflict(&self) -> ToolError {
