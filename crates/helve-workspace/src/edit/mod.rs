@@ -129,7 +129,7 @@ impl Edit {
 
 /// The document with `new` for all of its text, where the lines that stay keep their bytes.
 pub(crate) fn replace_text(document: &Document, new: &str) -> Result<Document, Unencodable> {
-    let splices = narrow::splices(document, std::iter::once(0), document.text(), new);
+    let splices = narrow::plan(document.text(), new, document.is_reversible());
     document.splice(splices, document.commonest_ending())
 }
 

@@ -1,7 +1,7 @@
 //! Narrowing a replacement to the parts that differ, so that the rest keeps its bytes: a line its
 //! own ending, and a character whatever stood for it in the file.
 
-use crate::text::{Document, Splice, align};
+use crate::text::{Document, Splice, align, changes};
 
 /// The splices that put `new` for the `old` at each of `starts`.
 pub(super) fn splices(
@@ -11,10 +11,10 @@ pub(super) fn splices(
     new: &str,
 ) -> impl Iterator<Item = Splice> {
     let reversible = document.is_reversible();
-    let within_line = plan(old, new, reversible);
+    let within_line: Vec<_> = plan(old, new, reversible).collect();
     // A match that reaches the end of a line takes the ending in, so that the ending stays with
     // that line when others are put after it.
-    let to_line_end = plan(&format!("{old}\n"), &format!("{new}\n"), reversible);
+    let to_line_end: Vec<_> = plan(&format!("{old}\n"), &format!("{new}\n"), reversible).collect();
     let mut starts = starts.peekable();
     let placed = std::iter::from_fn(move || {
         let start = starts.next()?;
@@ -30,29 +30,19 @@ pub(super) fn splices(
 }
 
 /// The splices that turn `old` into `new`.
-fn plan(old: &str, new: &str, reversible: bool) -> Vec<Splice> {
-    // Equal lines at the ends are passed over first, since a whole file has too many to list.
-    let [mut old, mut new] = [old, new].map(|text| text.split_inclusive('\n'));
-    let mut at = 0;
-    while let Some(line) = old.clone().next().filter(|line| new.clone().next() == Some(line)) {
-        at += line.len();
-        old.next();
-        new.next();
-    }
-    while old.clone().next_back().is_some_and(|line| new.clone().next_back() == Some(line)) {
-        old.next_back();
-        new.next_back();
-    }
-    let [old, new] = [old, new].map(Iterator::collect::<Vec<_>>);
-    let (mut splices, mut passed) = (Vec::new(), 0);
-    for difference in align(&old, &new) {
-        at += old[passed..difference.old.start].iter().map(|line| line.len()).sum::<usize>();
-        passed = difference.old.end;
-        let (old, new) = (&old[difference.old], &new[difference.new]);
+pub(super) fn plan<'a>(
+    old: &'a str,
+    new: &'a str,
+    reversible: bool,
+) -> impl Iterator<Item = Splice> {
+    changes(old, new).flat_map(move |change| {
+        let (mut splices, mut at) = (Vec::new(), change.old.bytes.start);
+        let [old, new] = [&old[change.old.bytes], &new[change.new.bytes]]
+            .map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
         // Lines are paired from the top, except that the last goes with the last.
         let count = old.len().max(new.len());
         for index in 0..count {
-            let [old, new] = [old, new].map(|lines| match lines.split_last() {
+            let [old, new] = [&old, &new].map(|lines| match lines.split_last() {
                 Some((last, _)) if index == count - 1 => last,
                 Some((_, others)) => others.get(index).unwrap_or(&""),
                 None => "",
@@ -60,8 +50,8 @@ fn plan(old: &str, new: &str, reversible: bool) -> Vec<Splice> {
             plan_line(at, old, new, reversible, &mut splices);
             at += old.len();
         }
-    }
-    splices
+        splices
+    })
 }
 
 fn plan_line(at: usize, old: &str, new: &str, reversible: bool, splices: &mut Vec<Splice>) {

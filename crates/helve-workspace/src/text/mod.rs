@@ -6,6 +6,7 @@
 //! A [`Document`] holds a whole file, and maps changes to its text back onto its bytes.
 
 mod align;
+mod changes;
 mod decode;
 mod diff;
 mod document;
@@ -13,6 +14,7 @@ mod encoding;
 mod reader;
 
 pub(crate) use align::align;
+pub(crate) use changes::changes;
 pub(crate) use decode::Decoder;
 pub(crate) use diff::Diff;
 pub(crate) use document::{Document, Line, Splice, Unencodable};

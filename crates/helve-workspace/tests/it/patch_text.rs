@@ -192,6 +192,18 @@ fn the_diff_of_a_long_file_has_only_its_changes() {
 }
 
 #[test]
+fn a_rewrite_of_more_lines_than_are_aligned_at_once_keeps_crlf() {
+    let ws = Fixture::new();
+    let lines =
+        |range: std::ops::Range<u32>| range.map(|number| format!("{number}\n")).collect::<String>();
+    let new = format!("top\n{}{}", lines(0..35_000), lines(35_001..70_001));
+    ws.write("f", lines(0..70_000).replace('\n', "\r\n"));
+    let outcome = ws.call("write_file", json!({"path": "f", "content": new}));
+    assert!(fs::read_to_string(ws.root.join("f")).unwrap() == new.replace('\n', "\r\n"));
+    assert_eq!(["added", "removed"].map(|key| &outcome.data().unwrap()[key]), [2, 1]);
+}
+
+#[test]
 fn a_bad_patch_says_how_to_retry_and_changes_nothing() {
     let (failed, invalid) = ("patch_failed", "invalid_input");
     let old = b"a\nx\n b\nx\n\xE9\n";
