@@ -28,7 +28,7 @@ const beyond = [
   },
 ];
 
-const rounded = { text: /^invalid_input: .* not the number 9007199254740992\.$/s, isError: true };
+const rounded = { text: /^invalid_input: .* the number 9007199254740992\.0\.$/s, isError: true };
 const notFound = { text: /^Tool repaet not found$/, isError: true };
 
 const hosts = [

@@ -26,6 +26,7 @@
 
 mod ask;
 mod audit;
+mod backlog;
 mod budget;
 mod call;
 mod caller;
@@ -37,6 +38,7 @@ mod discovery;
 mod effect;
 mod error;
 mod event;
+mod exact;
 mod examples;
 mod extensions;
 mod into_outcome;
@@ -87,9 +89,11 @@ pub use {schemars, serde, serde_json};
 /// Support for the macros and for Helve's other crates. It may change in any release.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::backlog::{Unread, has_held_calls};
     pub use crate::credential::{
         credentials_in, holds_credential, is_credential, names_credential,
     };
+    pub use crate::exact::{read_arguments, read_message, read_number, stands_for};
     pub use crate::pipeline::{Access, Order, Turn, count_values, grace_period};
     pub use crate::redact::Redactor;
     pub use crate::schema::marks::{MARK, Mark, marks};

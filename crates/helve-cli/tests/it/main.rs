@@ -11,9 +11,13 @@ mod install;
 mod kill;
 #[cfg(target_os = "linux")]
 mod limits;
+#[cfg(unix)]
+mod numbers;
 mod oauth;
 #[cfg(target_os = "linux")]
 mod remote;
+#[cfg(target_os = "linux")]
+mod unread;
 mod workspace;
 #[cfg(target_os = "linux")]
 mod writes;

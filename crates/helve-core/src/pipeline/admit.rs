@@ -1,6 +1,7 @@
 use std::{
     panic::AssertUnwindSafe,
     sync::{Arc, Weak},
+    time::Duration,
 };
 
 use futures_util::FutureExt;
@@ -9,6 +10,7 @@ use tokio::sync::SemaphorePermit;
 use super::{Slot, Turn, approval, clock, execute, finish, measure, observe, park};
 use crate::{
     AuditLog, Context, Ran, Secret, ToolError, ToolResult, Usage,
+    backlog::{self, Expected},
     budget::{Reservation, Shortfall},
     code,
     secret::{self, Secrets},
@@ -23,6 +25,7 @@ pub(super) struct Admission<'a> {
     pub(super) slot: Arc<Slot>,
     reservation: Option<Reservation>,
     _room: Option<SemaphorePermit<'a>>,
+    _result: Option<Expected<'a>>,
 }
 
 impl Admission<'_> {
@@ -97,10 +100,39 @@ pub(super) async fn admit<'a>(
         Some(slot) => slot,
         None => Arc::new(unless_cancelled(context, Box::pin(wait_for_slot(context))).await?),
     };
+    let result = room_for_result(context).await?;
     // A log may have failed while this call waited.
     observe::check_logs(context, AuditLog::catch_up)?;
     context.0.slot.get_or_init(|| Arc::downgrade(&slot));
-    Ok(Admission { context, slot, reservation, _room: room })
+    Ok(Admission { context, slot, reservation, _room: room, _result: result })
+}
+
+/// The last wait, so that whoever has such room is running. A nested call's result goes to no host.
+async fn room_for_result(context: &Context) -> ToolResult<Option<Expected<'_>>> {
+    if context.0.origin.parent.is_some() {
+        return Ok(None);
+    }
+    let (forecast, declared) = (context.tool().forecast(), context.tool().spec().expected_bytes);
+    if let Some(expected) = forecast.try_expect(declared) {
+        return Ok(Some(expected));
+    }
+    let wait = async {
+        let patience = patience(context);
+        tokio::time::timeout(patience, forecast.expect(declared)).await.map(Some).map_err(|_| {
+            let reason = format!(
+                "results that are unread or under way were at their limit of {} bytes for {}. Try again later.",
+                backlog::LIMIT,
+                clock::spell(patience)
+            );
+            ToolError::refusal(code::BUSY, context.tool().name(), reason)
+        })
+    };
+    unless_cancelled(context, Box::pin(wait)).await
+}
+
+/// How long a call waits for room to run.
+fn patience(context: &Context) -> Duration {
+    clock::span(context.0.origin.timeout.unwrap_or(context.toolset().limits().timeout))
 }
 
 /// A nested call needs none, as it needs no slot.
@@ -215,7 +247,7 @@ async fn wait_for_turn(context: &Context, turn: &Turn) -> ToolResult<()> {
 
 async fn wait_for_slot(context: &Context) -> ToolResult<Slot> {
     let limits = context.toolset().limits();
-    let patience = clock::span(context.0.origin.timeout.unwrap_or(limits.timeout));
+    let patience = patience(context);
     let reason = match tokio::time::timeout(patience, context.toolset().0.slots.wait()).await {
         Ok(Some(slot)) => return Ok(slot),
         Ok(None) => format!(

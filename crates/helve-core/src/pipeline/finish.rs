@@ -24,7 +24,25 @@ pub(super) fn settle(
     {
         outcome = error.with_ran(Ran::Yes).into();
     }
+    context.tool().forecast().note(rough_size(context, &outcome));
     (outcome, admission.charge(used))
+}
+
+/// About how many bytes a host will have to write, found without reading any text.
+fn rough_size(context: &Context, outcome: &Outcome) -> usize {
+    fn of(value: &Value) -> usize {
+        match value {
+            Value::String(text) => text.len(),
+            Value::Array(items) => items.iter().map(of).sum(),
+            Value::Object(fields) => fields.iter().map(|(key, value)| key.len() + of(value)).sum(),
+            _ => 8,
+        }
+    }
+    let limit = context.result_limit().unwrap_or(usize::MAX);
+    let media = outcome.content.iter().filter_map(Content::base64).map(str::len).sum::<usize>();
+    let blocks = outcome.content.iter().map(|block| of(block.as_json())).sum::<usize>();
+    let text = outcome.text.len().max(blocks - media);
+    media + text.min(limit) + outcome.data.as_ref().map_or(0, of).min(limit)
 }
 
 /// What a call used. One that ended before its handler started, with no result, used nothing.

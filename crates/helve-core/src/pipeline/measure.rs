@@ -4,7 +4,7 @@
 use serde_json::Value;
 
 use super::repair::is_whole_float;
-use crate::{Limits, text::count};
+use crate::{Limits, exact, text::count};
 
 /// A limit that arguments are over.
 #[derive(Clone, Copy)]
@@ -75,6 +75,8 @@ pub(super) struct Survey {
     pub(super) values: usize,
     /// Whether it holds a number like `30.0`.
     pub(super) has_whole_float: bool,
+    /// Whether it holds a number that was, or may have been, too large to read exactly.
+    pub(super) has_large_number: bool,
 }
 
 pub(super) fn value(value: &Value, limits: &Limits) -> Result<Survey, Excess> {
@@ -87,10 +89,15 @@ impl Survey {
     fn visit(&mut self, value: &Value, room: usize) -> Result<(), Excess> {
         self.values += 1;
         match value {
-            Value::Number(number) => self.has_whole_float |= is_whole_float(number),
+            Value::Number(number) => {
+                self.has_whole_float |= is_whole_float(number);
+                self.has_large_number |= exact::is_large_float(number);
+            }
+
             Value::Array(_) | Value::Object(_) if room == 0 => return Err(Excess::Depth),
             Value::Array(items) => items.iter().try_for_each(|item| self.visit(item, room - 1))?,
             Value::Object(fields) => {
+                self.has_large_number |= exact::stands_for(value).is_some();
                 fields.values().try_for_each(|field| self.visit(field, room - 1))?
             }
             _ => {}

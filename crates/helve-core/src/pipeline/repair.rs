@@ -4,12 +4,9 @@ use serde_json::{Map, Value};
 
 use super::measure::{self, Excess};
 use crate::{
-    Limits,
+    Limits, exact,
     schema::{Shape, Types},
 };
-
-/// Above this, not every integer has a float of its own.
-const EXACT: f64 = 9_007_199_254_740_992.0;
 
 #[derive(Clone, Copy)]
 pub(super) struct Repair<'a> {
@@ -97,19 +94,19 @@ impl Repair<'_> {
 }
 
 pub(super) fn is_whole_float(number: &serde_json::Number) -> bool {
-    number.is_f64() && number.as_f64().is_some_and(|n| n.fract() == 0.0 && n.abs() < EXACT)
+    number.is_f64() && number.as_f64().is_some_and(|n| n.fract() == 0.0 && n.abs() < exact::LARGE)
 }
 
 /// The value that a string spells, if its type is allowed.
 fn read_text(text: &str, allowed: Types) -> Option<Value> {
     let text = text.trim();
     let meant =
-        if text.is_empty() { Map::new().into() } else { serde_json::from_str(text).ok()? };
-    let is_lossless = match &meant {
-        Value::Null | Value::String(_) => false,
-        // Digits that overflow an integer were rounded on the way to a float.
-        Value::Number(number) if number.is_f64() => text.contains(['.', 'e', 'E']) || text == "-0",
-        _ => true,
+        if text.is_empty() { Map::new().into() } else { exact::read_arguments(text).ok()? };
+    let types = match &meant {
+        Value::Null | Value::String(_) => return None,
+        // Refused afterwards, in the same words as if it had come as a number.
+        number if exact::stands_for(number).is_some() => Types::INTEGER,
+        other => Types::of(other),
     };
-    (is_lossless && allowed.intersects(Types::of(&meant))).then_some(meant)
+    allowed.intersects(types).then_some(meant)
 }

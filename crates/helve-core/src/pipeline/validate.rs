@@ -8,7 +8,7 @@ use super::{
 use crate::{
     Context, Input, Limits, Outcome, Ran, Secret, Tool, ToolError, ToolResult, Toolset,
     call::Origin,
-    code,
+    code, exact,
     schema::Contract,
     secret::{self, Secrets},
     tool::Ready,
@@ -25,7 +25,7 @@ pub(super) fn parse(tool: &str, text: &str, limits: &Limits) -> ToolResult<Value
     } else if let Err(excess) = measure::text(text, limits) {
         excess.message(limits)
     } else {
-        match serde_json::from_str(text) {
+        match exact::read_arguments(text) {
             Ok(value) => return Ok(value),
             Err(error) => format!("must be valid JSON: {error}."),
         }
@@ -123,19 +123,26 @@ fn conform<'c>(
         *value = Map::new().into();
     }
     let over = |excess: Excess| Ok(Some(Problems::one(Problem::at_root(excess.message(limits)))));
-    let has_whole_float = match measure::value(value, limits) {
-        Ok(survey) => survey.has_whole_float,
+    let mut survey = match measure::value(value, limits) {
+        Ok(survey) => survey,
         Err(excess) => return over(excess),
     };
     let mut is_valid = validator.is_valid(value);
     let mend = repair && !is_valid;
-    if mend || has_whole_float || contract.fills_defaults() {
+    if mend || survey.has_whole_float || contract.fills_defaults() {
         let repair = Repair { mend, fill_defaults: contract.fills_defaults(), limits };
         let repaired = repair.apply(value, &contract.shape(), limits.depth, &mut 0);
-        if let Err(excess) = repaired.and_then(|()| measure::value(value, limits)) {
-            return over(excess);
-        }
+        survey = match repaired.and_then(|()| measure::value(value, limits)) {
+            Ok(survey) => survey,
+            Err(excess) => return over(excess),
+        };
         is_valid = validator.is_valid(value);
+    }
+    if survey.has_large_number {
+        let problems = Problems::of_numbers(&contract.shape(), value, is_valid);
+        if !problems.is_empty() {
+            return Ok(Some(problems));
+        }
     }
     let mut problems = if is_valid { Problems::default() } else { problem::find(contract, value) };
     if repair && contract.is_imported() {

@@ -39,6 +39,7 @@ impl ToolBuilder {
             timeout: None,
             cost: None,
             result_limit: None,
+            expected_bytes: 0,
             keep: Keep::Head,
             cli: CliLayout::default(),
             meta: Map::new(),
@@ -160,6 +161,13 @@ impl ToolBuilder {
     /// operator asks for still wins.
     pub fn result_limit(self, chars: usize) -> Self {
         self.set(|spec| spec.result_limit = Some(chars))
+    }
+
+    /// Says that any result may hold this many bytes of media, however small the recent ones were.
+    /// Fewer calls of the tool then run at once.
+    #[doc(hidden)]
+    pub fn __expect_bytes(self, bytes: usize) -> Self {
+        self.set(|spec| spec.expected_bytes = bytes)
     }
 
     /// Which end of an oversized result stays.
@@ -315,7 +323,14 @@ impl ToolBuilder {
     ) -> Tool {
         let input = self.input.unwrap_or_else(input);
         let output = self.output.or_else(|| Some(Arc::new(Contract::output(output()?))));
-        Tool(Arc::new(Parts { spec: self.spec, input, output, handler, pace: Default::default() }))
+        Tool(Arc::new(Parts {
+            spec: self.spec,
+            input,
+            output,
+            handler,
+            pace: Default::default(),
+            forecast: Default::default(),
+        }))
     }
 }
 

@@ -14,7 +14,8 @@ pub use params::{Param, Params, Rules};
 use serde_json::{Map, Value};
 
 use crate::{
-    Cost, Effect, Keep, extensions::Extensions, pipeline::Pace, schema::Contract, state::Need,
+    Cost, Effect, Keep, backlog::Forecast, extensions::Extensions, pipeline::Pace,
+    schema::Contract, state::Need,
 };
 
 /// A definition with its handler. Clones are cheap.
@@ -27,6 +28,7 @@ struct Parts {
     output: Option<Arc<Contract>>,
     handler: Handler,
     pace: Pace,
+    forecast: Forecast,
 }
 
 /// All that an author states about a tool, apart from its schemas and handler.
@@ -50,6 +52,7 @@ pub(crate) struct Spec {
     cost: Option<Cost>,
     pub(crate) result_limit: Option<usize>,
     pub(crate) keep: Keep,
+    pub(crate) expected_bytes: usize,
     cli: CliLayout,
     meta: Map<String, Value>,
     pub(crate) accepts: Vec<Value>,
@@ -196,6 +199,10 @@ impl Tool {
             }
         }
         mistakes
+    }
+
+    pub(crate) fn forecast(&self) -> &Forecast {
+        &self.0.forecast
     }
 
     pub(crate) fn pace(&self) -> &Pace {

@@ -80,7 +80,8 @@ fn what_has_no_single_reading_is_refused_by_its_path() {
         (json!({"rows": ""}), "rows: must be an integer, not the string \"\"."),
         (
             json!({"rows": "99999999999999999999"}),
-            "rows: must be an integer, not the string \"99999999999999999999\".",
+            "rows: 99999999999999999999 cannot be passed on exactly. Use an integer of at most 64 bits, \
+             in plain digits, or a string or a rounded number with an exponent if the tool takes one.",
         ),
         (json!({"wet": "yes"}), "wet: must be true or false, not the string \"yes\"."),
         (json!({"soil": [6.5]}), "soil: must be an object, not an array."),

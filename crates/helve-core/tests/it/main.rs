@@ -5,11 +5,13 @@
 mod arguments;
 mod asking;
 mod audit;
+mod backlog;
 mod budgets;
 mod definitions;
 mod discovery;
 mod examples;
 mod fixtures;
+mod numbers;
 mod prompts;
 mod properties;
 mod results;

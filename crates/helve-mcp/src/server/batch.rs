@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use helve_core::__private::Unread;
 use helve_core::Caller;
 use rmcp::ErrorData;
 use serde::de::{Deserializer, Error, SeqAccess, Visitor};
@@ -12,7 +13,7 @@ use super::outbox::{self, Outbox, SharedOutbox};
 use super::revision::Revision;
 use super::session::{Pending, Session};
 
-/// A batch's answers are all held until its last, so their number has a limit.
+/// A batch's answers are held until its last, so their number has a limit.
 const MESSAGES: usize = 100;
 
 pub(super) fn start(
@@ -67,18 +68,36 @@ impl<'de> Visitor<'de> for Messages {
     }
 }
 
-/// Sends its answers as one array when the last request lets go of it.
+/// Sends its answers as one array when the last request lets go of it. Answers that are too large to keep until then
+/// go ahead in arrays of their own, since they would hold back the very calls that they wait for.
 struct Gathered {
-    answers: Mutex<Vec<u8>>,
+    answers: Mutex<Unread>,
     outbox: SharedOutbox,
+}
+
+impl Gathered {
+    /// Adds an answer, and gives the array so far if it has to go.
+    fn add(&self, message: Vec<u8>) -> Option<Vec<u8>> {
+        let mut answers = self.answers.lock().unwrap_or_else(PoisonError::into_inner);
+        let separator = if answers.as_ref().is_empty() { b"[" } else { b"," };
+        answers.push(separator);
+        answers.push(&message);
+        (!answers.may_be_kept()).then(|| close(&mut answers))
+    }
+}
+
+fn close(answers: &mut Unread) -> Vec<u8> {
+    answers.push(b"]");
+    std::mem::take(answers).into_vec()
 }
 
 impl Outbox for Gathered {
     fn respond(&self, message: Vec<u8>) {
-        let mut answers = self.answers.lock().unwrap_or_else(PoisonError::into_inner);
-        let separator = if answers.is_empty() { b'[' } else { b',' };
-        answers.push(separator);
-        answers.extend(message);
+        self.add(message).into_iter().for_each(|array| self.outbox.notify(array));
+    }
+
+    fn deliver(&self, message: Vec<u8>) {
+        self.add(message).into_iter().for_each(|array| self.outbox.deliver_early(array));
     }
 
     fn notify(&self, message: Vec<u8>) {
@@ -96,11 +115,9 @@ impl Outbox for Gathered {
 
 impl Drop for Gathered {
     fn drop(&mut self) {
-        let mut answers =
-            std::mem::take(self.answers.get_mut().unwrap_or_else(PoisonError::into_inner));
-        if !answers.is_empty() {
-            answers.push(b']');
-            self.outbox.respond(answers);
+        let answers = self.answers.get_mut().unwrap_or_else(PoisonError::into_inner);
+        if !answers.as_ref().is_empty() {
+            self.outbox.respond(close(answers));
         }
     }
 }

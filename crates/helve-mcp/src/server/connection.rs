@@ -56,7 +56,10 @@ pub(super) async fn serve(server: Server, stdio: Stdio) -> io::Result<()> {
     };
     session
         .close(async {
-            tokio::time::timeout(session.server.drain_timeout, interrupted()).await.unwrap_or(())
+            tokio::select! {
+                () = interrupted() => {}
+                () = writer.drained_for(session.server.drain_timeout) => {}
+            }
         })
         .await;
     let written = writer.close().await;
@@ -113,11 +116,19 @@ impl Reader {
 
 impl Outbox for LineWriter {
     fn respond(&self, message: Vec<u8>) {
-        self.send(&message);
+        self.send(message);
+    }
+
+    fn deliver(&self, message: Vec<u8>) {
+        self.send_result(message);
+    }
+
+    fn deliver_early(&self, answers: Vec<u8>) {
+        self.send_result(answers);
     }
 
     fn notify(&self, message: Vec<u8>) {
-        self.send(&message);
+        self.send(message);
     }
 
     fn is_congested(&self) -> bool {

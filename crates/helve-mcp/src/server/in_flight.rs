@@ -133,7 +133,7 @@ impl Drop for Ticket {
         }
         table.owed.remove(&self.id);
         drop(table);
-        self.outbox.respond(self.answer.take().unwrap_or_else(|| {
+        self.outbox.deliver(self.answer.take().unwrap_or_else(|| {
             outbox::failure(
                 Some(&self.id),
                 &ErrorData::internal_error("The request ended without a result.", None),

@@ -11,6 +11,16 @@ use super::message::Id;
 pub(super) trait Outbox: Send + Sync {
     fn respond(&self, message: Vec<u8>);
 
+    /// As [`Self::respond`], for a request that was admitted and has run.
+    fn deliver(&self, message: Vec<u8>) {
+        self.respond(message);
+    }
+
+    /// Sends the results of a batch's calls ahead of the rest of its answers.
+    fn deliver_early(&self, answers: Vec<u8>) {
+        self.notify(answers);
+    }
+
     /// Sends what is no answer: a notification, or a request of the server's own.
     fn notify(&self, message: Vec<u8>);
 

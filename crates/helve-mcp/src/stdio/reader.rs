@@ -6,6 +6,9 @@ use std::io::{self, BufRead, BufReader, Read};
 use super::{LineWriter, platform};
 
 const READ_SIZE: usize = 64 * 1024;
+/// How many lines are still read while the peer is behind with large results. It is well within the number of calls
+/// that may wait, so a longer flood is slowed down and not refused.
+const READ_AHEAD: usize = 512;
 const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 
 /// One line of input.
@@ -22,11 +25,13 @@ pub enum Line<'a> {
 pub struct LineReader {
     lines: Splitter<Blocking>,
     writer: LineWriter,
+    /// The lines read since the peer fell behind with large results.
+    ahead: usize,
 }
 
 impl LineReader {
     pub(super) fn new(input: File, limit: usize, writer: LineWriter) -> Self {
-        Self { lines: Splitter::new(Blocking(input), limit, READ_SIZE), writer }
+        Self { lines: Splitter::new(Blocking(input), limit, READ_SIZE), writer, ahead: 0 }
     }
 
     /// Blocks for the next line; `None` is the end of input.
@@ -36,7 +41,8 @@ impl LineReader {
     /// instead of filling memory.
     pub fn next_line(&mut self, passed_over: impl FnMut(&[u8])) -> io::Result<Option<Line<'_>>> {
         let input = &self.lines.input.get_ref().0;
-        if !self.writer.wait_for_room(|| platform::has_hung_up(input)) {
+        self.ahead = if self.writer.is_behind_with_results() { self.ahead + 1 } else { 0 };
+        if !self.writer.wait_for_room(self.ahead > READ_AHEAD, || platform::has_hung_up(input)) {
             return Ok(None);
         }
         self.lines.next_line(passed_over)

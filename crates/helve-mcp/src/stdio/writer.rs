@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use helve_core::__private::{Unread, has_held_calls};
 use helve_core::CancellationToken;
 
 use super::platform;
@@ -19,6 +20,8 @@ const WRITE_SIZE: usize = 64 * 1024;
 const LINGER: Duration = Duration::from_micros(10);
 /// A peer that has ended its input and then reads nothing for this long is given up on.
 const PATIENCE: Duration = Duration::from_secs(5);
+/// How often a connection that is ending looks for calls that are held back.
+const POLL: Duration = Duration::from_millis(50);
 
 /// The writing end of [`Stdio`](super::Stdio). Clones share one queue.
 #[derive(Debug, Clone)]
@@ -29,18 +32,42 @@ struct Shared {
     queue: Mutex<Queue>,
     has_work: Condvar,
     has_room: Condvar,
+    /// Every unwritten byte but those of large results.
     unwritten: AtomicUsize,
+    unwritten_results: AtomicUsize,
     writes: AtomicU64,
     stopped: CancellationToken,
 }
 
 #[derive(Debug, Default)]
 struct Queue {
-    bytes: Vec<u8>,
+    batch: Batch,
     /// The thread is waiting for work. Waking it costs a system call, so senders only do so then.
     asleep: bool,
     closed: bool,
     error: Option<io::Error>,
+}
+
+/// Lines in their order. Small ones are joined, and a large one is never copied.
+#[derive(Debug, Default)]
+struct Batch {
+    large: Vec<Large>,
+    /// The small lines after the last large one.
+    small: Vec<u8>,
+}
+
+#[derive(Debug)]
+struct Large {
+    /// The small lines before it.
+    before: Vec<u8>,
+    line: Unread,
+    is_result: bool,
+}
+
+impl Batch {
+    fn is_empty(&self) -> bool {
+        self.small.is_empty() && self.large.is_empty()
+    }
 }
 
 impl LineWriter {
@@ -55,15 +82,30 @@ impl LineWriter {
     }
 
     /// Queues `line`, which holds no newline. Never blocks; does nothing once the writer is closed.
-    pub fn send(&self, line: &[u8]) {
+    pub fn send(&self, line: Vec<u8>) {
+        self.enqueue(line, false);
+    }
+
+    /// As [`Self::send`], for the result of a call. Large results hold back further calls by themselves, so they do not
+    /// keep the reader from a cancellation or a ping.
+    pub fn send_result(&self, line: Vec<u8>) {
+        let is_large = Unread::counts(line.len());
+        self.enqueue(line, is_large);
+    }
+
+    fn enqueue(&self, mut line: Vec<u8>, is_result: bool) {
+        line.push(b'\n');
         let mut queue = self.0.queue();
         if queue.closed {
             return;
         }
-        queue.bytes.reserve(line.len() + 1);
-        queue.bytes.extend_from_slice(line);
-        queue.bytes.push(b'\n');
-        self.0.unwritten.fetch_add(line.len() + 1, Ordering::Relaxed);
+        self.0.count(is_result).fetch_add(line.len(), Ordering::Relaxed);
+        if Unread::counts(line.len()) {
+            let before = std::mem::take(&mut queue.batch.small);
+            queue.batch.large.push(Large { before, line: line.into(), is_result });
+        } else {
+            queue.batch.small.extend_from_slice(&line);
+        }
         let wake = std::mem::take(&mut queue.asleep);
         drop(queue);
         if wake {
@@ -74,6 +116,39 @@ impl LineWriter {
     /// Whether the peer is so far behind that lines it can do without should be left out.
     pub fn is_congested(&self) -> bool {
         self.0.unwritten.load(Ordering::Relaxed) >= CONGESTED
+    }
+
+    /// Whether the peer is far behind with large results.
+    pub(super) fn is_behind_with_results(&self) -> bool {
+        self.0.unwritten_results.load(Ordering::Relaxed) >= CONGESTED
+    }
+
+    /// Resolves once calls have had `time` to finish. Time in which some are held back does not count, unless the
+    /// peer has stopped reading.
+    pub async fn drained_for(&self, time: Duration) {
+        // The last calls to be read may take a moment to get as far as being held back.
+        let moment = time.min(POLL);
+        tokio::time::sleep(moment).await;
+        loop {
+            self.outwait_held_calls().await;
+            tokio::time::sleep(time - moment).await;
+            if !has_held_calls() || self.0.stopped.is_cancelled() {
+                return;
+            }
+        }
+    }
+
+    async fn outwait_held_calls(&self) {
+        let writes = || self.0.writes.load(Ordering::Relaxed);
+        let (mut written, mut since) = (writes(), Instant::now());
+        while has_held_calls() {
+            tokio::time::sleep(POLL).await;
+            if written != writes() || !(self.is_congested() || self.is_behind_with_results()) {
+                (written, since) = (writes(), Instant::now());
+            } else if since.elapsed() >= PATIENCE {
+                return self.0.stop(None);
+            }
+        }
     }
 
     /// Resolves when nothing more can be written, as when the peer has closed its end.
@@ -109,11 +184,16 @@ impl LineWriter {
         }
     }
 
-    /// Blocks while congested. False if there will never be room.
-    pub(super) fn wait_for_room(&self, input_has_ended: impl Fn() -> bool) -> bool {
-        while self.is_congested() {
+    /// Blocks while congested, and `with_results` also while behind with those. False if there will never be room.
+    pub(super) fn wait_for_room(
+        &self,
+        with_results: bool,
+        input_has_ended: impl Fn() -> bool,
+    ) -> bool {
+        let is_full = || self.is_congested() || with_results && self.is_behind_with_results();
+        while is_full() {
             let (writes, since) = (self.0.writes.load(Ordering::Relaxed), Instant::now());
-            let waiting = |queue: &mut Queue| !queue.closed && self.is_congested();
+            let waiting = |queue: &mut Queue| !queue.closed && is_full();
             let waited = self.0.has_room.wait_timeout_while(self.0.queue(), PATIENCE, waiting);
             if waited.unwrap_or_else(PoisonError::into_inner).0.closed {
                 return false;
@@ -135,27 +215,21 @@ impl Shared {
         self.queue.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    fn count(&self, is_result: bool) -> &AtomicUsize {
+        if is_result { &self.unwritten_results } else { &self.unwritten }
+    }
+
     fn write_until_closed(&self, mut output: File) -> io::Result<()> {
-        let mut batch = Vec::new();
+        let mut batch = Batch::default();
         while self.take_batch(&mut batch) {
-            let mut rest = batch.as_slice();
-            while !rest.is_empty() {
-                match output.write(&rest[..rest.len().min(WRITE_SIZE)]) {
-                    Ok(0) => return Err(io::ErrorKind::WriteZero.into()),
-                    Ok(written) => {
-                        rest = &rest[written..];
-                        self.note_written(written);
-                    }
-                    Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                    Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
-                        platform::wait_until_writable(&output)?
-                    }
-                    Err(error) => return Err(error),
-                }
+            for Large { before, line, is_result } in batch.large.drain(..) {
+                self.write(&mut output, &before, false)?;
+                self.write(&mut output, line.as_ref(), is_result)?;
             }
-            let is_burst = memchr::memchr_iter(b'\n', &batch).nth(1).is_some();
-            batch.clear();
-            batch.shrink_to(4 * WRITE_SIZE);
+            self.write(&mut output, &batch.small, false)?;
+            let is_burst = memchr::memchr_iter(b'\n', &batch.small).nth(1).is_some();
+            batch.small.clear();
+            batch.small.shrink_to(4 * WRITE_SIZE);
             if is_burst {
                 std::thread::sleep(LINGER);
             }
@@ -163,20 +237,38 @@ impl Shared {
         Ok(())
     }
 
+    fn write(&self, output: &mut File, mut rest: &[u8], is_result: bool) -> io::Result<()> {
+        while !rest.is_empty() {
+            match output.write(&rest[..rest.len().min(WRITE_SIZE)]) {
+                Ok(0) => return Err(io::ErrorKind::WriteZero.into()),
+                Ok(written) => {
+                    rest = &rest[written..];
+                    self.note_written(written, is_result);
+                }
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
+                    platform::wait_until_writable(output)?
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(())
+    }
+
     /// Waits for lines, and trades the empty `batch` for all of them. False once there will be no more.
-    fn take_batch(&self, batch: &mut Vec<u8>) -> bool {
+    fn take_batch(&self, batch: &mut Batch) -> bool {
         let mut queue = self.queue();
-        while queue.bytes.is_empty() && !queue.closed {
+        while queue.batch.is_empty() && !queue.closed {
             queue.asleep = true;
             queue = self.has_work.wait(queue).unwrap_or_else(PoisonError::into_inner);
         }
-        std::mem::swap(&mut queue.bytes, batch);
+        std::mem::swap(&mut queue.batch, batch);
         !batch.is_empty()
     }
 
-    fn note_written(&self, written: usize) {
+    fn note_written(&self, written: usize, is_result: bool) {
         self.writes.fetch_add(1, Ordering::Relaxed);
-        if self.unwritten.fetch_sub(written, Ordering::Relaxed) >= CONGESTED {
+        if self.count(is_result).fetch_sub(written, Ordering::Relaxed) >= CONGESTED {
             // Under the lock, so that the signal cannot fall between the reader's check and its wait.
             let _queue = self.queue();
             self.has_room.notify_all();

@@ -53,6 +53,7 @@ pub(super) fn tool(config: Arc<Config>) -> Tool {
              offset when more remains.",
         )
         .idempotent(true)
+        .__expect_bytes(MAX_IMAGE_BYTES as usize / 3 * 4)
         .positional("path")
         .blocking(move |args: Args, ctx: Context| read_file(&config, &args, &ctx))
 }

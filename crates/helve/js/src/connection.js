@@ -123,7 +123,7 @@ export class Connection {
       return id;
     }
     if (onProgress) params = { ...params, _meta: { ...params._meta, progressToken: id } };
-    this.#child.send(JSON.stringify({ jsonrpc: "2.0", id, method, params }));
+    this.#child.send(stringify({ jsonrpc: "2.0", id, method, params }));
     this.#pending.set(id, { settle, onProgress });
     this.#child.hold(true);
     return id;
@@ -181,4 +181,19 @@ export function unlessAborted(promise, signal) {
     else signal.addEventListener("abort", abort, { once: true });
     promise.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
   });
+}
+
+/**
+ * JSON in which a number that JavaScript may have rounded has an exponent. The program takes that
+ * as a float, and refuses it where a tool wants an integer.
+ * @param {object} message
+ */
+function stringify(message) {
+  let tag = "";
+  const json = JSON.stringify(message, (_key, value) => {
+    if (!Number.isInteger(value) || Number.isSafeInteger(value)) return value;
+    tag ||= crypto.randomUUID();
+    return tag + value.toExponential();
+  });
+  return tag ? json.replaceAll(new RegExp(`"${tag}([^"]+)"`, "g"), "$1") : json;
 }

@@ -2,7 +2,7 @@
 //!
 //! Arguments stay text here, so that ones too deep or too many to parse cost only their own call.
 
-use helve_core::__private::count_values;
+use helve_core::__private::{count_values, read_arguments};
 use helve_core::text::{quote, shorten};
 use helve_core::{Ran, ToolError, Value, code};
 use serde::Deserialize;
@@ -163,5 +163,5 @@ fn string(value: Option<&RawValue>, key: &str) -> Result<String, String> {
 /// goes to the pipeline as it is, to be refused in the pipeline's words.
 pub(super) fn parse(arguments: &str, most: usize) -> Option<Value> {
     let arguments = arguments.trim_start_matches('\u{feff}');
-    (count_values(arguments) <= most).then(|| serde_json::from_str(arguments).ok())?
+    (count_values(arguments) <= most).then(|| read_arguments(arguments).ok())?
 }

@@ -131,14 +131,19 @@ impl Connection {
             drop(place);
             let _share = share;
             let mut owed = Owed { connection: &connection, invoke_id };
-            connection.send(&connection.host.reply_to(message, turn).await);
+            let is_call = matches!(message, Message::Call(_));
+            let reply = connection.host.reply_to(message, turn).await;
+            match is_call {
+                true => connection.writer.send_result(reply.to_line()),
+                false => connection.send(&reply),
+            }
             owed.invoke_id = None;
         });
         Ok(())
     }
 
     fn send(&self, reply: &Reply) {
-        self.writer.send(reply.to_string().as_bytes());
+        self.writer.send(reply.to_line());
     }
 
     async fn interrupted(&self) {
@@ -158,7 +163,8 @@ impl Connection {
         self.ending.cancel();
         tokio::select! {
             () = self.idle() => {}
-            _ = timeout(self.host.drain_timeout, self.interrupted()) => {}
+            () = self.interrupted() => {}
+            () = self.writer.drained_for(self.host.drain_timeout) => {}
         }
         self.host.runs.cancel();
         tokio::select! {

@@ -36,6 +36,11 @@ impl Reply {
         Self { used, ..self }
     }
 
+    pub(super) fn to_line(&self) -> Vec<u8> {
+        // JSON values cannot fail to serialise.
+        serde_json::to_vec(self).unwrap_or_default()
+    }
+
     /// The request's id, or `unknown` if it had none that could be read.
     pub fn invoke_id(&self) -> &str {
         &self.invoke_id

@@ -1,5 +1,6 @@
 //! What is wrong with a value, in the words and the order that every host shares.
 
+mod numbers;
 mod outline;
 mod place;
 mod wording;

@@ -112,7 +112,7 @@ fn first_message(text: &[u8], limit: usize) -> Option<(usize, Result<Value, Clie
         if let Err(error) = size::check(json.as_bytes(), limit) {
             return Some((start, Err(error), end));
         }
-        from = match serde_json::from_str::<Value>(json) {
+        from = match helve_core::__private::read_message(json.as_bytes()) {
             Ok(value) if is_message(value.get(0).unwrap_or(&value)) => {
                 return Some((start, Ok(value), end));
             }

@@ -105,7 +105,7 @@ impl Http {
     }
 
     fn deliver(self: &Arc<Self>, json: &[u8], origin: Option<u64>) -> serde_json::Result<()> {
-        for answer in self.router.accept(serde_json::from_slice(json)?, origin) {
+        for answer in self.router.accept(helve_core::__private::read_message(json)?, origin) {
             self.tell(answer);
         }
         Ok(())

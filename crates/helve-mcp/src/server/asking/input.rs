@@ -106,5 +106,6 @@ pub(super) fn read(raw: &RawValue, limits: &Limits) -> Result<Value, String> {
     if memchr::memchr3_iter(b',', b'[', b'{', raw.get().as_bytes()).count() > limits.values {
         return Err(format!("holds more than the limit of {} values", limits.values));
     }
-    serde_json::from_str(raw.get()).map_err(|error| format!("cannot be read: {error}"))
+    helve_core::__private::read_arguments(raw.get())
+        .map_err(|error| format!("cannot be read: {error}"))
 }

@@ -4,6 +4,8 @@ use std::mem;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll, Waker};
 
+use helve_core::__private::Unread;
+
 use crate::server::outbox::{Outbox, SharedOutbox};
 
 /// With this many bytes unread, progress and logs are held back.
@@ -12,9 +14,9 @@ const CONGESTED: usize = 256 * 1024;
 #[derive(Default)]
 struct State {
     /// Framed as events.
-    events: Vec<u8>,
+    events: Unread,
     /// Kept apart, since it goes out bare if nothing precedes it.
-    answer: Option<Vec<u8>>,
+    answer: Option<Unread>,
     /// Nothing more will be written, or nothing more read.
     closed: bool,
     reader: Option<Waker>,
@@ -26,8 +28,8 @@ struct End(Arc<Mutex<State>>);
 pub(super) struct Reader(End);
 
 pub(super) enum Read {
-    Events(Vec<u8>),
-    Answer(Vec<u8>),
+    Events(Unread),
+    Answer(Unread),
     Closed,
 }
 
@@ -37,10 +39,10 @@ pub(super) fn new() -> (SharedOutbox, Reader) {
 }
 
 /// Compact JSON has no line breaks, so one `data` line holds it.
-pub(super) fn frame(message: &[u8], events: &mut Vec<u8>) {
-    events.extend_from_slice(b"event: message\ndata: ");
-    events.extend_from_slice(message);
-    events.extend_from_slice(b"\n\n");
+pub(super) fn frame(message: &[u8], events: &mut Unread) {
+    events.push(b"event: message\ndata: ");
+    events.push(message);
+    events.push(b"\n\n");
 }
 
 impl End {
@@ -62,7 +64,7 @@ impl End {
 
 impl Outbox for End {
     fn respond(&self, message: Vec<u8>) {
-        self.write(|state| (state.answer, state.closed) = (Some(message), true));
+        self.write(|state| (state.answer, state.closed) = (Some(message.into()), true));
     }
 
     fn notify(&self, message: Vec<u8>) {
@@ -70,7 +72,7 @@ impl Outbox for End {
     }
 
     fn is_congested(&self) -> bool {
-        self.state().events.len() >= CONGESTED
+        self.state().events.as_ref().len() >= CONGESTED
     }
 
     fn is_closed(&self) -> bool {
@@ -87,7 +89,7 @@ impl Drop for End {
 impl Reader {
     pub(super) fn poll(&self, context: &Context) -> Poll<Read> {
         let mut state = self.0.state();
-        if !state.events.is_empty() {
+        if !state.events.as_ref().is_empty() {
             Poll::Ready(Read::Events(mem::take(&mut state.events)))
         } else if state.closed {
             Poll::Ready(state.answer.take().map_or(Read::Closed, Read::Answer))

@@ -62,7 +62,7 @@ impl StreamableHttp {
         let is_owed = id.is_some() || work.0.is_some();
         let mut response = match work.until(&reader, self.keep_alive).await {
             Some(Read::Answer(answer)) => {
-                reply::json(status(&answer, id.as_ref(), modern.is_some()), answer)
+                reply::json(status(answer.as_ref(), id.as_ref(), modern.is_some()), answer)
             }
             Some(Read::Closed) if !is_owed => StatusCode::ACCEPTED.into_response(),
             // Also a request that was cancelled: its stream ends with nothing in it.

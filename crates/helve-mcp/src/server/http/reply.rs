@@ -4,10 +4,11 @@ use std::convert::Infallible;
 use std::future::poll_fn;
 use std::time::Duration;
 
-use axum::body::Body;
+use axum::body::{Body, Bytes};
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::Response;
 use futures_util::{StreamExt, stream};
+use helve_core::__private::Unread;
 use tokio::runtime::Handle;
 use tokio::time::timeout;
 
@@ -45,8 +46,8 @@ impl Drop for Work {
     }
 }
 
-pub(super) fn json(status: StatusCode, message: Vec<u8>) -> Response {
-    let mut response = Response::new(Body::from(message));
+pub(super) fn json(status: StatusCode, message: impl Into<Unread>) -> Response {
+    let mut response = Response::new(Body::from(Bytes::from_owner(message.into())));
     *response.status_mut() = status;
     response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static(media::JSON));
     response
@@ -63,7 +64,8 @@ pub(super) fn events(
         let read = timeout(keep_alive, poll_fn(|context| reader.poll(context))).await.ok();
         Some((chunk(read)?, (reader, held)))
     });
-    let chunks = stream::iter(chunk(first)).chain(rest).map(Ok::<_, Infallible>);
+    let chunks =
+        stream::iter(chunk(first)).chain(rest).map(Bytes::from_owner).map(Ok::<_, Infallible>);
     let mut response = Response::new(Body::from_stream(chunks));
     let headers = response.headers_mut();
     headers.insert(header::CONTENT_TYPE, HeaderValue::from_static(media::EVENTS));
@@ -72,13 +74,13 @@ pub(super) fn events(
     response
 }
 
-fn chunk(read: Option<Read>) -> Option<Vec<u8>> {
+fn chunk(read: Option<Read>) -> Option<Unread> {
     match read {
-        None => Some(COMMENT.to_vec()),
+        None => Some(COMMENT.to_vec().into()),
         Some(Read::Events(events)) => Some(events),
         Some(Read::Answer(message)) => {
-            let mut event = Vec::new();
-            pipe::frame(&message, &mut event);
+            let mut event = Unread::default();
+            pipe::frame(message.as_ref(), &mut event);
             Some(event)
         }
         Some(Read::Closed) => None,

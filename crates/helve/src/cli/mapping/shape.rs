@@ -1,6 +1,6 @@
 //! What a schema lets a value be, and so what a piece of text on the command line stands for.
 
-use helve_core::__private::resolve_reference;
+use helve_core::__private::{read_arguments, read_number, resolve_reference, stands_for};
 use helve_core::Value;
 
 /// How many subschemas are read for one value. References may form cycles, or fan out.
@@ -39,6 +39,7 @@ impl Kind {
             Value::Number(_) => Self::Integer,
             Value::String(_) => Self::String,
             Value::Array(_) => Self::Array,
+            Value::Object(_) if stands_for(value).is_some() => Self::Integer,
             Value::Object(_) => Self::Object,
         }
     }
@@ -160,25 +161,17 @@ impl Shape {
         {
             return as_text();
         }
-        let json = serde_json::from_str::<Value>(text).ok();
+        let json = read_arguments(text).ok();
         if self.kinds.is_empty() || self.has(Kind::String) {
             // Text would do, so it becomes something else only where nothing of it is lost.
             let exact = |value: &Value| match value {
-                Value::Array(_) | Value::Object(_) => true,
+                Value::Array(_) | Value::Object(_) => stands_for(value).is_none(),
                 Value::String(_) => false,
                 scalar => serde_json::to_string(scalar).is_ok_and(|written| written == text),
             };
             return json.filter(|value| self.admits(value) && exact(value)).unwrap_or_else(as_text);
         }
         let numeric = self.has(Kind::Integer) || self.has(Kind::Number);
-        json.or_else(|| number(text).filter(|_| numeric)).unwrap_or_else(as_text)
+        json.or_else(|| read_number(text).filter(|_| numeric)).unwrap_or_else(as_text)
     }
-}
-
-/// A number as people type it and JSON does not: `+5`, `007`, `.5`.
-fn number(text: &str) -> Option<Value> {
-    let float = || serde_json::Number::from_f64(text.parse().ok()?).map(Value::Number);
-    (text.parse::<i64>().ok().map(Value::from))
-        .or_else(|| text.parse::<u64>().ok().map(Value::from))
-        .or_else(float)
 }

@@ -1,9 +1,10 @@
 //! From an outcome to a response.
 
-use axum::body::Body;
+use axum::body::{Body, Bytes};
 use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE, RETRY_AFTER};
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
+use helve_core::__private::Unread;
 use helve_core::{Outcome, Ran, ToolError, code};
 use serde::Serialize;
 
@@ -75,5 +76,5 @@ pub(in crate::http) fn json(status: StatusCode, value: &impl Serialize) -> Respo
     ];
     // Neither JSON values nor outcomes can fail to serialise.
     let body = serde_json::to_vec(value).unwrap_or_default();
-    (status, headers, Body::from(body)).into_response()
+    (status, headers, Body::from(Bytes::from_owner(Unread::from(body)))).into_response()
 }

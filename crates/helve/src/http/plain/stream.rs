@@ -4,9 +4,10 @@ use std::convert::Infallible;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use axum::body::Body;
+use axum::body::{Body, Bytes};
 use axum::response::{IntoResponse, Response};
 use futures_util::stream;
+use helve_core::__private::Unread;
 use helve_core::{Call, Event, Level, Outcome, Ran, json};
 use serde::Serialize;
 use tokio::sync::Notify;
@@ -32,7 +33,8 @@ where
     let task = AbortOnDropHandle::new(tokio::spawn(async move { finisher.finish(running.await) }));
 
     let _ = tokio::time::timeout(KEEP_ALIVE, feed.news.notified()).await;
-    if let Some(refusal) = feed.refusal() {
+    let refusal = feed.backlog().refusal.take();
+    if let Some(refusal) = refusal {
         return answer::outcome(&refusal);
     }
     let chunks = stream::unfold(Some((feed, task)), |open| async {
@@ -60,7 +62,10 @@ struct Backlog {
     bytes: usize,
     latest_progress: Option<String>,
     logs_left_out: u64,
-    outcome: Option<Outcome>,
+    /// The outcome of a call that was refused before any event.
+    refusal: Option<Outcome>,
+    /// The last event.
+    outcome: Option<Unread>,
 }
 
 impl Feed {
@@ -85,29 +90,32 @@ impl Feed {
     }
 
     fn finish(&self, outcome: Outcome) {
-        self.backlog().outcome = Some(outcome);
+        let last = event("outcome", &outcome).into_bytes().into();
+        let mut backlog = self.backlog();
+        let is_refusal = outcome.error().is_some_and(|error| error.ran() == Ran::No);
+        backlog.refusal = (is_refusal && backlog.events.is_empty()).then_some(outcome);
+        backlog.outcome = Some(last);
+        drop(backlog);
         self.news.notify_one();
     }
 
-    fn refusal(&self) -> Option<Outcome> {
-        let mut backlog = self.backlog();
-        let is_silent = backlog.events.is_empty();
-        backlog.outcome.take_if(|outcome| {
-            is_silent && outcome.error().is_some_and(|error| error.ran() == Ran::No)
-        })
-    }
-
-    /// All that is waiting, and whether it ends with the outcome.
-    async fn next(&self) -> (String, bool) {
+    /// The events that are waiting or, once there are none, the outcome; and whether it is that.
+    async fn next(&self) -> (Bytes, bool) {
         loop {
-            let backlog = std::mem::take(&mut *self.backlog());
-            let is_last = backlog.outcome.is_some();
-            let chunk = backlog.into_text();
-            if !chunk.is_empty() {
-                return (chunk, is_last);
+            {
+                let mut backlog = self.backlog();
+                let outcome = backlog.outcome.take();
+                let events = std::mem::take(&mut *backlog).into_text();
+                if !events.is_empty() {
+                    backlog.outcome = outcome;
+                    return (events.into(), false);
+                }
+                if let Some(outcome) = outcome {
+                    return (Bytes::from_owner(outcome), true);
+                }
             }
             if tokio::time::timeout(KEEP_ALIVE, self.news.notified()).await.is_err() {
-                return (":\n\n".to_owned(), false);
+                return (":\n\n".into(), false);
             }
         }
     }
@@ -131,8 +139,7 @@ impl Backlog {
                 &format!("{count} log lines came faster than they were read, and were left out."),
             )
         });
-        let outcome = self.outcome.map(|outcome| event("outcome", &outcome));
-        self.events.into_iter().chain(self.latest_progress).chain(left_out).chain(outcome).collect()
+        self.events.into_iter().chain(self.latest_progress).chain(left_out).collect()
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::ptr;
 
-use helve_core::__private::count_values;
+use helve_core::__private::{count_values, read_arguments};
 use serde_json::Value;
 
 use super::dialect::Dialect;
@@ -59,7 +59,7 @@ impl Mapping {
             && choices.iter().any(|(_, is_text)| *is_text)
             && !choices.iter().any(|(node, _)| matches!(node.kind, Kind::Scalar("string")))
             && let Some(left) = room.checked_sub(count_values(text))
-            && let Ok(meant @ (Value::Object(_) | Value::Array(_))) = serde_json::from_str(text)
+            && let Ok(meant @ (Value::Object(_) | Value::Array(_))) = read_arguments(text)
         {
             (*value, *room) = (meant, left);
         }

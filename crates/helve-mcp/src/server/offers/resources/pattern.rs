@@ -58,13 +58,13 @@ impl Pattern {
         self.path.iter().chain(&self.query).map(String::as_str)
     }
 
-    /// The variables' values, if some expansion of the template gives `uri`.
+    /// The variables' values, if some expansion of the template gives `uri` and none in its path climbs.
     pub(super) fn read(&self, uri: &str) -> Option<Value> {
         let decode = |text| percent_decode_str(text).decode_utf8().ok().map(Value::from);
         let groups = self.regex.captures(uri)?;
         let mut values = Map::new();
         for (name, group) in self.path.iter().zip(groups.iter().skip(1)) {
-            values.insert(name.clone(), decode(group?.as_str())?);
+            values.insert(name.clone(), decode(group?.as_str()).filter(|value| !climbs(value))?);
         }
         let query = groups.get(self.path.len() + 1).map_or("", |group| group.as_str());
         for pair in query.split('&').filter(|pair| !pair.is_empty()) {
@@ -76,6 +76,11 @@ impl Pattern {
         }
         Some(values.into())
     }
+}
+
+/// Whether a value, joined to a folder, would lead to the one above it.
+fn climbs(value: &Value) -> bool {
+    value.as_str().is_some_and(|text| text.split(['/', '\\']).any(|part| part == ".."))
 }
 
 /// The mistake, if `uri` does not start with a scheme.
@@ -105,6 +110,10 @@ mod tests {
             ("a://{x}", "ba://1", Value::Null),
             ("a://{x}", "a://%FF", Value::Null),
             ("a://{x}.md", "a://v1.2.md", json!({"x": "v1.2"})),
+            ("a://{x}", "a://..%2Fkeys", Value::Null),
+            ("a://{x}", "a://%2E%2E%5Ckeys", Value::Null),
+            ("a:///{+p}", "a:///b/../../keys", Value::Null),
+            ("a://{x}", "a://main..next", json!({"x": "main..next"})),
             ("a://{x}.md", "a://1-md", Value::Null),
             ("a:///{+p}/raw", "a:///b/c/raw", json!({"p": "b/c"})),
             ("a://{x}{?s,n}", "a://1", json!({"x": "1"})),
@@ -128,7 +137,8 @@ mod tests {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(6), cases: 64, ..ProptestConfig::default() })]
 
         #[test]
-        fn any_value_survives_expansion(x in ".+", y in ".+", q in ".*") {
+        fn any_value_that_does_not_climb_survives_expansion(x in ".+", y in ".+", q in ".*") {
+            prop_assume!(!climbs(&json!(x)) && !climbs(&json!(y)));
             let [ex, ey, eq] = [&x, &y, &q].map(|text| utf8_percent_encode(text, NON_ALPHANUMERIC));
             let values = Pattern::parse("a://{x}/{+y}{?q}").unwrap().read(&format!("a://{ex}/{ey}?q={eq}"));
             prop_assert_eq!(values, Some(json!({"x": x, "y": y, "q": q})));
