@@ -71,6 +71,17 @@ impl Decoder {
         text
     }
 
+    /// Decodes a whole file, without a second copy of its text.
+    pub(crate) fn decode_all(&mut self, bytes: &[u8]) -> String {
+        let mut text = Vec::new();
+        let length = self.decode(bytes, true, &mut text).len();
+        if text.is_empty() {
+            text.extend_from_slice(&bytes[bytes.len() - length..]);
+        }
+        String::from_utf8(text)
+            .unwrap_or_else(|invalid| String::from_utf8_lossy(invalid.as_bytes()).into_owned())
+    }
+
     fn convert<'a>(&mut self, chunk: &'a [u8], last: bool, scratch: &'a mut Vec<u8>) -> &'a [u8] {
         let bom = self.bom_left.min(chunk.len());
         self.bom_left -= bom;
@@ -100,7 +111,7 @@ impl Decoder {
     /// Goes by steps, since room for the worst case would be three times a whole file.
     fn push_decoded(&mut self, mut bytes: &[u8], last: bool, text: &mut Vec<u8>) {
         let mut step = [0; 8192];
-        text.reserve(bytes.len());
+        text.reserve(2 * bytes.len());
         loop {
             let (result, read, written, replaced) =
                 self.codec.decode_to_utf8(bytes, &mut step, last);

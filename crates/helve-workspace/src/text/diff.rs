@@ -104,8 +104,7 @@ fn decode(bytes: &[u8]) -> Cow<'_, str> {
     if let (Encoding::Utf8 | Encoding::Utf8Bom, Ok(text)) = (encoding, str::from_utf8(bytes)) {
         return text[encoding.bom().len()..].into();
     }
-    let mut decoder = Decoder::new(encoding).keep_cr(true);
-    String::from_utf8_lossy(decoder.decode(bytes, true, &mut Vec::new())).into_owned().into()
+    Decoder::new(encoding).keep_cr(true).decode_all(bytes).into()
 }
 
 /// A name as git writes it: quoted if it could be taken for anything else.

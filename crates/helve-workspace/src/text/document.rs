@@ -105,13 +105,8 @@ impl Document {
                 Err(invalid) => bytes = invalid.into_bytes(),
             }
         }
-        let (mut decoder, mut text) = (Decoder::new(encoding), Vec::new());
-        let length = decoder.decode(&bytes, true, &mut text).len();
-        if text.is_empty() {
-            text.extend_from_slice(&bytes[bytes.len() - length..]);
-        }
-        let text = String::from_utf8(text)
-            .unwrap_or_else(|invalid| String::from_utf8_lossy(invalid.as_bytes()).into_owned());
+        let mut decoder = Decoder::new(encoding);
+        let text = decoder.decode_all(&bytes);
         Self { bytes: Some(bytes), text, encoding, lossy: decoder.is_lossy(), doubt }
     }
 

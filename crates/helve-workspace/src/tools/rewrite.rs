@@ -103,10 +103,10 @@ impl<'a> Rewrite<'a> {
             slot if self.whole => changes.written(slot, &bytes),
             slot => changes.edited(slot, slot, Some(&bytes)),
         }
-        self.transaction[0].write(bytes.clone())?;
+        self.transaction[0].write(bytes)?;
         let side_effects = self.transaction.check()?;
         let said: usize = notes.iter().chain(&side_effects).map(|note| note.len() + 11).sum();
-        let diff = self.diff(&bytes, (headline.len() + said).max(data.to_string().len()));
+        let diff = self.diff((headline.len() + said).max(data.to_string().len()));
         // Nothing may fail after the commit, or an error would hide a change.
         notes.extend(if dry_run { side_effects } else { self.transaction.commit()? });
         changes.keep();
@@ -128,8 +128,8 @@ impl<'a> Rewrite<'a> {
     }
 
     /// A diff that fits the limits beside `taken` bytes. There is none of a binary or huge file.
-    fn diff(&self, new: &[u8], taken: usize) -> Option<Diff> {
-        let slot = self.slot();
+    fn diff(&self, taken: usize) -> Option<Diff> {
+        let (slot, new) = (self.slot(), self.slot().staged()?);
         let old = slot.exists().then(|| slot.read()).transpose().ok()?;
         crate::text::detect(old.unwrap_or_default()).ok()?;
         let limit = self.ctx.result_limit().filter(|limit| *limit > 0).unwrap_or(usize::MAX);

@@ -153,6 +153,14 @@ impl Slot {
         self.stage(Change::Put { body: Body::Bytes(bytes), like, executable: None })
     }
 
+    /// The bytes that [`write`](Self::write) staged.
+    pub(crate) fn staged(&self) -> Option<&[u8]> {
+        match &self.change {
+            Some(Change::Put { body: Body::Bytes(bytes), .. }) => Some(bytes),
+            _ => None,
+        }
+    }
+
     pub(crate) fn symlink(&mut self, target: Vec<u8>) -> ToolResult<()> {
         self.stage(Change::Put { body: Body::Symlink(target), like: None, executable: None })
     }
