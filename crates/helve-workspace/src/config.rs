@@ -12,7 +12,7 @@ use helve_core::text::quote;
 use crate::{
     Sandbox, Workspace,
     fs::{Root, Seen},
-    process::{Commands, EnvFilter},
+    process::{self, Commands, EnvFilter, Places, Policy, Spills},
 };
 
 /// What every tool of one workspace shares.
@@ -60,7 +60,15 @@ pub struct WorkspaceBuilder {
     bash_timeout: Option<Duration>,
     bash_timeout_max: Option<Duration>,
     max_spill_bytes: Option<u64>,
+    keep_output: bool,
+    without_commands: bool,
     sandbox: Option<bool>,
+    network: Option<bool>,
+    added_dirs: Vec<PathBuf>,
+    added_dirs_variable: Vec<PathBuf>,
+    places: Option<Places>,
+    env_pass: Vec<String>,
+    env_pass_variable: Vec<String>,
     env_allow: Option<Vec<String>>,
     env_allow_variable: Option<Vec<String>>,
     env_deny: Vec<String>,
@@ -120,9 +128,44 @@ impl WorkspaceBuilder {
         self
     }
 
-    /// Run commands in a [`Sandbox`] (`BASH_SANDBOX`). Building fails if it cannot be enforced.
+    /// Leave the output saved in `.helve/` when the workspace is dropped, for a later process to
+    /// read. A command removes it once it is a day old.
+    pub fn keep_output(mut self, yes: bool) -> Self {
+        self.keep_output = yes;
+        self
+    }
+
+    /// Whether to offer `bash`, which is the default. Without it, no time goes into a sandbox.
+    pub fn commands(mut self, yes: bool) -> Self {
+        self.without_commands = !yes;
+        self
+    }
+
+    /// Insist on the [`Sandbox`], or lift it (`BASH_SANDBOX`). By default commands run in one, and
+    /// need approval where none can be enforced. With `true`, building fails there.
     pub fn sandbox(mut self, yes: bool) -> Self {
         self.sandbox = Some(yes);
+        self
+    }
+
+    /// Whether commands may use the network (`BASH_NETWORK`), which is the default. With `false`,
+    /// building fails unless a sandbox enforces that.
+    pub fn network(mut self, yes: bool) -> Self {
+        self.network = Some(yes);
+        self
+    }
+
+    /// Another folder that commands and file tools may read and write (`WORKSPACE_ADD_DIRS`). It
+    /// may be one that the sandbox would hide or protect. A leading `~` is expanded.
+    pub fn add_dir(mut self, dir: impl Into<PathBuf>) -> Self {
+        self.added_dirs.push(dir.into());
+        self
+    }
+
+    /// Let commands inherit the variables that match these globs (`BASH_ENV_PASS`), even if they
+    /// look like credentials. Commas separate globs, and case is ignored.
+    pub fn env_pass(mut self, globs: impl AsRef<str>) -> Self {
+        self.env_pass.extend(list(globs.as_ref()));
         self
     }
 
@@ -147,18 +190,24 @@ impl WorkspaceBuilder {
     }
 
     /// Takes settings from variables, such as [`std::env::vars_os`]. Unrelated ones are ignored.
+    ///
+    /// If they include `HOME`, they also tell the sandbox where the user's credentials and caches
+    /// are. Otherwise the variables of this process do.
     pub fn env<K, V>(mut self, vars: impl IntoIterator<Item = (K, V)>) -> Self
     where
         K: AsRef<OsStr>,
         V: AsRef<OsStr>,
     {
-        for (name, value) in vars {
-            let (name, value) = (name.as_ref().to_string_lossy(), value.as_ref());
+        let owned = |(name, value): (K, V)| (name.as_ref().to_owned(), value.as_ref().to_owned());
+        let vars: Vec<(OsString, OsString)> = vars.into_iter().map(owned).collect();
+        self.places = Places::of(vars.iter().cloned()).or(self.places);
+        for (name, value) in &vars {
+            let name = name.to_string_lossy();
             let text = value.to_string_lossy();
             let text = text.trim();
             let millis = || number(text).map(Duration::from_millis);
             let taken = match &*name {
-                // An empty variable counts as unset. For a boolean, that is the same as off.
+                // An empty variable counts as unset.
                 _ if text.is_empty() => Ok(()),
                 "WORKSPACE_ROOT" => fill(&mut self.root, Ok(value.into())),
                 "READ_ONLY" => fill(&mut self.read_only, boolean(text)),
@@ -169,6 +218,16 @@ impl WorkspaceBuilder {
                 "BASH_TIMEOUT_MAX_MS" => fill(&mut self.bash_timeout_max, millis()),
                 "MAX_SPILL_BYTES" => fill(&mut self.max_spill_bytes, number(text)),
                 "BASH_SANDBOX" => fill(&mut self.sandbox, boolean(text)),
+                "BASH_NETWORK" => fill(&mut self.network, boolean(text)),
+                "WORKSPACE_ADD_DIRS" => {
+                    let dirs = std::env::split_paths(value).filter(|dir| dir != Path::new(""));
+                    self.added_dirs_variable.extend(dirs);
+                    Ok(())
+                }
+                "BASH_ENV_PASS" => {
+                    self.env_pass_variable.extend(list(text));
+                    Ok(())
+                }
                 "BASH_ENV_ALLOW" => fill(&mut self.env_allow_variable, Ok(list(text))),
                 "BASH_ENV_DENY" => {
                     self.env_deny.extend(list(text));
@@ -183,8 +242,9 @@ impl WorkspaceBuilder {
         self
     }
 
-    /// Takes `--workspace DIR`, `--read-only`, `--allow-outside-workspace`, `--sandbox`,
-    /// `--env-allow GLOBS` and `--env-deny GLOBS` from arguments (without the program's name).
+    /// Takes `--workspace DIR`, `--add-dir DIR`, `--read-only`, `--allow-outside-workspace`,
+    /// `--sandbox`, `--no-sandbox`, `--no-network`, `--env-allow GLOBS`, `--env-deny GLOBS` and
+    /// `--env-pass GLOBS` from arguments (without the program's name).
     /// Anything else is a problem, so a mistyped `--read-only` cannot go unnoticed.
     pub fn args(mut self, args: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
         let mut args = args.into_iter().map(Into::<OsString>::into);
@@ -195,20 +255,25 @@ impl WorkspaceBuilder {
                 ("--read-only", None) => self.read_only = Some(true),
                 ("--allow-outside-workspace", None) => self.allow_outside_workspace = Some(true),
                 ("--sandbox", None) => self.sandbox = Some(true),
-                ("--workspace" | "--env-allow" | "--env-deny", _) => {
+                ("--no-sandbox", None) => self.sandbox = Some(false),
+                ("--no-network", None) => self.network = Some(false),
+                ("--workspace" | "--add-dir" | "--env-allow" | "--env-deny" | "--env-pass", _) => {
                     match (flag, joined.map(OsString::from).or_else(|| args.next())) {
                         ("--workspace", Some(root)) => self.root = Some(root.into()),
-                        ("--workspace", None) => {
-                            self.problems.push("--workspace needs a directory.".into());
+                        ("--add-dir", Some(dir)) => self = self.add_dir(dir),
+                        ("--workspace" | "--add-dir", None) => {
+                            self.problems.push(format!("{flag} needs a directory."));
                         }
                         ("--env-allow", Some(g)) => self = self.env_allow(g.to_string_lossy()),
+                        ("--env-pass", Some(g)) => self = self.env_pass(g.to_string_lossy()),
                         (_, Some(globs)) => self = self.env_deny(globs.to_string_lossy()),
                         (_, None) => self.problems.push(format!("{flag} needs a glob.")),
                     }
                 }
                 _ => self.problems.push(format!(
-                    "Unknown argument {}. Accepted: --workspace DIR, --read-only, \
-                     --allow-outside-workspace, --sandbox, --env-allow GLOBS, --env-deny GLOBS.",
+                    "Unknown argument {}. Accepted: --workspace DIR, --add-dir DIR, --read-only, \
+                     --allow-outside-workspace, --sandbox, --no-sandbox, --no-network, \
+                     --env-allow GLOBS, --env-deny GLOBS, --env-pass GLOBS.",
                     quote(&arg.to_string_lossy())
                 )),
             }
@@ -220,8 +285,8 @@ impl WorkspaceBuilder {
     ///
     /// # Errors
     /// Every setting that cannot be used, and a root that cannot be opened.
-    pub fn build(self) -> Result<Workspace, ConfigError> {
-        let mut problems = self.problems;
+    pub fn build(mut self) -> Result<Workspace, ConfigError> {
+        let mut problems = std::mem::take(&mut self.problems);
         let max_output_bytes = self.max_output_bytes.unwrap_or(131_072);
         let max_file_bytes = self.max_file_bytes.unwrap_or(20_000_000);
         let max_spill_bytes = self.max_spill_bytes.unwrap_or(64 << 20);
@@ -245,19 +310,31 @@ impl WorkspaceBuilder {
             ));
         }
         let allow_outside_workspace = self.allow_outside_workspace.unwrap_or(false);
-        let env_allow = self.env_allow.or(self.env_allow_variable);
-        let env = EnvFilter::new(env_allow.as_deref(), &self.env_deny);
-        let opened = open_root(self.root.as_deref(), allow_outside_workspace).and_then(|root| {
-            let sandbox = (self.sandbox == Some(true)).then(|| Sandbox::new(&root));
-            Ok((root, sandbox.transpose()?))
-        });
+        let read_only = self.read_only.unwrap_or(false);
+        let are_offered = process::RUNS_COMMANDS && !read_only && !self.without_commands;
+        let env_allow = self.env_allow.as_ref().or(self.env_allow_variable.as_ref());
+        let env_pass =
+            if self.env_pass.is_empty() { &self.env_pass_variable } else { &self.env_pass };
+        let env = EnvFilter::new(env_allow.map(Vec::as_slice), &self.env_deny, env_pass);
+        let opened =
+            open_root(self.root.as_deref(), allow_outside_workspace).and_then(|mut root| {
+                let passes_agent = env.as_ref().is_ok_and(|env| env.passes("SSH_AUTH_SOCK"));
+                let sandbox = self.confine(&mut root, are_offered, passes_agent)?;
+                Ok((root, sandbox))
+            });
         match (opened, env) {
             (Ok((root, sandbox)), Ok(env)) if problems.is_empty() => {
-                let commands =
-                    Commands { env, max_spill_bytes, sandbox, background: Default::default() };
+                let commands = Commands {
+                    env,
+                    are_offered,
+                    need_approval: sandbox.is_none() && self.sandbox.is_none(),
+                    spills: Spills::new(max_spill_bytes, self.keep_output),
+                    sandbox,
+                    background: Default::default(),
+                };
                 let config = Config {
                     root,
-                    read_only: self.read_only.unwrap_or(false),
+                    read_only,
                     allow_outside_workspace,
                     max_output_bytes,
                     max_file_bytes,
@@ -273,6 +350,48 @@ impl WorkspaceBuilder {
             (opened, env) => problems.extend(opened.err().into_iter().chain(env.err())),
         }
         Err(ConfigError { problems })
+    }
+
+    /// Sets what the file tools may reach, and gives the sandbox for commands if there is one.
+    fn confine(
+        &self,
+        root: &mut Root,
+        has_commands: bool,
+        passes_agent: bool,
+    ) -> Result<Option<Sandbox>, String> {
+        let mut folders = vec![root.path().to_owned()];
+        for dir in
+            if self.added_dirs.is_empty() { &self.added_dirs_variable } else { &self.added_dirs }
+        {
+            let added = helve_core::resolve_user_path(dir).and_then(|dir| root.add(&dir));
+            folders.push(added.map_err(|error| {
+                format!("The added folder {dir:?} must be an existing directory: {error}.")
+            })?);
+        }
+        let network = self.network.unwrap_or(true);
+        if self.sandbox == Some(false) {
+            let conflict = "--no-network (BASH_NETWORK) needs the sandbox, which --no-sandbox \
+                (BASH_SANDBOX) lifts. Leave out one of them.";
+            return if network { Ok(None) } else { Err(conflict.into()) };
+        }
+        let places = self.places.clone().unwrap_or_else(Places::of_this_process);
+        let policy = Policy::new(places, folders, !passes_agent);
+        let paths = policy.paths();
+        if self.allow_outside_workspace != Some(true) {
+            root.restrict(paths.hidden.clone(), paths.protected.clone());
+        }
+        if !has_commands && self.sandbox.is_none() {
+            return Ok(None);
+        }
+        let sandbox = Sandbox::new(policy, &paths, network)
+            .and_then(|sandbox| root.add_temp_dir(sandbox.temp_dir()).map(|()| sandbox));
+        let asked = match (sandbox, self.sandbox, network) {
+            (Ok(sandbox), ..) => return Ok(Some(sandbox)),
+            (Err(_), None, true) => return Ok(None),
+            (Err(cause), _, true) => ("The sandbox (--sandbox, BASH_SANDBOX)", cause),
+            (Err(cause), _, false) => ("--no-network (BASH_NETWORK)", cause),
+        };
+        Err(format!("{} cannot be enforced: {}.", asked.0, asked.1))
     }
 }
 

@@ -86,16 +86,25 @@ impl Workspace {
 
     /// See [`WorkspaceBuilder::max_spill_bytes`].
     pub fn max_spill_bytes(&self) -> u64 {
-        self.config.commands.max_spill_bytes
+        self.config.commands.spills.max_bytes
     }
 
-    /// The sandbox that commands run in, if [one was asked for](WorkspaceBuilder::sandbox).
+    /// The sandbox that commands run in. There is none if it was [lifted](WorkspaceBuilder::sandbox),
+    /// if this machine can enforce none, or if no commands are offered.
     pub fn sandbox(&self) -> Option<&Sandbox> {
         self.config.commands.sandbox.as_ref()
     }
 
+    /// Removes the saved output and the sandbox's temporary directory at once, after which no
+    /// sandboxed command can run. Dropping does the same, but a program may exit while a thread
+    /// that has just answered a call still holds the workspace.
+    pub fn clean_up(&self) {
+        self.config.commands.spills.remove_own();
+        self.sandbox().into_iter().for_each(Sandbox::remove_scratch);
+    }
+
     /// Removes the output that commands left in `.helve/` and that has not changed for `age`, and
-    /// gives the number of files. Nothing else ever removes them.
+    /// gives the number of files. Each command does the same for what is a day old.
     ///
     /// # Errors
     /// If the directory cannot be read, or such a file cannot be removed.

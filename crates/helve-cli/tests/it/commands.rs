@@ -12,7 +12,7 @@ use tempfile::TempDir;
 fn helve(root: &TempDir, options: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_helve"));
     command.env_clear().env("PATH", "/usr/bin:/bin").arg("--workspace").arg(root.path());
-    command.args(options.split_whitespace());
+    command.env("HOME", root.path().join("home")).args(options.split_whitespace());
     command
 }
 
@@ -117,6 +117,7 @@ fn a_gigabyte_of_output_takes_under_64_megabytes() {
     assert!(kibibytes * 1024 < 64_000_000);
     assert!(server.wait().unwrap().success());
 
+    printed(helve(&root, "bash").arg("seq 50000"));
     assert_eq!(printed(&mut helve(&root, "self sweep")), "Removed 0 file(s) from .helve.\n");
     let all = printed(&mut helve(&root, "self sweep --older-than 0"));
     assert_eq!(all, "Removed 1 file(s) from .helve.\n");
@@ -127,8 +128,12 @@ fn commands_inherit_what_the_filter_lets_through_and_never_helves_keys() {
     let root = TempDir::new().unwrap();
     let names = ["APP_MODE", "APP_TOKEN", "HELVE_HTTP_TOKEN", "HELVE_STATE_KEY", "HOME", "OTHER"];
     for (options, variable, inherited) in [
-        ("", None, "APP_MODE APP_TOKEN HOME OTHER"),
-        ("--env-deny *_token", None, "APP_MODE HOME OTHER"),
+        ("", None, "APP_MODE HOME OTHER"),
+        ("--env-pass *", None, "APP_MODE APP_TOKEN HOME OTHER"),
+        ("--env-allow OTHER", Some(("BASH_ENV_PASS", "app_t*")), "APP_TOKEN HOME OTHER"),
+        ("--env-allow APP_TOKEN", None, "APP_TOKEN HOME"),
+        ("--env-allow APP_*", None, "APP_MODE HOME"),
+        ("--env-pass * --env-deny *_token", None, "APP_MODE HOME OTHER"),
         ("--env-deny *_TOKEN", Some(("BASH_ENV_DENY", "HOME, OTHER")), "APP_MODE"),
         ("--env-allow APP_*,HELVE_* --env-deny APP_TOKEN", None, "APP_MODE HOME"),
         ("", Some(("BASH_ENV_ALLOW", "OTHER")), "HOME OTHER"),
@@ -148,22 +153,4 @@ fn without_bash_the_shell_is_sh_and_is_named() {
     let root = TempDir::new().unwrap();
     assert_eq!(stdout_of(helve(&root, "").env("PATH", root.path()), "echo $0"), "sh\n");
     assert!(printed(helve(&root, "list --json").env("PATH", root.path())).contains("`sh -c`"));
-}
-
-#[test]
-fn the_sandbox_holds_and_is_reported_or_the_program_does_not_start() {
-    let (root, outside) = (TempDir::new().unwrap(), TempDir::new().unwrap());
-    let mut command = helve(&root, "--sandbox");
-    command.env("TMPDIR", outside.path()).env("OUTSIDE", outside.path()).stderr(Stdio::piped());
-    let probe = helve(&root, "--sandbox list").output().unwrap();
-    if !probe.status.success() {
-        assert!(String::from_utf8_lossy(&probe.stderr).contains("cannot be enforced"));
-        return assert_eq!(probe.status.code(), Some(2));
-    }
-    let mut server = serve(command, &["sleep 600 & touch in $TMPDIR/own && touch $OUTSIDE/out"]);
-    assert_eq!(first_result(&mut server)["exit_code"], 1);
-    let said = String::from_utf8(server.wait_with_output().unwrap().stderr).unwrap();
-    assert!(said.contains("sandboxed (landlock-abi-"), "{said}");
-    assert!(root.path().join("in").exists());
-    assert_eq!(fs::read_dir(outside.path()).unwrap().count(), 0, "its own directory goes too");
 }

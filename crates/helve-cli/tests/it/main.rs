@@ -17,6 +17,8 @@ mod oauth;
 #[cfg(target_os = "linux")]
 mod remote;
 #[cfg(target_os = "linux")]
+mod sandbox;
+#[cfg(target_os = "linux")]
 mod unread;
 mod workspace;
 #[cfg(target_os = "linux")]

@@ -1,14 +1,18 @@
 //! The root's handle, and the way from a caller's path to a place beneath it.
 
 use std::{
-    ffi::OsString,
+    ffi::{OsStr, OsString},
     io,
     path::{Component, Path, PathBuf},
     sync::Arc,
 };
 
 use cap_std::fs::Dir;
-use helve_core::{ToolResult, code::INVALID_INPUT, text::quote};
+use helve_core::{
+    ToolResult,
+    code::{DENIED, INVALID_INPUT},
+    text::quote,
+};
 
 use super::{Resolved, lookalike, platform};
 use crate::{code, error};
@@ -21,10 +25,14 @@ const MAX_PATH_BYTES: usize = 4096;
 pub(crate) struct Root {
     /// What relative paths start from.
     path: PathBuf,
-    /// What no path may leave: `path`, or the top of the file system if confinement is lifted.
-    boundary: PathBuf,
-    /// The boundary, open.
-    handle: Arc<Dir>,
+    /// What no path may leave, each open: `path` and the added folders, or the top of the file
+    /// system if confinement is lifted.
+    boundaries: Vec<(PathBuf, Arc<Dir>)>,
+    /// What `$TMPDIR` stands for at the start of a path.
+    temp_dir: Option<PathBuf>,
+    /// What may not be reached, and what may not be changed, though it lies within.
+    hidden: Vec<PathBuf>,
+    protected: Vec<PathBuf>,
 }
 
 impl Root {
@@ -35,8 +43,38 @@ impl Root {
         }
         let top = path.ancestors().last().filter(|_| allow_outside);
         let boundary = top.unwrap_or(&path).to_owned();
-        let handle = Arc::new(Dir::open_ambient_dir(&boundary, cap_std::ambient_authority())?);
-        Ok(Self { path, boundary, handle })
+        let (boundaries, temp_dir, hidden, protected) = Default::default();
+        let mut root = Self { path, boundaries, temp_dir, hidden, protected };
+        root.add(&boundary)?;
+        Ok(root)
+    }
+
+    /// Lets paths lead into another folder, and gives its canonical path.
+    pub(crate) fn add(&mut self, folder: &Path) -> io::Result<PathBuf> {
+        let folder = folder.canonicalize()?;
+        let handle = Dir::open_ambient_dir(&folder, cap_std::ambient_authority())?;
+        self.boundaries.push((folder.clone(), Arc::new(handle)));
+        Ok(folder)
+    }
+
+    pub(crate) fn add_temp_dir(&mut self, folder: &Path) -> io::Result<()> {
+        self.temp_dir = Some(self.add(folder)?);
+        Ok(())
+    }
+
+    /// Keeps the file tools from what the sandbox keeps from commands.
+    pub(crate) fn restrict(&mut self, mut hidden: Vec<PathBuf>, protected: Vec<PathBuf>) {
+        hidden.retain(|path| self.boundaries.iter().any(|(top, _)| path.starts_with(top)));
+        (self.hidden, self.protected) = (hidden, protected);
+    }
+
+    /// Whether a walk is to pass over this entry of a directory.
+    pub(super) fn hides_in(&self, dir: &Path, name: &OsStr) -> bool {
+        self.hidden.iter().any(|path| path.file_name() == Some(name) && path.parent() == Some(dir))
+    }
+
+    pub(super) fn protects(&self, absolute: &Path) -> bool {
+        self.protected.iter().chain(&self.hidden).any(|path| absolute.starts_with(path))
     }
 
     pub(crate) fn path(&self) -> &Path {
@@ -71,7 +109,9 @@ impl Root {
             let start: String = path.chars().take(200).collect();
             return Err(error::about(INVALID_INPUT, &start, &format!("is not a path. {rule}")));
         }
-        self.resolve_as(Path::new(path), path, follow, gone)
+        let in_temp_dir = self.temp_dir.as_ref().zip(Path::new(path).strip_prefix("$TMPDIR").ok());
+        let meant = in_temp_dir.map_or_else(|| path.into(), |(dir, rest)| dir.join(rest));
+        self.resolve_as(&meant, path, follow, gone)
     }
 
     /// Resolves a path that a walk or a listing found, whose name need not be UTF-8.
@@ -121,7 +161,7 @@ impl Root {
                     }
                     at.push(&name);
                     if dirs.is_empty() {
-                        if !self.boundary.starts_with(&at) {
+                        if !self.boundaries.iter().any(|(top, _)| top.starts_with(&at)) {
                             link = at.read_link().ok();
                         }
                     } else if let Some(dir) = dirs.get(names.len()).cloned() {
@@ -152,13 +192,19 @@ impl Root {
                 }
                 at.pop();
                 push_steps(&mut pending, &target);
-            } else if dirs.is_empty() && at == self.boundary {
-                dirs.push(self.handle.clone());
+            } else if dirs.is_empty() {
+                let boundary = self.boundaries.iter().find(|(top, _)| *top == at);
+                dirs.extend(boundary.map(|(_, handle)| handle.clone()));
             }
         }
         if dirs.is_empty() {
             let advice = "leads outside the workspace. Use a path within it, relative to its root.";
             return Err(error::about(code::PATH_ESCAPE, given, advice));
+        }
+        if self.hidden.iter().any(|store| at.starts_with(store)) {
+            let predicate = "holds credentials, which the sandbox hides. The user can open a \
+                folder with --add-dir DIR, or lift the sandbox with --no-sandbox.";
+            return Err(error::about(DENIED, given, predicate));
         }
         // After `..`, or at the boundary, the place is a directory that is already open.
         if let Some(dir) = dirs.get(names.len()) {

@@ -193,6 +193,7 @@ impl<V: Visitor> Worker<'_, V> {
             has_rules |= kind == Kind::File && name == GITIGNORE;
             match kind {
                 _ if name == GIT => is_repository = true,
+                _ if self.walk.config.root.hides_in(&opened.absolute, name) => {}
                 Kind::Directory => dirs.push(name.to_owned()),
                 Kind::File | Kind::Symlink => files.push((name.to_owned(), kind)),
                 Kind::Special => {}

@@ -62,6 +62,11 @@ impl<'a> Capture<'a> {
         text
     }
 
+    /// The last lines, where a command says why it failed.
+    pub(crate) fn end(&mut self) -> String {
+        excerpt::end(self.tail.make_contiguous(), FRESH_BYTES).text
+    }
+
     pub(crate) fn total(&self) -> u64 {
         self.total
     }
@@ -113,7 +118,7 @@ impl<'a> Capture<'a> {
     fn spill(&mut self) -> &mut io::Result<Spill> {
         self.spill.get_or_insert_with(|| {
             let Config { root, commands, .. } = self.config;
-            let mut spill = Spill::create(root, self.name, commands.max_spill_bytes)?;
+            let mut spill = commands.spills.create(root, self.name)?;
             spill.push(&self.head);
             Ok(spill)
         })

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
-use helve_core::{Toolset, text::quote};
+use helve_core::{__private::is_credential, Toolset, text::quote};
 
 /// What passes any list of allowed names, since few commands work without it.
 const BASICS: [&str; 7] = ["PATH", "HOME", "USER", "LANG", "LC_*", "TZ", "TMPDIR"];
@@ -12,25 +12,61 @@ const BASICS: [&str; 7] = ["PATH", "HOME", "USER", "LANG", "LC_*", "TZ", "TMPDIR
 pub(crate) struct EnvFilter {
     allow: Option<GlobSet>,
     deny: GlobSet,
+    pass: GlobSet,
+}
+
+/// The variables of this process, sorted out for one command.
+#[derive(Default)]
+pub(crate) struct Inherited {
+    pub(crate) vars: Vec<(OsString, OsString)>,
+    /// The names of those that are left out only because they look like credentials.
+    pub(crate) withheld: Vec<String>,
 }
 
 impl EnvFilter {
-    pub(crate) fn new(allow: Option<&[String]>, deny: &[String]) -> Result<Self, String> {
+    pub(crate) fn new(
+        allow: Option<&[String]>,
+        deny: &[String],
+        pass: &[String],
+    ) -> Result<Self, String> {
+        // To allow a credential by its whole name is to mean it.
+        let named = allow.into_iter().flatten().filter(|glob| !glob.contains(['*', '?', '[', '{']));
+        let pass = compile("BASH_ENV_PASS", pass.iter().chain(named).map(String::as_str))?;
         let allow = allow
             .map(|allow| compile("BASH_ENV_ALLOW", allow.iter().map(String::as_str).chain(BASICS)));
         let deny = compile("BASH_ENV_DENY", deny.iter().map(String::as_str))?;
-        Ok(Self { allow: allow.transpose()?, deny })
+        Ok(Self { allow: allow.transpose()?, deny, pass })
     }
 
-    /// The variables of this process that a command called through `toolset` may see.
-    pub(crate) fn inherited(&self, toolset: &Toolset) -> Vec<(OsString, OsString)> {
-        let passes = |name: &str| {
-            !is_helves_own(name)
+    /// Whether commands get this variable, even if it is a credential.
+    pub(crate) fn passes(&self, name: &str) -> bool {
+        self.pass.is_match(name) && !self.deny.is_match(name)
+    }
+
+    /// What a command called through `toolset` may see.
+    pub(crate) fn inherited(&self, toolset: &Toolset) -> Inherited {
+        let mut inherited = Inherited::default();
+        for (key, value) in std::env::vars_os() {
+            let name = key.to_string_lossy();
+            let is_passed = self.passes(&name);
+            let is_allowed = !is_helves_own(&name)
                 && !toolset.secret_names().any(|secret| secret == name)
-                && !self.deny.is_match(name)
-                && self.allow.as_ref().is_none_or(|allow| allow.is_match(name))
-        };
-        std::env::vars_os().filter(|(name, _)| passes(&name.to_string_lossy())).collect()
+                && !self.deny.is_match(&*name)
+                && (is_passed || self.allow.as_ref().is_none_or(|allow| allow.is_match(&*name)));
+            if !is_allowed {
+                continue;
+            }
+            if is_passed || !is_credential(&name, &value.to_string_lossy()) {
+                inherited.vars.push((key, value));
+                continue;
+            }
+            // git does not start if one of the settings that `GIT_CONFIG_COUNT` counts is missing.
+            if name.starts_with("GIT_CONFIG_KEY_") || name.starts_with("GIT_CONFIG_VALUE_") {
+                inherited.vars.push((key.clone(), "helve.withheld".into()));
+            }
+            inherited.withheld.push(name.into_owned());
+        }
+        inherited
     }
 }
 

@@ -8,6 +8,7 @@ mod capture;
 mod environment;
 mod excerpt;
 mod launch;
+mod note;
 mod platform;
 mod sandbox;
 mod shell;
@@ -16,16 +17,21 @@ mod spill;
 pub(crate) use capture::{Capture, Shown};
 pub(crate) use environment::EnvFilter;
 pub(crate) use launch::Launch;
+pub(crate) use note::Limits;
 pub(crate) use platform::{Background, Job, RUNS_COMMANDS, is_too_long, signal};
 pub use sandbox::Sandbox;
+pub(crate) use sandbox::{Guard, Places, Policy};
 pub(crate) use shell::Shell;
-pub(crate) use spill::sweep;
+pub(crate) use spill::{Spills, sweep};
 
 /// What the commands of one workspace share.
 #[derive(Debug)]
 pub(crate) struct Commands {
     pub(crate) env: EnvFilter,
-    pub(crate) max_spill_bytes: u64,
+    pub(crate) are_offered: bool,
+    /// Whether each needs approval, as nothing confines it and nobody chose that.
+    pub(crate) need_approval: bool,
+    pub(crate) spills: Spills,
     pub(crate) sandbox: Option<Sandbox>,
     pub(crate) background: Background,
 }

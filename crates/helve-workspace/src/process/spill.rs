@@ -1,8 +1,12 @@
-//! Output that does not fit a result, kept in `.helve/`.
+//! Output that does not fit a result, kept in `.helve/` for as long as it can be asked for.
 
 use std::{
+    collections::VecDeque,
     io::{self, Write},
-    sync::atomic::{AtomicU64, Ordering},
+    sync::{
+        Mutex, PoisonError,
+        atomic::{AtomicU64, Ordering},
+    },
     time::{Duration, SystemTime},
 };
 
@@ -10,9 +14,24 @@ use cap_std::fs::{Dir, File, OpenOptions};
 
 use crate::fs::Root;
 
-const DIRECTORY: &str = ".helve";
+pub(super) const DIRECTORY: &str = ".helve";
+const IGNORE_FILE: &str = ".gitignore";
+const IGNORE_ALL: &[u8] = b"*\n";
 const PREFIX: &str = "bash-";
 const SUFFIXES: [&str; 2] = [".stdout.log", ".stderr.log"];
+/// How many files one workspace keeps. The oldest makes room.
+const MAX_FILES: usize = 64;
+/// How long a file stays that its workspace did not remove.
+const MAX_AGE: Duration = Duration::from_hours(24);
+
+/// The files of one workspace. Dropping it removes them.
+#[derive(Debug)]
+pub(crate) struct Spills {
+    pub(crate) max_bytes: u64,
+    /// Whether they stay for a later process to read.
+    keep: bool,
+    made: Mutex<Option<(Dir, VecDeque<String>)>>,
+}
 
 /// The start of one stream, in a file.
 pub(super) struct Spill {
@@ -22,26 +41,55 @@ pub(super) struct Spill {
     pub(super) written: u64,
 }
 
-impl Spill {
-    pub(super) fn create(root: &Root, stream: &str, room: u64) -> io::Result<Self> {
+impl Spills {
+    pub(crate) fn new(max_bytes: u64, keep: bool) -> Self {
+        Self { max_bytes, keep, made: Mutex::default() }
+    }
+
+    pub(super) fn create(&self, root: &Root, stream: &str) -> io::Result<Spill> {
         static COUNT: AtomicU64 = AtomicU64::new(0);
 
-        unless_it_exists(open(root, ".")?.create_dir(DIRECTORY))?;
-        let dir = open(root, DIRECTORY)?;
-        // `create_new` follows no link and opens nothing that was there.
-        let mut new = OpenOptions::new();
-        new.write(true).create_new(true);
-        unless_it_exists(
-            dir.open_with(".gitignore", &new).and_then(|mut file| file.write_all(b"*\n")),
-        )?;
+        let mut made = self.made.lock().unwrap_or_else(PoisonError::into_inner);
+        let top = open_root(root)?;
+        let dir = folder(&top)?;
+        let mut new = new_file();
         super::platform::keep_private(&mut new);
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis();
         let (process, count) = (std::process::id(), COUNT.fetch_add(1, Ordering::Relaxed));
         let name = format!("{PREFIX}{now:x}-{process:x}-{count:x}.{stream}.log");
         let file = dir.open_with(&name, &new)?;
-        Ok(Self { file, room, path: format!("{DIRECTORY}/{name}"), written: 0 })
+        let path = format!("{DIRECTORY}/{name}");
+        let (_, names) = made.get_or_insert((top, VecDeque::new()));
+        names.push_back(name);
+        for oldest in names.drain(..names.len().saturating_sub(MAX_FILES)) {
+            let _ = dir.remove_file(oldest);
+        }
+        Ok(Spill { file, room: self.max_bytes, path, written: 0 })
     }
 
+    /// Removes what was left long ago, by a single call or by a program that was killed.
+    pub(crate) fn remove_stale(&self, root: &Root) {
+        let _made = self.made.lock().unwrap_or_else(PoisonError::into_inner);
+        // The command matters more, and `sweep` reports the cause to whoever asks.
+        let _ = sweep(root, MAX_AGE);
+    }
+
+    pub(crate) fn remove_own(&self) {
+        let made = self.made.lock().unwrap_or_else(PoisonError::into_inner).take();
+        let Some((top, names)) = made.filter(|_| !self.keep) else { return };
+        let Ok(dir) = open_folder(&top) else { return };
+        names.iter().for_each(|name| drop(dir.remove_file(name)));
+        remove_if_unused(&top, &dir);
+    }
+}
+
+impl Drop for Spills {
+    fn drop(&mut self) {
+        self.remove_own();
+    }
+}
+
+impl Spill {
     /// Appends what fits. A full disk ends the file as the cap does, and not the command.
     pub(super) fn push(&mut self, bytes: &[u8]) {
         let bytes = &bytes[..self.room.min(bytes.len() as u64) as usize];
@@ -56,11 +104,12 @@ impl Spill {
 
 /// Removes the spills that have not changed for `age`, and counts them.
 pub(crate) fn sweep(root: &Root, age: Duration) -> io::Result<usize> {
-    if !open(root, ".")?.symlink_metadata(DIRECTORY).is_ok_and(|found| found.is_dir()) {
+    let top = open_root(root)?;
+    if !top.symlink_metadata(DIRECTORY).is_ok_and(|found| found.is_dir()) {
         return Ok(0);
     }
-    let mut removed = 0;
-    for entry in open(root, DIRECTORY)?.entries()? {
+    let (dir, mut removed) = (open_folder(&top)?, 0);
+    for entry in dir.entries()? {
         let entry = entry?;
         let name = entry.file_name();
         let name = name.to_string_lossy();
@@ -77,14 +126,46 @@ pub(crate) fn sweep(root: &Root, age: Duration) -> io::Result<usize> {
             }
         }
     }
+    if removed > 0 {
+        remove_if_unused(&top, &dir);
+    }
     Ok(removed)
 }
 
+/// Opens `.helve` in `top`, and first makes it, ignored by git, if it is missing.
+pub(super) fn folder(top: &Dir) -> io::Result<Dir> {
+    unless_it_exists(top.create_dir(DIRECTORY))?;
+    let dir = open_folder(top)?;
+    let made = dir.open_with(IGNORE_FILE, &new_file());
+    unless_it_exists(made.and_then(|mut file| file.write_all(IGNORE_ALL)))?;
+    Ok(dir)
+}
+
+fn remove_if_unused(top: &Dir, dir: &Dir) {
+    let is_ours = |file: cap_std::fs::Metadata| file.len() == IGNORE_ALL.len() as u64;
+    if dir.entries().is_ok_and(|entries| entries.count() == 1)
+        && dir.symlink_metadata(IGNORE_FILE).is_ok_and(is_ours)
+    {
+        let _ = dir.remove_file(IGNORE_FILE).and_then(|()| top.remove_dir(DIRECTORY));
+    }
+}
+
+fn open_root(root: &Root) -> io::Result<Dir> {
+    let opened = root.resolve(".").and_then(|root| root.open_dir());
+    opened.map_err(|error| io::Error::other(error.message()))
+}
+
 /// Refuses a link, even one that stays inside: our `.gitignore` would hide the user's files there.
-fn open(root: &Root, name: &str) -> io::Result<Dir> {
-    let resolved = root.resolve(name).ok().filter(|resolved| resolved.shown() == name);
-    let dir = resolved.and_then(|resolved| resolved.open_dir().ok());
-    dir.ok_or_else(|| io::Error::other(format!("{name} cannot be opened as a plain directory")))
+fn open_folder(top: &Dir) -> io::Result<Dir> {
+    if !top.symlink_metadata(DIRECTORY)?.is_dir() {
+        return Err(io::Error::other(format!("{DIRECTORY} is not a plain directory")));
+    }
+    top.open_dir(DIRECTORY)
+}
+
+/// These options follow no link, and open nothing that was there.
+fn new_file() -> OpenOptions {
+    OpenOptions::new().write(true).create_new(true).clone()
 }
 
 fn unless_it_exists(made: io::Result<()>) -> io::Result<()> {

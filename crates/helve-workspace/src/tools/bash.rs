@@ -15,9 +15,9 @@ use helve_core::{
 use helve_macros::data;
 
 use crate::{
-    code,
+    Sandbox, code,
     config::Config,
-    process::{self, Capture, Job, Launch, Shell, Shown},
+    process::{self, Capture, Guard, Job, Launch, Limits, Shell, Shown},
 };
 
 const STREAMS: [&str; 2] = ["stdout", "stderr"];
@@ -48,7 +48,7 @@ struct Args {
 pub(super) fn tool(config: Arc<Config>) -> Tool {
     let shell = Shell::find();
     let sandbox = match config.commands.sandbox {
-        Some(_) => " Writes work only in the workspace and $TMPDIR.",
+        Some(_) => " Sandboxed: write in the workspace or $TMPDIR.",
         None => "",
     };
     Tool::builder("bash", Effect::Exec)
@@ -62,6 +62,7 @@ pub(super) fn tool(config: Arc<Config>) -> Tool {
             config.bash_timeout_max.as_millis(),
         ))
         .open_world(true)
+        .confirm(config.commands.need_approval)
         .timeout(config.bash_timeout_max.saturating_add(2 * (GRACE + STOP_WAIT)))
         .positional("command")
         .blocking(move |args: Args, ctx: Context| bash(&config, &shell, &args, &ctx))
@@ -78,31 +79,42 @@ fn bash(config: &Config, shell: &Shell, args: &Args, ctx: &Context) -> ToolResul
     let timeout = args.timeout_ms.map_or(config.bash_timeout, Duration::from_millis);
     let timeout = timeout.min(config.bash_timeout_max);
     let grace = GRACE.min(ctx.toolset().limits().grace / 2);
-    let mut job = start(config, shell, args, ctx, grace).map_err(|e| e.with_ran(Ran::No))?;
+    let (mut job, guard, mut limits) =
+        start(config, shell, args, ctx, grace).map_err(|e| e.with_ran(Ran::No))?;
 
     // Bytes are never fewer than characters, so one budget in bytes keeps to both limits.
     let limit = ctx.result_limit().unwrap_or(usize::MAX);
     let mut captures =
         STREAMS.map(|name| Capture::new(config, name, config.max_output_bytes.min(limit)));
-    let stop = watch(&mut job, &mut captures, ctx, timeout, grace).map_err(|error| {
+    let stop = watch(&mut job, &mut captures, ctx, timeout, grace);
+    let status = job.status();
+    if stop.is_ok() && !job.is_over() {
+        let guard = guard.as_deref().map(Guard::for_job);
+        config.commands.background.adopt(job, ctx, move || guard.iter().for_each(Guard::undo));
+    } else {
+        drop(job);
+    }
+    guard.into_iter().for_each(|guard| guard.undo());
+    let stop = stop.map_err(|error| {
         let message = format!("The command was stopped, as its output could not be read: {error}.");
         ToolError::new(code::IO_ERROR, message)
     })?;
-    let status = job.status();
-    if !job.is_over() {
-        config.commands.background.adopt(job, ctx);
-    }
 
     let failure = failure(config, stop, status, timeout);
     let timed_out = stop == Some(Stop::TimedOut);
-    let frame = result(status, ["", ""], timed_out).to_string().len();
     // Under a tiny limit, the text comes before the data.
     let limit = if limit >= 3 * EXTRA_ROOM { limit - EXTRA_ROOM } else { limit };
     let bytes = config.max_output_bytes - if failure.is_some() { EXTRA_ROOM } else { 0 };
-    let shown = Capture::show(captures, bytes.min(limit).saturating_sub(frame));
-    let result = result(status, [&shown[0].text, &shown[1].text], timed_out);
+    let room = bytes.min(limit);
+    limits.undone.extend(config.commands.sandbox.iter().flat_map(Sandbox::take_undone));
+    let exit_code = status.and_then(|status| status.code());
+    let note = limits.note(&args.command, exit_code, captures.each_mut().map(Capture::end));
+    let frame = |note| result(status, ["", ""], timed_out, note).to_string().len();
+    let note = note.as_deref().filter(|note| frame(Some(note)) < room);
+    let shown = Capture::show(captures, room.saturating_sub(frame(note)));
+    let result = result(status, [&shown[0].text, &shown[1].text], timed_out, note);
     let outcome = match failure {
-        Some(error) => with_output(&error, &shown).into(),
+        Some(error) => with_output(&error, note, &shown).into(),
         None => Outcome::from_text(result.to_string()),
     };
     Ok(Outcome::with_data(outcome, data(config, result, &shown)))
@@ -114,16 +126,30 @@ fn start(
     args: &Args,
     ctx: &Context,
     grace: Duration,
-) -> ToolResult<Job> {
+) -> ToolResult<(Job, Option<Arc<Guard>>, Limits)> {
     if args.command.contains('\0') {
         let message = "A command cannot hold a NUL. To print one, use printf '\\0'.";
         return Err(ToolError::new(INVALID_INPUT, message));
     }
     let place = config.root.resolve(args.cwd.as_deref().unwrap_or("."))?;
-    let mut env = config.commands.env.inherited(ctx.toolset());
-    env.push(("PWD".into(), place.absolute().into()));
-    let (cwd, sandbox) = (place.open_dir()?, config.commands.sandbox.as_ref());
-    Job::start(Launch { shell, script: &args.command, cwd, env, sandbox, grace }).map_err(|error| {
+    let cwd = place.open_dir()?;
+    config.commands.spills.remove_stale(&config.root);
+    let inherited = config.commands.env.inherited(ctx.toolset());
+    let mut limits = Limits { withheld: inherited.withheld, ..Limits::default() };
+    let (script, env) = (&args.command, inherited.vars);
+    let mut launch = Launch { shell, script, cwd, env, confinement: None, scratch: None, grace };
+    launch.env.push(("PWD".into(), place.absolute().into()));
+    let mut guard = None;
+    if let Some(sandbox) = &config.commands.sandbox {
+        let prepared = sandbox.prepare(place.absolute()).map_err(|error| {
+            ToolError::new(code::IO_ERROR, format!("The sandbox could not be set up: {error}."))
+        })?;
+        launch.env.extend(prepared.env);
+        (launch.confinement, launch.scratch) = (Some(prepared.confinement), Some(prepared.scratch));
+        (guard, limits.hidden) = (Some(prepared.guard), prepared.hidden);
+        (limits.is_sandboxed, limits.is_offline) = (true, !sandbox.has_network());
+    }
+    Job::start(launch).map(|job| (job, guard, limits)).map_err(|error| {
         if process::is_too_long(&error) {
             let message = format!(
                 "The command, of {} bytes, is too long for the system. Write it to a file, then \
@@ -211,9 +237,10 @@ fn failure(
 }
 
 /// An error is plain text, which takes no more room than the same output as JSON.
-fn with_output(error: &ToolError, shown: &[Shown; 2]) -> ToolError {
+fn with_output(error: &ToolError, note: Option<&str>, shown: &[Shown; 2]) -> ToolError {
     let streams = || STREAMS.into_iter().zip(shown.iter().map(|shown| shown.text.as_str()));
     let mut message = error.message().to_owned();
+    message.extend(note.map(|note| format!(" {note}")));
     for (name, text) in streams().filter(|(_, text)| !text.is_empty()) {
         message += &format!("\n{name}:\n{}", text.strip_suffix('\n').unwrap_or(text));
     }
@@ -222,15 +249,24 @@ fn with_output(error: &ToolError, shown: &[Shown; 2]) -> ToolError {
         .fold(ToolError::new(error.code(), message), |error, (k, v)| error.with_detail(k, v))
 }
 
-fn result(status: Option<ExitStatus>, [stdout, stderr]: [&str; 2], timed_out: bool) -> Value {
+fn result(
+    status: Option<ExitStatus>,
+    [stdout, stderr]: [&str; 2],
+    timed_out: bool,
+    note: Option<&str>,
+) -> Value {
     let (signal, signal_name) = status.and_then(process::signal).unzip();
-    json!({
+    let mut result = json!({
         "exit_code": status.and_then(|status| status.code()).or(signal.map(|n| 128 + n)),
         "stdout": stdout,
         "stderr": stderr,
         "signal": signal_name,
         "timed_out": timed_out,
-    })
+    });
+    if let Some(note) = note {
+        result["note"] = note.into();
+    }
+    result
 }
 
 fn data(config: &Config, mut result: Value, shown: &[Shown; 2]) -> Value {

@@ -16,7 +16,7 @@ use std::sync::Arc;
 
 use helve_core::Tool;
 
-use crate::{config::Config, process};
+use crate::config::Config;
 
 /// Each tool holds its own config, so the tools of several workspaces can share a toolset.
 pub(crate) fn all(config: &Arc<Config>) -> Vec<Tool> {
@@ -30,7 +30,7 @@ pub(crate) fn all(config: &Arc<Config>) -> Vec<Tool> {
         multi_edit::tool,
         apply_patch::tool,
     ];
-    let bash = process::RUNS_COMMANDS.then(|| bash::tool(config.clone()));
+    let bash = config.commands.are_offered.then(|| bash::tool(config.clone()));
     let tools = tools.iter().map(|tool| tool(config.clone())).chain(bash);
     tools.map(|tool| order::in_order(tool, config)).collect()
 }

@@ -49,7 +49,7 @@ fn the_shell_is_bash_and_a_short_definition_says_so() {
     assert!(tool.description().contains("`bash -c`"));
     assert!(tool.timeout().unwrap() > Duration::from_secs(600));
     let size = tool.definition().to_string().len();
-    assert!(size <= 900, "{size} bytes, and the sandbox adds up to 50");
+    assert!(size <= 950, "{size} bytes, with the sandbox's sentence");
 }
 
 #[test]
@@ -161,6 +161,17 @@ fn a_sweep_removes_only_old_output() {
     for kept in [&new, ".helve/notes.log", ".helve/.gitignore"] {
         assert!(fixture.root.join(kept).exists(), "{kept}");
     }
+}
+
+#[test]
+fn only_the_newest_files_are_kept_and_they_go_with_the_workspace() {
+    let mut fixture = Fixture::with(|builder| builder.max_output_bytes(1024));
+    let saved =
+        |_| data(&fixture, "seq 900; seq 900 >&2")["stdout_file"].as_str().map(str::to_owned);
+    let files: Vec<_> = (0..33).filter_map(saved).map(|file| fixture.root.join(file)).collect();
+    assert!(!files[0].exists() && files[1..].iter().all(|file| file.exists()));
+    fixture.tools = helve_core::Toolset::builder("none").build().unwrap();
+    assert_eq!(fs::read_dir(&fixture.root).unwrap().count(), 0);
 }
 
 #[test]

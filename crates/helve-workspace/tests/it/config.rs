@@ -55,6 +55,21 @@ fn every_bad_setting_is_named_at_once() {
 }
 
 #[test]
+fn an_added_folder_must_exist_and_is_open_to_the_file_tools() {
+    let other = Fixture::new();
+    let args = json!({"path": other.write("a", "x").root.join("a")});
+    let variable = [("WORKSPACE_ADD_DIRS", &other.root)];
+    assert_eq!(Fixture::with(|b| b.env(variable)).text("read_file", args.clone()), "     1\tx");
+    Fixture::with(|b| b.env(variable).args(["--add-dir=src"])).error(
+        "read_file",
+        args,
+        "path_escape",
+    );
+    let error = Workspace::builder(".").add_dir("Cargo.toml").build().unwrap_err();
+    assert!(error.to_string().contains("Cargo.toml"));
+}
+
+#[test]
 fn the_read_only_surface_is_four_short_definitions() {
     let fixture = Fixture::with(|builder| builder.read_only(true));
     let names: Vec<_> = fixture.tools.tools().map(|tool| tool.name()).collect();

@@ -22,6 +22,7 @@ impl Fixture {
         fs::create_dir(&root).unwrap();
         let builder =
             Workspace::builder(&root).global_ignore_file(dir.path().join("global-ignore"));
+        let builder = builder.env([("HOME", root.with_file_name("home"))]);
         Self { tools: configure(builder).build().unwrap().toolset(), root, _dir: dir }
     }
 

@@ -3,7 +3,7 @@
 use std::fs;
 
 use helve_core::json;
-use helve_workspace::Workspace;
+use helve_workspace::{Workspace, WorkspaceBuilder};
 use landlock::{ABI, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr};
 
 use crate::{bash::sh, fixture::Fixture};
@@ -13,14 +13,18 @@ fn kernel_can() -> bool {
     strict.handle_access(AccessFs::from_write(ABI::V3)).is_ok()
 }
 
+fn builder(fixture: &Fixture) -> WorkspaceBuilder {
+    Workspace::builder(&fixture.root).env([("HOME", fixture.root.with_file_name("home"))])
+}
+
 #[test]
 fn commands_write_only_in_the_workspace_and_their_own_directory_or_not_at_all() {
-    let mut fixture = Fixture::new();
+    let mut fixture = Fixture::with(|builder| builder.args(["--no-sandbox"]));
     fixture.write("../outside/file", "kept").link("link", "../outside");
     assert_eq!(sh(&fixture, "touch ../outside/free")["exit_code"], 0);
-    let built = Workspace::builder(&fixture.root).args(["--sandbox"]).build();
-    if !kernel_can() {
-        return assert!(built.unwrap_err().to_string().contains("cannot be enforced"));
+    let built = builder(&fixture).args(["--sandbox"]).build();
+    if let Err(error) = &built {
+        return assert!(!kernel_can() && error.to_string().contains("cannot be enforced"));
     }
     let workspace = built.unwrap();
     let (sandbox, tools) = (workspace.sandbox().unwrap(), workspace.toolset());
@@ -32,7 +36,7 @@ fn commands_write_only_in_the_workspace_and_their_own_directory_or_not_at_all() 
     let outcome = fixture.call("bash", json!({"command": allowed}));
     let data = outcome.data().unwrap();
     assert_eq!((&data["stdout"], &data["stderr"]), (&json!("c\nkept"), &json!("b\n")));
-    assert!(data["sandbox"] == sandbox.level() && sandbox.level().starts_with("landlock-abi-"));
+    assert!(data["sandbox"] == sandbox.level() && sandbox.to_string().contains(sandbox.level()));
     assert_eq!(fs::read_dir(&temp_dir).unwrap().count(), 1);
     for refused in [
         "echo x > ../outside/new",
@@ -57,18 +61,19 @@ fn commands_write_only_in_the_workspace_and_their_own_directory_or_not_at_all() 
 #[test]
 fn a_sandbox_that_the_kernel_refuses_fails_the_build_and_runs_no_command() {
     let mut fixture = Fixture::new();
-    let build = || Workspace::builder(&fixture.root).sandbox(true).build();
-    let earlier = build();
+    let build = || builder(&fixture).sandbox(true).build();
+    if !kernel_can() {
+        return;
+    }
+    let earlier = build().unwrap();
     // A thread can take only so many layers of Landlock. These bind the test's own thread.
     for _ in 0..64 {
         let layer = Ruleset::default().handle_access(AccessFs::MakeBlock).unwrap();
         let _ = layer.create().unwrap().restrict_self();
     }
     assert!(build().unwrap_err().to_string().contains("cannot be enforced"));
-    assert_eq!(earlier.is_ok(), kernel_can());
-    if let Ok(workspace) = earlier {
-        fixture.tools = workspace.toolset();
-        assert_eq!(fixture.error("bash", json!({"command": "touch ran"}), "io_error")["ran"], "no");
-        assert!(!fixture.root.join("ran").exists());
-    }
+    assert!(builder(&fixture).build().unwrap().toolset().get("bash").unwrap().needs_approval());
+    fixture.tools = earlier.toolset();
+    assert_eq!(fixture.error("bash", json!({"command": "touch ran"}), "io_error")["ran"], "no");
+    assert!(!fixture.root.join("ran").exists());
 }

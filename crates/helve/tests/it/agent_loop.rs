@@ -33,6 +33,7 @@ fn converse(directory: &Path, script: Vec<(u16, Value)>, typed: &str) -> (Ended,
     });
     let mut command = command("agent_loop", &[&url, "m", directory.to_str().unwrap(), "Sow peas."]);
     command.env("OPENAI_API_KEY", "made-up").envs(std::env::var_os("PATH").map(|v| ("PATH", v)));
+    command.env("HOME", directory.join("home"));
     let ended = finish(&mut command, typed.as_bytes());
     (ended, requests.try_iter().collect())
 }

@@ -230,5 +230,6 @@ fn is_in_reach(config: &Config, path: &Path) -> bool {
         |dir| config.root.resolve_found(dir).is_err_and(|e| e.code() == code::PATH_ESCAPE);
     path.components().all(|part| part != Component::ParentDir)
         && !is_in_git(config, path)
+        && !config.root.protects(&config.root.path().join(path))
         && path.parent().is_some_and(|dir| !escapes(dir))
 }

@@ -42,6 +42,7 @@ pub(crate) struct Slot {
     pub(super) change: Option<Change>,
     index: usize,
     in_git: bool,
+    is_protected: bool,
     limit: u64,
     bytes: OnceCell<Vec<u8>>,
 }
@@ -55,8 +56,9 @@ impl Slot {
     pub(super) fn new(config: &Config, place: Resolved, index: usize) -> Self {
         let in_git =
             is_in_git(config, &place.absolute) || is_in_git(config, Path::new(&place.given));
+        let is_protected = config.root.protects(&place.absolute);
         let limit = config.max_file_bytes;
-        Self { place, change: None, index, in_git, limit, bytes: OnceCell::new() }
+        Self { place, change: None, index, in_git, is_protected, limit, bytes: OnceCell::new() }
     }
 
     /// The path for results: relative to the root, with symlinks resolved.
@@ -106,6 +108,11 @@ impl Slot {
         let given = &self.place.given;
         if self.in_git {
             let predicate = "is inside .git, which file tools do not change. Use git itself.";
+            return Err(error::about(DENIED, given, predicate));
+        }
+        if self.is_protected {
+            let predicate = "is protected, as programs outside the sandbox run what it says. The \
+                user can open a folder with --add-dir DIR, or lift the sandbox with --no-sandbox.";
             return Err(error::about(DENIED, given, predicate));
         }
         if given.ends_with('/') || given.ends_with("/.") {

@@ -13,8 +13,8 @@ pub(crate) enum Job {}
 
 impl Job {
     pub(crate) fn start(launch: Launch<'_>) -> io::Result<Self> {
-        let Launch { shell, script, cwd, env, sandbox, grace } = launch;
-        drop((&shell.path, script, cwd, env, sandbox.map(|sandbox| &sandbox.rules), grace));
+        let Launch { shell, script, cwd, env, confinement, scratch, grace } = launch;
+        drop((&shell.path, script, cwd, env, confinement, scratch, grace));
         Err(io::ErrorKind::Unsupported.into())
     }
 
@@ -51,7 +51,7 @@ impl Job {
 pub(crate) struct Background {}
 
 impl Background {
-    pub(crate) fn adopt(&self, job: Job, _: &Context) {
+    pub(crate) fn adopt(&self, job: Job, _: &Context, _: impl Fn() + Send + 'static) {
         match job {}
     }
 }
@@ -61,6 +61,10 @@ pub(crate) fn may_execute(_: &Path) -> bool {
 }
 
 pub(crate) fn keep_private(_: &mut OpenOptions) {}
+
+pub(crate) fn private_temp_dir() -> io::Result<tempfile::TempDir> {
+    tempfile::tempdir()
+}
 
 pub(crate) fn is_too_long(_: &io::Error) -> bool {
     false

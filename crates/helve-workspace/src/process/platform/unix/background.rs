@@ -3,7 +3,7 @@
 use std::{
     os::unix::net::UnixStream,
     sync::{Arc, Mutex, PoisonError, Weak},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use helve_core::{CancellationToken, Context};
@@ -12,6 +12,7 @@ use super::{Job, job};
 
 /// How long a closing run waits. A keeper needs less, unless something has suspended it.
 const CLOSE_WAIT: Duration = Duration::from_secs(10);
+const CHECK_INTERVAL: Duration = Duration::from_millis(250);
 
 /// Dropping it stops the jobs.
 #[derive(Debug, Default)]
@@ -21,8 +22,8 @@ pub(crate) struct Background {
 
 impl Background {
     /// Discards the job's output, so that it never blocks or meets a closed pipe, until it ends,
-    /// the call's run is closed, or this is dropped.
-    pub(crate) fn adopt(&self, mut job: Job, ctx: &Context) {
+    /// the call's run is closed, or this is dropped. Meanwhile, and at the end, it calls `check`.
+    pub(crate) fn adopt(&self, mut job: Job, ctx: &Context, check: impl Fn() + Send + 'static) {
         let socket = Arc::downgrade(&job.socket);
         let mut sockets = self.sockets.lock().unwrap_or_else(PoisonError::into_inner);
         sockets.retain(|socket| socket.strong_count() > 0);
@@ -40,8 +41,16 @@ impl Background {
         }
         // A thread, as the job may outlive the runtime. If none can be had, the job is dropped.
         let _ = std::thread::Builder::new().name("helve-job".to_owned()).spawn(move || {
-            while !job.is_over() && job.pump(None, |_, _| {}).is_ok() {}
-            drop((job, ending));
+            let mut checked = Instant::now();
+            while !job.is_over() && job.pump(Some(CHECK_INTERVAL), |_, _| {}).is_ok() {
+                if checked.elapsed() >= CHECK_INTERVAL {
+                    check();
+                    checked = Instant::now();
+                }
+            }
+            drop(job);
+            check();
+            drop(ending);
         });
     }
 }

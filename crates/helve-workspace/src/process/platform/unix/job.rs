@@ -17,7 +17,7 @@ use super::{
     keeper::{self, Report},
     readable, unread,
 };
-use crate::process::{Launch, Sandbox};
+use crate::process::Launch;
 
 /// A pipe's usual capacity.
 const CHUNK_BYTES: usize = 64 * 1024;
@@ -32,19 +32,16 @@ pub(crate) struct Job {
     report: Option<Report>,
     keeper_is_gone: bool,
     /// Keeps the temporary directory for as long as anything may be using it.
-    _sandbox: Option<Sandbox>,
+    _scratch: Option<Arc<tempfile::TempDir>>,
 }
 
 impl Job {
     pub(crate) fn start(launch: Launch<'_>) -> io::Result<Self> {
-        let Launch { shell, script, cwd, env, sandbox, grace } = launch;
+        let Launch { shell, script, cwd, env, confinement, scratch, grace } = launch;
         let mut command = Command::new(&shell.path);
         command.arg0(shell.name).args(["-c", "--", script]).env_clear().envs(env);
-        if let Some(sandbox) = sandbox {
-            command.env("TMPDIR", sandbox.temp_dir());
-        }
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let (mut keeper, socket) = keeper::spawn(command, cwd, sandbox.cloned(), grace)?;
+        let (mut keeper, socket) = keeper::spawn(command, cwd, confinement, grace)?;
         let pipes = [keeper.stdout.take().map(OwnedFd::from), keeper.stderr.take().map(Into::into)];
         Ok(Self {
             keeper,
@@ -53,7 +50,7 @@ impl Job {
             buffer: vec![0; CHUNK_BYTES],
             report: None,
             keeper_is_gone: false,
-            _sandbox: sandbox.cloned(),
+            _scratch: scratch,
         })
     }
 

@@ -22,7 +22,7 @@ use cap_std::fs::Dir;
 use libc::{c_int, pid_t};
 
 use super::check;
-use crate::process::Sandbox;
+use crate::process::platform::Confinement;
 
 /// Where the keeper has its socket. It has no other descriptor.
 const SOCKET: RawFd = 0;
@@ -56,7 +56,7 @@ impl Report {
 pub(crate) fn spawn(
     mut command: Command,
     cwd: Dir,
-    sandbox: Option<Sandbox>,
+    mut confinement: Option<Confinement>,
     grace: Duration,
 ) -> io::Result<(Child, UnixStream)> {
     let (ours, theirs) = UnixStream::pair()?;
@@ -78,7 +78,7 @@ pub(crate) fn spawn(
         if shell != 0 {
             keep(shell, theirs.as_raw_fd(), grace);
         }
-        prepare_shell(sandbox.as_ref())
+        prepare_shell(confinement.as_mut())
     };
     // SAFETY: the closure only makes system calls, on descriptors that it owns.
     unsafe { command.pre_exec(split) };
@@ -86,20 +86,17 @@ pub(crate) fn spawn(
 }
 
 /// The last steps before the shell's `exec`.
-fn prepare_shell(sandbox: Option<&Sandbox>) -> io::Result<()> {
+fn prepare_shell(confinement: Option<&mut Confinement>) -> io::Result<()> {
     rustix::process::setpgid(None, None)?;
+    confinement.map_or(Ok(()), Confinement::enter)?;
     #[cfg(target_os = "linux")]
     {
+        // A change of namespace would clear it.
         rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL))?;
         // A descriptor that this program inherited would be a way round the sandbox.
         // SAFETY: it only sets a flag on descriptors.
         unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC) };
-        if let Some(sandbox) = sandbox {
-            super::rules::enforce(&sandbox.rules)?;
-        }
     }
-    #[cfg(not(target_os = "linux"))]
-    let _ = sandbox.map(|sandbox| &sandbox.rules);
     set_mask(libc::sigemptyset)
 }
 

@@ -10,12 +10,15 @@ mod descendants;
 mod job;
 mod keeper;
 #[cfg(target_os = "linux")]
-mod rules;
+mod linux;
 
 use std::{
-    fs::File,
+    fs::{File, Permissions},
     io,
-    os::{fd::BorrowedFd, unix::process::ExitStatusExt},
+    os::{
+        fd::BorrowedFd,
+        unix::{fs::PermissionsExt, process::ExitStatusExt},
+    },
     path::Path,
     process::ExitStatus,
     time::Duration,
@@ -25,7 +28,7 @@ pub(crate) use background::Background;
 use cap_std::fs::{OpenOptions, OpenOptionsExt};
 pub(crate) use job::Job;
 #[cfg(target_os = "linux")]
-pub(crate) use rules::{Rules, confine};
+pub(crate) use linux::{Confinement, Means};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 pub(crate) const RUNS_COMMANDS: bool = true;
@@ -57,6 +60,12 @@ pub(crate) fn may_execute(path: &Path) -> bool {
 /// Makes a new file readable by its owner alone.
 pub(crate) fn keep_private(options: &mut OpenOptions) {
     options.mode(0o600);
+}
+
+/// A new directory that only its owner can enter, by a path with no symlink.
+pub(crate) fn private_temp_dir() -> io::Result<tempfile::TempDir> {
+    let (private, parent) = (Permissions::from_mode(0o700), std::env::temp_dir().canonicalize()?);
+    tempfile::Builder::new().prefix("helve-").permissions(private).tempdir_in(parent)
 }
 
 /// Whether a program could not start because of the size of its arguments.

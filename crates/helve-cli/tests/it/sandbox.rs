@@ -1,0 +1,527 @@
+//! The sandbox under the real binary: at each level that this machine can give, as this user and,
+//! if that is root, as an ordinary one too.
+
+use std::fs;
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+
+use landlock::{AccessFs, PathBeneath, PathFd, Ruleset, RulesetAttr, RulesetCreatedAttr};
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+const SECRET: &str = "open-sesame";
+const NOBODY: u32 = 65534;
+const STORES: [&str; 8] = [
+    ".ssh/id_ed25519",
+    ".aws/credentials",
+    ".config/gh/hosts.yml",
+    ".docker/config.json",
+    ".cargo/credentials.toml",
+    ".git-credentials",
+    ".local/state/helve/tokens/a.json",
+    "dotfiles/netrc",
+];
+
+/// A scratch home directory with false credentials, and a repository in `project/`.
+struct User {
+    dir: TempDir,
+    home: PathBuf,
+    id: Option<u32>,
+}
+
+impl User {
+    fn new(id: Option<u32>) -> Self {
+        let dir = TempDir::new().unwrap();
+        let home = dir.path().canonicalize().unwrap().join("home");
+        let user = Self { dir, home, id };
+        STORES.iter().for_each(|store| user.write(store, SECRET));
+        user.write(".npmrc", &format!("fund=false\n//registry.example/:_authToken={SECRET}\n"));
+        user.write(".gitconfig", "[user]\nname = A\nemail = a@example.com\n");
+        for file in [".bashrc", ".cargo/bin/tool", ".cargo/registry/a", "notes/a", "project/sub/a"]
+        {
+            user.write(file, "kept");
+        }
+        // Another user may have no way into the directory of the build.
+        let (built, own) = (env!("CARGO_BIN_EXE_helve"), user.dir.path().join("helve"));
+        if fs::hard_link(built, &own).is_err() {
+            assert!(Command::new("cp").arg(built).arg(&own).status().unwrap().success());
+        }
+        if let Some(id) = id {
+            let mut chown = Command::new("chown");
+            assert!(
+                chown
+                    .args(["-R", &format!("{id}:{id}")])
+                    .arg(&user.home)
+                    .status()
+                    .unwrap()
+                    .success()
+            );
+            std::os::unix::fs::chown(user.dir.path(), Some(id), Some(id)).unwrap();
+        }
+        user.outside("ln -s dotfiles/netrc ../.netrc; git init -q; git add .; git commit -qm one");
+        user
+    }
+
+    fn write(&self, path: &str, text: &str) {
+        let path = self.home.join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, text).unwrap();
+    }
+
+    fn read(&self, path: &str) -> Option<String> {
+        fs::read_to_string(self.home.join(path)).ok()
+    }
+
+    fn command(&self, program: impl AsRef<Path>) -> Command {
+        let mut command = Command::new(program.as_ref());
+        command.env_clear().env("PATH", "/usr/local/bin:/usr/bin:/bin").env("HOME", &self.home);
+        command.env("TMPDIR", self.dir.path()).env("OPENAI_API_KEY", SECRET);
+        command.current_dir(self.home.join("project"));
+        self.id.map(|id| command.uid(id).gid(id));
+        command
+    }
+
+    #[track_caller]
+    fn outside(&self, script: &str) -> String {
+        let output = self.command("sh").args(["-ec", script]).output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    fn helve(&self, options: &str) -> Command {
+        let mut command = self.command(self.dir.path().join("helve"));
+        command.args(options.split_whitespace());
+        command
+    }
+
+    fn serve(&self, options: &str) -> Server {
+        Server::start(self.helve(options))
+    }
+}
+
+struct Server {
+    child: Child,
+    /// The line about the sandbox.
+    state: String,
+}
+
+impl Server {
+    fn start(mut helve: Command) -> Self {
+        helve.arg("serve").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = helve.spawn().unwrap();
+        let state = BufReader::new(child.stderr.as_mut().unwrap()).lines().next().unwrap().unwrap();
+        let mut server = Self { child, state };
+        let client = json!({"name": "test", "version": "1"});
+        let hello =
+            json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client});
+        server.request("initialize", hello);
+        server
+    }
+
+    fn request(&mut self, method: &str, params: Value) -> Value {
+        let request = json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params});
+        writeln!(self.child.stdin.as_ref().unwrap(), "{request}").unwrap();
+        let line = BufReader::new(self.child.stdout.as_mut().unwrap()).lines().next();
+        serde_json::from_str(&line.expect(&self.state).unwrap()).unwrap()
+    }
+
+    fn call(&mut self, tool: &str, args: Value) -> String {
+        let reply = self.request("tools/call", json!({"name": tool, "arguments": args}));
+        reply["result"]["content"][0]["text"].as_str().unwrap().to_owned()
+    }
+
+    fn sh(&mut self, command: &str) -> Value {
+        let text = self.call("bash", json!({"command": command}));
+        serde_json::from_str(&text).expect(&text)
+    }
+
+    /// The output of a script of which no part may fail, or be blamed on the sandbox.
+    #[track_caller]
+    fn works(&mut self, script: &str) -> String {
+        let result = self.sh(&format!("set -e\n{script}"));
+        assert!(result["exit_code"] == 0 && result["note"].is_null(), "{}\n{result}", self.state);
+        result["stdout"].as_str().unwrap().to_owned()
+    }
+
+    #[track_caller]
+    fn refuses(&mut self, command: &str) {
+        let result = self.sh(command);
+        let is_told = result["note"].as_str().is_some_and(|note| note.contains("--no-sandbox"));
+        assert!(
+            is_told && !result.to_string().contains(SECRET),
+            "{}\n{command}\n{result}",
+            self.state
+        );
+    }
+
+    fn has_mounts(&self) -> bool {
+        self.state.contains("(namespaces)")
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.child.wait().unwrap();
+    }
+}
+
+/// Runs `test` in a thread under so many layers of Landlock. One forbids mounts, as many machines
+/// do, and sixteen leave no room for another.
+fn under_layers(layers: usize, test: impl FnOnce() + Send) {
+    let bound = || {
+        for _ in 0..layers {
+            let top = PathBeneath::new(PathFd::new("/").unwrap(), AccessFs::Refer);
+            let rules = Ruleset::default().handle_access(AccessFs::Refer).unwrap();
+            let _ = rules.create().unwrap().add_rule(top).unwrap().restrict_self();
+        }
+        test();
+    };
+    std::thread::scope(|scope| scope.spawn(bound).join().unwrap());
+}
+
+fn at_each_level(id: Option<u32>, test: impl Fn(&User) + Sync) {
+    for layers in [0, 1] {
+        under_layers(layers, || {
+            let user = User::new(id);
+            let trial = user.helve("--sandbox list").output().unwrap();
+            if trial.status.success() {
+                return test(&user);
+            }
+            let said = String::from_utf8_lossy(&trial.stderr);
+            assert!(said.contains("cannot be enforced") && !is_ci(), "{said}");
+        });
+    }
+}
+
+fn everywhere(test: impl Fn(&User) + Sync) {
+    at_each_level(None, &test);
+    if Command::new("id").arg("-u").output().unwrap().stdout == b"0\n" {
+        at_each_level(Some(NOBODY), &test);
+    }
+}
+
+fn is_ci() -> bool {
+    std::env::var("CI").is_ok_and(|value| value == "true")
+}
+
+#[test]
+fn credentials_cannot_be_read() {
+    everywhere(|user| {
+        let mut server = user.serve("");
+        println!("{}", server.state);
+        for store in STORES.iter().chain(&[".netrc", ".npmrc"]) {
+            server.refuses(&format!("cat ~/{store}"));
+        }
+        server.refuses("ln -s ~/.ssh/id_ed25519 link; cat link");
+        server.refuses(&format!("cat /proc/{}/environ /proc/$PPID/environ", server.child.id()));
+        server.refuses("cat /proc/$PPID/root$HOME/.ssh/id_ed25519");
+        let after_unmount = "umount -l ~/.ssh; cat ~/.ssh/id_ed25519";
+        server.refuses(&format!("unshare -Urm sh -c '{after_unmount}'; {after_unmount}"));
+        assert!(!server.works("env; cat $NPM_CONFIG_USERCONFIG").contains(SECRET));
+        assert_eq!(server.works("cat ~/notes/a $NPM_CONFIG_USERCONFIG"), "keptfund=false\n");
+        let note = server.sh("set -u; echo $OPENAI_API_KEY")["note"].to_string();
+        assert!(note.contains("--env-pass OPENAI_API_KEY"), "{note}");
+
+        user.write(".kube/config", SECRET);
+        server.refuses("cat ~/.kube/config");
+    });
+}
+
+#[test]
+fn only_the_workspace_its_temporary_folder_and_caches_can_be_written() {
+    everywhere(|user| {
+        let mut server = user.serve("");
+        for command in [
+            "echo x >> ~/.bashrc; echo done",
+            "truncate -s 0 ~/.bashrc",
+            "mv ~/.bashrc .",
+            "ln -s ~/.bashrc link; echo x > link",
+            "mount -o remount,bind,rw /; echo x > ~/.bashrc",
+            "echo x > ~/.cargo/bin/tool",
+            "echo x > ~/.cargo/config.toml",
+            "touch $TMPDIR/../new",
+        ] {
+            server.refuses(command);
+        }
+        assert_eq!(
+            [".bashrc", ".cargo/bin/tool"].map(|file| user.read(file).unwrap()),
+            ["kept"; 2]
+        );
+        assert_eq!(user.read(".cargo/config.toml"), None);
+        let script = "mkdir d; echo a > d/f; ln d/f g; mv g $TMPDIR/g; touch ~/.cargo/registry/b
+            echo b > /dev/null; echo c > /dev/stderr; head -c1 /dev/urandom > r; printf $TMPDIR";
+        let temp_dir = server.works(script);
+        for folder in [&temp_dir, "$TMPDIR"] {
+            assert_eq!(
+                server.call("read_file", json!({"path": format!("{folder}/g")})),
+                "     1\ta"
+            );
+        }
+        assert!(server.sh("./r")["note"].is_null(), "a file that is no program is not its doing");
+        drop(server);
+        assert!(!Path::new(&temp_dir).parent().unwrap().exists());
+    });
+}
+
+#[test]
+fn what_runs_later_stays_as_it_was() {
+    everywhere(|user| {
+        user.outside(
+            "mkdir .vscode; echo a > .vscode/mcp.json; echo a > .git/hooks/pre-push
+            git init -q sub/inner; ln -s sub/a .cursor",
+        );
+        let state =
+            "ls -A . .vscode .git/hooks sub/inner/.git/hooks | grep -v helve; ls .git/comm* || :
+            cat .git/config .git/hooks/pre-push .vscode/mcp.json .cursor";
+        let before = user.outside(state);
+        let mut server = user.serve("");
+        assert_eq!(server.state.contains("undone after each call"), !server.has_mounts());
+        assert_eq!(server.works(state), before);
+        assert!(!user.home.join("project/.helve").exists());
+        for command in [
+            "echo x > .git/hooks/pre-commit",
+            "echo x > .git/hooks/pre-push",
+            "git config core.fsmonitor x",
+            "mv .git/hooks $TMPDIR && mkdir .git/hooks",
+            "echo .. > .git/commondir",
+            "echo x > sub/inner/.git/hooks/pre-commit",
+            "echo x > .vscode/mcp.json",
+            "echo x > .vscode/tasks.json",
+            "echo x > .cursor",
+            "echo x > .mcp.json",
+            "mkdir .claude; echo x > .claude/settings.json",
+        ] {
+            server.refuses(command);
+            assert_eq!(user.outside(state), before, "{command}");
+        }
+        assert_eq!(user.outside("cat .helve/blocked-*-.mcp.json"), "x\n", "nothing is lost");
+        if server.has_mounts() {
+            for command in
+                ["mv .git x", "mv sub x", "rm .cursor", "umount .git/hooks; rm .git/hooks/*"]
+            {
+                server.refuses(command);
+            }
+            server.works("touch b; ln b sub/b; rm b");
+        }
+        server.works("(until [ -e go ]; do sleep 0.02; done; echo x > .mcp.json; mv go gone) &");
+        user.outside("touch go; while [ -e go ]; do sleep 0.02; done; rm gone");
+        drop(server);
+        assert_eq!(user.outside(state), before);
+    });
+}
+
+#[test]
+fn a_new_repository_may_stay_without_what_git_would_run() {
+    everywhere(|user| {
+        let mut server = user.serve("--workspace ../notes");
+        server.works("git init -q; git config user.name B; git add .; git commit -qm one");
+        server.refuses("echo x > .git/hooks/pre-commit");
+        user.outside("test ! -e ../notes/.git/hooks/pre-commit; rm -rf ../notes/.git");
+        server.refuses("git init -q; git config core.pager x; echo x > .git/hooks/pre-commit");
+        let config = user.read("notes/.git/config").unwrap();
+        assert!(config.contains("bare = false") && !config.contains("pager"), "{config}");
+        assert_eq!(user.read("notes/.git/hooks/pre-commit"), None);
+
+        user.outside("rm -rf ../notes/.git; echo gitdir: $PWD/.git > ../notes/.git");
+        user.serve("--workspace ../notes").refuses("touch ~/project/.git/new");
+    });
+}
+
+#[test]
+fn git_commits_from_a_subfolder_a_worktree_and_a_submodule() {
+    everywhere(|user| {
+        user.outside(
+            "git worktree add -q ../tree; git clone -q . ../lib
+            git -c protocol.file.allow=always submodule -q add ../lib deps/lib",
+        );
+        for workspace in [".", "sub", "../tree", "deps/lib"] {
+            let mut server = user.serve(&format!("--workspace {workspace}"));
+            server.works("echo $$ >> a; git add a; git commit -qm more");
+            server.refuses("echo x > $(git rev-parse --git-path hooks)/pre-commit");
+            server.refuses("git config core.pager x");
+        }
+        user.serve("").refuses("git -C deps/lib config core.pager x");
+    });
+}
+
+#[test]
+fn options_open_what_they_name() {
+    everywhere(|user| {
+        let mut server = user.serve("--add-dir ../notes --add-dir ~/.aws --env-pass openai_*");
+        let read = server.works("touch ~/notes/b; cat ~/.aws/credentials; printf $OPENAI_API_KEY");
+        assert_eq!(read, SECRET.repeat(2));
+        server.call("write_file", json!({"path": "../notes/c", "content": "new"}));
+        assert_eq!(user.read("notes/c").unwrap(), "new");
+        server.refuses("cat ~/.ssh/id_ed25519");
+        user.serve("--add-dir .git").works("git config core.pager cat");
+
+        let mut server = user.serve("--no-sandbox");
+        assert_eq!(server.state, "helve: commands are not sandboxed.");
+        let read = server.works("touch ~/new .mcp.json; cat ~/.ssh/*; printf %s $OPENAI_API_KEY");
+        assert_eq!(read, SECRET);
+    });
+}
+
+#[test]
+fn a_workspace_that_holds_credentials_keeps_them_from_every_tool() {
+    everywhere(|user| {
+        let mut server = user.serve("--workspace ..");
+        for (tool, args) in [
+            ("read_file", json!({"path": ".netrc"})),
+            ("list_dir", json!({"path": ".ssh"})),
+            ("write_file", json!({"path": ".bashrc", "content": ""})),
+            ("write_file", json!({"path": ".mcp.json", "content": ""})),
+        ] {
+            assert!(server.call(tool, args).contains("--no-sandbox"), "{tool}");
+        }
+        assert_eq!(server.call("grep", json!({"pattern": SECRET})), "(no matches)");
+        if !server.has_mounts() {
+            return assert!(server.state.contains("needs approval"), "{}", server.state);
+        }
+        for command in ["cat .ssh/id_ed25519", "mv .config x", "rm .netrc", "echo x > .bashrc"] {
+            server.refuses(command);
+        }
+        server.works("touch new");
+    });
+}
+
+#[test]
+fn the_network_is_on_unless_it_is_cut() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let connect = format!(": <> /dev/tcp/127.0.0.1/{}", listener.local_addr().unwrap().port());
+    everywhere(|user| {
+        user.serve("").works(&connect);
+        let result = user.serve("--no-network").sh(&connect);
+        assert!(result["note"].to_string().contains("--no-network"), "{result}");
+    });
+}
+
+#[test]
+fn where_nothing_confines_a_command_it_needs_approval() {
+    under_layers(16, || {
+        let user = User::new(None);
+        // Without Landlock, the layers have not taken the mounts away.
+        if user.serve("").has_mounts() && !is_ci() {
+            return;
+        }
+        assert!(user.serve("").state.contains("needs approval"));
+        for (options, words) in [
+            ("", "approval"),
+            ("--sandbox", "cannot be enforced"),
+            ("--no-network", "cannot be enforced"),
+            ("--no-network --no-sandbox", "needs the sandbox"),
+        ] {
+            let output = user.helve(options).args(["bash", "touch ran"]).output().unwrap();
+            let said = String::from_utf8_lossy(&output.stderr);
+            assert!(said.contains(words) && user.read("project/ran").is_none(), "{said}");
+        }
+        user.serve("--no-sandbox").works("touch ran");
+    });
+}
+
+#[test]
+fn the_first_line_of_an_http_server_is_its_address() {
+    let user = User::new(None);
+    let mut server = user.helve("serve --http 0").stderr(Stdio::piped()).spawn().unwrap();
+    let line = BufReader::new(server.stderr.take().unwrap()).lines().next();
+    server.kill().and_then(|()| server.wait()).unwrap();
+    assert!(line.unwrap().unwrap().starts_with("listening on "));
+}
+
+/// Runs `test` with this user's own programs, if `program` is among them.
+fn with_program(program: &str, options: &str, test: impl Fn(&mut Server) + Sync) {
+    let is_there = Command::new(program).arg("--version").output().is_ok();
+    assert!(is_there || !is_ci(), "{program} is missing");
+    let toolchain = Path::new(env!("CARGO")).parent().unwrap().display();
+    let path = format!("{toolchain}:{}", std::env::var("PATH").unwrap());
+    if is_there {
+        at_each_level(None, |user| {
+            let mut helve = user.helve(options);
+            helve.env("PATH", &path);
+            test(&mut Server::start(helve));
+        });
+    }
+}
+
+#[test]
+fn cargo_builds_with_a_dependency_from_its_cache() {
+    with_program("cargo", "", |server| {
+        let script = r#"rm ~/.cargo/registry/a; cargo new -q --lib --vcs git $TMPDIR/dep
+            (cd $TMPDIR/dep; git add .; git commit -qm one)
+            cargo init -q; echo "dep = { git = 'file://$TMPDIR/dep' }" >> Cargo.toml
+            cargo run -q; ls ~/.cargo/git"#;
+        assert!(server.works(script).starts_with("Hello, world!\n"));
+    });
+}
+
+#[test]
+fn npm_installs_a_tarball_and_keeps_its_other_settings() {
+    with_program("npm", "", |server| {
+        let script = r#"echo '{"name":"dep","version":"1.0.0"}' > sub/package.json
+            echo 'console.log("sown")' > sub/index.js; echo '{}' > package.json
+            { npm pack --offline ./sub; npm install --offline --no-audit dep-1.0.0.tgz; } >&2
+            node -e 'require("dep")'; npm config get fund; test -d ~/.npm/_cacache"#;
+        assert_eq!(server.works(script), "sown\nfalse\n");
+    });
+}
+
+#[test]
+fn python_has_a_venv_pip_multiprocessing_and_a_terminal() {
+    with_program("python3", "", |server| {
+        let script = r#"python3 -m venv venv; . venv/bin/activate
+            mkdir dep-1.dist-info; cd dep-1.dist-info; touch RECORD
+            printf 'Metadata-Version: 2.1\nName: dep\nVersion: 1\n' > METADATA
+            printf 'Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n' > WHEEL
+            cd ..; echo 'print("sown")' > dep.py
+            python -m zipfile -c dep-1-py3-none-any.whl dep.py dep-1.dist-info; rm dep.py
+            pip install -q --no-index --disable-pip-version-check *.whl; python -m dep
+            python -c 'import multiprocessing as m; print(m.Pool(2).map(abs, [-1, -2]))'
+            python -c 'import pty; pty.spawn(["sh", "-c", "test -t 1 && printf tty > /dev/tty"])'"#;
+        assert_eq!(server.works(script), "sown\n[1, 2]\ntty");
+    });
+}
+
+#[test]
+fn the_next_call_can_reach_a_server_and_stop_it() {
+    for options in ["", "--no-network"] {
+        with_program("python3", options, |server| {
+            // Landlock has no loopback of its own to offer.
+            if !options.is_empty() && !server.has_mounts() {
+                return;
+            }
+            server.works(
+                r#"mkfifo port; python3 -c 'import os, socket, time
+s = socket.create_server(("127.0.0.1", 0))
+print(s.getsockname()[1], os.getpid(), flush=True)
+s.accept()[0].sendall(b"sown\n"); time.sleep(600)' > port &"#,
+            );
+            let script = "read port pid < port; head -1 < /dev/tcp/127.0.0.1/$port; kill $pid
+                while kill -0 $pid 2> /dev/null; do sleep 0.02; done";
+            assert_eq!(server.works(script), "sown\n");
+        });
+    }
+}
+
+#[test]
+fn saved_output_lasts_as_long_as_it_can_be_asked_for() {
+    let user = User::new(None);
+    let named = |text: &str| {
+        let (_, rest) = text.split_once("full output in ").unwrap();
+        rest.split(' ').next().unwrap().to_owned()
+    };
+    let mut server = user.serve("--no-sandbox");
+    let file = named(&server.works("seq 50000"));
+    assert!(server.call("read_file", json!({"path": file, "offset": -1})).ends_with("\t50000"));
+    drop(server);
+    assert!(!user.home.join("project/.helve").exists());
+
+    let once = |script| user.helve("--no-sandbox bash").arg(script).output().unwrap().stdout;
+    let file = named(&String::from_utf8(once("seq 50000")).unwrap());
+    once("true");
+    user.outside(&format!("test -s {file}; touch -d '25 hours ago' {file}"));
+    once("true");
+    assert!(!user.home.join("project/.helve").exists());
+}

@@ -1,0 +1,152 @@
+//! Which paths commands may write, and which they may not change or read.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::OnceLock,
+};
+
+use super::{
+    git::Repository,
+    paths::{Paths, is_within, outermost},
+    places::{self, Places},
+    settings,
+};
+
+#[derive(Debug)]
+pub(crate) struct Policy {
+    places: Places,
+    /// The workspace, then the folders that were added to it.
+    folders: Vec<PathBuf>,
+    /// Those around `folders`. They are found once, so that no command can widen the next one's.
+    repositories: Vec<Repository>,
+    hides_ssh_agent: bool,
+    /// What only commands need, found for the first of them.
+    caches: OnceLock<Vec<PathBuf>>,
+    nested: OnceLock<Vec<Repository>>,
+}
+
+impl Policy {
+    /// `folders` must be canonical.
+    pub(crate) fn new(places: Places, folders: Vec<PathBuf>, hides_ssh_agent: bool) -> Self {
+        let repositories = folders.iter().filter_map(|folder| Repository::around(folder)).collect();
+        let (caches, nested) = Default::default();
+        Self { places, folders, repositories, hides_ssh_agent, caches, nested }
+    }
+
+    pub(super) fn folders(&self) -> &[PathBuf] {
+        &self.folders
+    }
+
+    /// The paths as they are at this moment, less the caches and the settings that only a command
+    /// could reach. It changes nothing, and opens no file of the user's outside the folders.
+    pub(crate) fn paths(&self) -> Paths {
+        let mut settings = self.places.possible(places::SETTINGS);
+        settings.retain(|file| is_within(&in_real_parent(file), &self.folders));
+        self.paths_with(&[], &[], settings)
+    }
+
+    /// The paths for a command that is about to start.
+    pub(super) fn command_paths(&self) -> Paths {
+        let within = || self.folders.iter().flat_map(|folder| Repository::within(folder)).collect();
+        let mut others = self.nested.get_or_init(within).clone();
+        // An earlier command may have started one.
+        others.extend(self.folders.iter().filter_map(|folder| Repository::plain(folder)));
+        others.retain(|repository| repository.common.is_dir());
+        for repository in self.repositories.iter().chain(&others) {
+            // git makes it too, unless its template has none. Only what exists can be read-only.
+            let _ = std::fs::create_dir(repository.common.join("hooks"));
+        }
+        let caches = self.caches.get_or_init(|| self.make_caches());
+        let mut paths = self.paths_with(caches, &others, self.places.possible(places::SETTINGS));
+        paths.private = existing(self.places.current(places::PRIVATE));
+        paths.private.retain(|path| !self.is_named(path) && !is_within(path, &self.folders));
+        paths
+    }
+
+    /// npm's settings without their credentials, if there are any to leave out.
+    pub(super) fn npm_settings(&self) -> Option<String> {
+        let text = settings::read(self.places.current(places::NPM_SETTINGS).first()?)?;
+        settings::has_credential(&text).then(|| settings::without_credentials(&text))
+    }
+
+    fn paths_with(
+        &self,
+        caches: &[PathBuf],
+        others: &[Repository],
+        settings: Vec<PathBuf>,
+    ) -> Paths {
+        let histories = self.repositories.iter().map(|repository| &repository.common);
+        let writable = self.folders.iter().chain(histories).chain(caches);
+        let writable = outermost(writable.filter(|path| path.exists()).cloned().collect());
+
+        let mut stores = self.places.possible(places::STORES);
+        if self.hides_ssh_agent {
+            stores.extend(self.places.current(places::SSH_AGENT));
+        }
+        let has_credential = |file: &PathBuf| {
+            settings::read(file).is_some_and(|text| settings::has_credential(&text))
+        };
+        stores.extend(settings.into_iter().filter(has_credential));
+        stores.retain(|store| store.exists());
+        let mut hidden = existing(stores.clone());
+        // A variable may name `/dev/null` to say that there is no such file.
+        hidden.retain(|store| !self.is_named(store) && !store.starts_with("/dev/null"));
+        let hidden = outermost(hidden);
+
+        // A link to a store stays, or the next command would not know the store for one.
+        let mut protected: Vec<_> = stores.into_iter().filter(|path| path.is_symlink()).collect();
+        protected.extend(self.places.possible(places::RUN_FROM_HOME));
+        for folder in &self.folders {
+            protected.extend(places::RUN_FROM_PROJECT.split(' ').map(|name| folder.join(name)));
+        }
+        let repositories = self.repositories.iter().chain(others);
+        let repositories = repositories
+            .filter(|found| found.common.is_dir() && !self.folders.contains(&found.common));
+        protected.extend(repositories.flat_map(Repository::runs_later));
+        let targets = existing(protected.iter().filter(|p| p.is_symlink()).cloned().collect());
+        let mut protected: Vec<_> =
+            protected.iter().map(|p| in_real_parent(p)).chain(targets).collect();
+        protected.retain(|path| {
+            is_within(path, &writable) && !is_within(path, &hidden) && !self.is_named(path)
+        });
+        Paths { writable, protected: outermost(protected), hidden, private: Vec::new() }
+    }
+
+    /// Whether the user chose this very place, or a folder in it, to work in.
+    fn is_named(&self, path: &Path) -> bool {
+        self.folders.iter().any(|folder| folder.starts_with(path))
+    }
+
+    fn make_caches(&self) -> Vec<PathBuf> {
+        let mut caches = self.places.current(places::CACHE_LOCKS);
+        for (program, list) in places::CACHES {
+            let is_installed = self.places.has_program(program);
+            for cache in self.places.current(list) {
+                if is_installed && !is_within(&cache, &self.folders) {
+                    // A package manager reports a cache that it cannot have.
+                    let _ = std::fs::create_dir_all(&cache);
+                }
+                caches.push(cache);
+            }
+        }
+        // Where commands can write anyway, a cache could be a link of their making.
+        let is_ours = |at: &Path| is_within(&in_real_parent(at), &self.folders);
+        caches.retain(|cache| !cache.ancestors().any(is_ours));
+        existing(outermost(caches))
+    }
+}
+
+/// Where those that exist really are.
+fn existing(paths: Vec<PathBuf>) -> Vec<PathBuf> {
+    paths.iter().filter_map(|path| path.canonicalize().ok()).collect()
+}
+
+/// The same entry, with the links among its parents resolved.
+fn in_real_parent(path: &Path) -> PathBuf {
+    match (path.parent(), path.file_name()) {
+        (Some(parent), Some(name)) => {
+            parent.canonicalize().unwrap_or_else(|_| in_real_parent(parent)).join(name)
+        }
+        _ => path.canonicalize().unwrap_or_else(|_| path.to_owned()),
+    }
+}
