@@ -94,14 +94,14 @@ fn check_schema(context: &Context, outcome: &Outcome) -> ToolResult<()> {
         );
         return Err(ToolError::new(code::INVALID_OUTPUT, message));
     };
-    if validator.is_valid(data) {
+    if validator.passes(data) {
         return Ok(());
     }
     // Problems quote values in shortened form, where redaction would no longer find a secret.
     let mut data = data.clone();
     context.0.secrets.get().inspect(|secrets| secrets.redact_value(&mut data));
     let lead = format!("{} ran, but its result has", tool.name());
-    let problems = problem::find(contract, &data);
+    let problems = problem::find(validator, &contract.shape(), &data);
     Err(problems.into_error(code::INVALID_OUTPUT, &lead, "result", context.toolset().limits()))
 }
 

@@ -127,7 +127,7 @@ fn conform<'c>(
         Ok(survey) => survey,
         Err(excess) => return over(excess),
     };
-    let mut is_valid = validator.is_valid(value);
+    let mut is_valid = validator.passes(value);
     let mend = repair && !is_valid;
     if mend || survey.has_whole_float || contract.fills_defaults() {
         let repair = Repair { mend, fill_defaults: contract.fills_defaults(), limits };
@@ -136,7 +136,7 @@ fn conform<'c>(
             Ok(survey) => survey,
             Err(excess) => return over(excess),
         };
-        is_valid = validator.is_valid(value);
+        is_valid = validator.passes(value);
     }
     if survey.has_large_number {
         let problems = Problems::of_numbers(&contract.shape(), value, is_valid);
@@ -144,7 +144,11 @@ fn conform<'c>(
             return Ok(Some(problems));
         }
     }
-    let mut problems = if is_valid { Problems::default() } else { problem::find(contract, value) };
+    let mut problems = if is_valid {
+        Problems::default()
+    } else {
+        problem::find(validator, &contract.shape(), value)
+    };
     if repair && contract.is_imported() {
         problems.add_near_misses(&contract.shape(), value);
     }

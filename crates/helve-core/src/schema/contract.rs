@@ -1,10 +1,9 @@
 use std::sync::OnceLock;
 
-use jsonschema::{ValidationOptions, Validator};
 use serde_json::{Value, json};
 
 use super::marks::{MARK, Mark, marks};
-use super::meter::{Errors, Meter};
+use super::validator::Validator;
 use super::{Schema, Shape, Types, build::Source, mistakes, portable, references, walk};
 use crate::text;
 
@@ -20,8 +19,6 @@ pub(crate) struct Contract {
     pub(crate) marks: Vec<Mark>,
     references: Vec<String>,
     validator: OnceLock<Result<Validator, String>>,
-    /// Compiled when a value is first refused.
-    meter: OnceLock<Option<Meter>>,
 }
 
 impl Contract {
@@ -72,7 +69,6 @@ impl Contract {
             mistakes,
             references,
             validator: OnceLock::new(),
-            meter: OnceLock::new(),
         }
     }
 
@@ -108,17 +104,8 @@ impl Contract {
 
     /// The validator, compiled on first use, or why there can be none.
     pub(crate) fn validator(&self) -> Result<&Validator, &str> {
-        self.validator.get_or_init(|| self.compile()).as_ref().map_err(String::as_str)
-    }
-
-    /// Why the validator refuses `value`.
-    pub(crate) fn errors<'a>(&'a self, value: &'a Value) -> Errors<'a> {
-        let meter = self.meter.get_or_init(|| Meter::new(self.enforced(), options()));
-        meter.as_ref().map_or(Errors::TooCostly, |meter| meter.errors(value))
-    }
-
-    fn compile(&self) -> Result<Validator, String> {
-        options().build(&self.enforced()).map_err(|error| text::shorten(&error.to_string(), 300))
+        let compile = || Validator::compile(&self.enforced());
+        self.validator.get_or_init(compile).as_ref().map_err(String::as_str)
     }
 
     fn enforced(&self) -> Value {
@@ -138,11 +125,6 @@ impl Contract {
             (is_nested && field["items"].get("enum").is_none()).then_some(key.as_str())
         })
     }
-}
-
-fn options() -> ValidationOptions<'static> {
-    // Offline in code: another crate in the build may turn the fetching features on.
-    jsonschema::options().offline().should_validate_formats(true)
 }
 
 /// Gives the root `type: object` and `properties`, which some clients need. False if it describes

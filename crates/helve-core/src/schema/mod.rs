@@ -15,11 +15,11 @@ mod build;
 mod contract;
 mod derive;
 pub(crate) mod marks;
-mod meter;
 mod mistakes;
 mod portable;
 mod references;
 mod shape;
+pub(crate) mod validator;
 pub(crate) mod walk;
 
 pub use build::{
@@ -28,6 +28,5 @@ pub use build::{
 };
 pub(crate) use contract::Contract;
 pub(crate) use derive::{Generator, is_nullable, length_keywords};
-pub(crate) use meter::Errors;
 pub(crate) use mistakes::MISPLACED_RULE;
 pub(crate) use shape::{Shape, Types};

@@ -40,25 +40,25 @@ impl Types {
         }
     }
 
-    fn named(name: &Value) -> Self {
-        match name.as_str() {
-            Some("null") => Self::NULL,
-            Some("boolean") => Self::BOOLEAN,
-            Some("integer") => Self::INTEGER,
-            Some("number") => Self::INTEGER.or(Self::FRACTION),
-            Some("string") => Self::STRING,
-            Some("array") => Self::ARRAY,
-            Some("object") => Self::OBJECT,
-            _ => Self::ALL,
-        }
+    /// The value of the keyword `type`. None if it names a type that there is not.
+    pub(super) fn declared(names: &Value) -> Option<Self> {
+        let names = names.as_array().map_or(std::slice::from_ref(names), |all| all);
+        names.iter().try_fold(Self::NONE, |all, name| {
+            Some(all.or(match name.as_str()? {
+                "null" => Self::NULL,
+                "boolean" => Self::BOOLEAN,
+                "integer" => Self::INTEGER,
+                "number" => Self::INTEGER.or(Self::FRACTION),
+                "string" => Self::STRING,
+                "array" => Self::ARRAY,
+                "object" => Self::OBJECT,
+                _ => return None,
+            }))
+        })
     }
 
     fn allowed_by(schema: &Object) -> Self {
-        let named = match schema.get("type") {
-            Some(Value::Array(names)) => names.iter().map(Self::named).fold(Self::NONE, Self::or),
-            Some(name) => Self::named(name),
-            None => Self::ALL,
-        };
+        let named = schema.get("type").and_then(Self::declared).unwrap_or(Self::ALL);
         let listed = values(schema)
             .map_or(Self::ALL, |all| all.iter().map(Self::of).fold(Self::NONE, Self::or));
         Self(named.0 & listed.0)
@@ -87,6 +87,9 @@ pub(crate) struct Shape<'s> {
 }
 
 impl<'s> Shape<'s> {
+    /// The sum of [breadths](Self::breadth) at which a walk over a value stops asking.
+    pub(crate) const MAX_WORK: usize = 20_000_000;
+
     pub(crate) fn of(root: &'s Value) -> Self {
         Self { root, choices: expand(root, root, &mut Search::default()) }
     }
@@ -96,15 +99,12 @@ impl<'s> Shape<'s> {
         self.choices.iter().any(Vec::is_empty)
     }
 
-    /// Whether no value can be valid here.
-    pub(crate) fn is_nothing(&self) -> bool {
-        self.choices.is_empty()
-    }
-
-    /// The only values that may be valid, if every choice lists its own.
-    pub(crate) fn listed(&self) -> Option<Vec<&'s Value>> {
-        let lists = self.choices.iter().map(|choice| choice.iter().copied().find_map(values));
-        Some(lists.collect::<Option<Vec<_>>>()?.into_iter().flatten().collect())
+    /// About how much work one question to this shape takes.
+    pub(crate) fn breadth(&self) -> usize {
+        let keys = |schema: &Object| {
+            schema.get("properties").and_then(Value::as_object).map_or(0, Object::len)
+        };
+        self.schemas().map(|schema| 1 + keys(schema) + values(schema).map_or(0, <[_]>::len)).sum()
     }
 
     pub(crate) fn types(&self) -> Types {
@@ -179,11 +179,6 @@ impl<'s> Shape<'s> {
             choice.iter().any(|schema| declares(schema, key))
                 && !choice.iter().any(|schema| walk::is_required(schema, key))
         })
-    }
-
-    /// Whether every choice requires `key`.
-    pub(crate) fn requires(&self, key: &str) -> bool {
-        self.choices.iter().all(|choice| choice.iter().any(|schema| walk::is_required(schema, key)))
     }
 
     /// Whether the schema has no word on undeclared keys.

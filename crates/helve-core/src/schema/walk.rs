@@ -1,8 +1,6 @@
 //! Where subschemas stand in a schema. A property that is named `format` or `$ref` is no keyword,
 //! and neither is anything under `default`, `enum` or `examples`.
 
-use std::borrow::Cow;
-
 use serde_json::{Map, Value};
 
 pub(crate) type Object = Map<String, Value>;
@@ -72,16 +70,26 @@ pub(crate) fn children(schema: &mut Object, mut visit: impl FnMut(Place<'_>, &mu
     }
 }
 
-/// The direct subschemas that describe the same value as `schema`.
-pub(crate) fn same_value_children(schema: &Value) -> impl Iterator<Item = &Value> {
-    let keywords = schema.as_object().into_iter().flatten();
-    keywords.filter(|(keyword, _)| Place { keyword, name: None }.is_same_value()).flat_map(
-        |(keyword, value)| match value {
-            Value::Object(named) if BY_NAME.contains(&keyword.as_str()) => named.values().collect(),
+/// Each direct subschema, with its keyword.
+pub(crate) fn subschemas(schema: &Value) -> impl Iterator<Item = (&str, &Value)> {
+    schema.as_object().into_iter().flatten().flat_map(|(keyword, value)| {
+        let children = match value {
+            // Draft 7 has lists of keys among the schemas of `dependencies`.
+            Value::Object(named) if BY_NAME.contains(&keyword.as_str()) => {
+                named.values().filter(|child| !child.is_array()).collect()
+            }
+            _ if !DIRECT.contains(&keyword.as_str()) => Vec::new(),
             Value::Array(list) => list.iter().collect(),
             child => vec![child],
-        },
-    )
+        };
+        children.into_iter().map(move |child| (keyword.as_str(), child))
+    })
+}
+
+/// The direct subschemas that describe the same value as `schema`.
+pub(crate) fn same_value_children(schema: &Value) -> impl Iterator<Item = &Value> {
+    let is_same_value = |keyword| Place { keyword, name: None }.is_same_value();
+    subschemas(schema).filter_map(move |(keyword, child)| is_same_value(keyword).then_some(child))
 }
 
 /// Visits every schema object, children before their parent.
@@ -103,16 +111,8 @@ pub(crate) fn references(schema: &mut Value) -> Vec<String> {
 
 /// What a local `$ref` points at.
 pub fn resolve<'a>(root: &'a Value, reference: &str) -> Option<&'a Value> {
-    root.pointer(&decode(reference)?)
-}
-
-/// A local `$ref` as a JSON pointer.
-pub(crate) fn pointer(reference: &str) -> Option<String> {
-    decode(reference).map(Cow::into_owned)
-}
-
-fn decode(reference: &str) -> Option<Cow<'_, str>> {
-    percent_encoding::percent_decode_str(reference.strip_prefix('#')?).decode_utf8().ok()
+    let pointer = percent_encoding::percent_decode_str(reference.strip_prefix('#')?);
+    root.pointer(&pointer.decode_utf8().ok()?)
 }
 
 pub(crate) fn is_required(schema: &Object, key: &str) -> bool {

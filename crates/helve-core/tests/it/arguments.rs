@@ -209,7 +209,7 @@ fn problems_are_counted_and_only_the_first_are_listed() {
     assert_eq!(message(20).lines().count(), 21);
     assert!(message(25).starts_with("t was not run; its arguments have 25 problems.\n- v[0]:"));
     assert!(message(25).ends_with("\n- and 5 more; one error lists at most 20."));
-    assert!(message(150_000).contains("have at least 1 problem.\n- v[0]:"));
+    assert!(message(150_000).contains("have at least 1000 problems.\n- v[0]:"));
 }
 
 #[data(crate = helve_core)]
@@ -236,10 +236,7 @@ fn a_mistake_deep_in_a_recursive_union_is_found_without_trying_every_branch() {
             json!({"op": "add"}),
             r#"@.op: must be one of "double", "halve", "square", "number", not "add"."#,
         ),
-        (
-            json!({"op": "number", "n": 256}),
-            "- arguments: does not fit the schema, and is too large or deep to say where.",
-        ),
+        (json!({"op": "number", "n": 256}), "@.n: must be at most 255."),
     ] {
         assert_eq!(
             verdict(&toolset, json!({"v": deep(leaf), "n": 1})),
@@ -248,36 +245,6 @@ fn a_mistake_deep_in_a_recursive_union_is_found_without_trying_every_branch() {
     }
     let valid = deep(json!({"op": "number", "n": 1}));
     assert_eq!(verdict(&toolset, json!({"v": valid, "n": 2})), "- n: must be at most 1.");
-}
-
-#[test]
-fn problems_that_would_fill_memory_are_not_all_gathered() {
-    let mut doubling = json!({"properties": {"v": {"$ref": "#/parts/0"}}});
-    for n in 0..40 {
-        let next = json!({"$ref": format!("#/parts/{}", n + 1)});
-        doubling["parts"][n.to_string()] = json!({"anyOf": [next, next]});
-    }
-    doubling["parts"]["40"] = json!({"type": "integer"});
-    let under_v = |schema: Value| json!({"properties": {"v": schema}});
-    let forms: Vec<_> = (0..50).map(|n| json!({"required": [n.to_string()]})).collect();
-    let long = "k".repeat(1 << 20);
-    for (schema, value) in [
-        (doubling, json!("x")),
-        // Each error would hold the key, or a copy of the value.
-        (
-            under_v(json!({"additionalProperties": {"items": {"type": "integer"}}})),
-            json!({&long: vec![true; 200]}),
-        ),
-        (
-            under_v(json!({"additionalProperties": {"items": false}})),
-            json!({&long: vec![true; 200]}),
-        ),
-        (under_v(json!({"anyOf": forms})), json!({"text": long})),
-    ] {
-        let error =
-            mirror(imported(schema)).check(Call::new("t", json!({"v": value}))).unwrap_err();
-        assert!(error.message().contains("have at least"), "{}", error.message());
-    }
 }
 
 #[test]

@@ -7,6 +7,7 @@ mod asking;
 mod audit;
 mod backlog;
 mod budgets;
+mod costly_schemas;
 mod definitions;
 mod discovery;
 mod examples;

@@ -56,12 +56,27 @@ fn schema() -> impl Strategy<Value = Value> {
         Just(json!(true)),
         prop::sample::subsequence(kinds, 1..3).prop_map(|kinds| json!({"type": kinds})),
         prop::collection::vec(scalar(), 1..3).prop_map(|values| json!({"enum": values})),
+        prop::sample::select(vec![
+            json!({"minimum": 1}),
+            json!({"exclusiveMaximum": 255.5}),
+            json!({"multipleOf": 0.5}),
+            json!({"maxLength": 1}),
+            json!({"minItems": 1, "uniqueItems": true}),
+            json!({"required": ["a"]}),
+            json!({"dependentRequired": {"a": ["b"]}}),
+        ]),
     ];
     leaf.prop_recursive(3, 10, 2, |inner| {
         let combine = prop::sample::select(vec!["anyOf", "oneOf", "allOf"]);
         prop_oneof![
             inner.clone().prop_map(|items| json!({"type": "array", "items": items})),
-            inner.clone().prop_map(|inner| json!({"not": inner})),
+            (prop::sample::select(vec!["not", "contains", "propertyNames"]), inner.clone())
+                .prop_map(|(keyword, inner)| json!({keyword: inner})),
+            (inner.clone(), inner.clone())
+                .prop_map(|(test, then)| json!({"if": test, "then": then})),
+            (inner.clone(), inner.clone()).prop_map(|(part, rest)| {
+                json!({"allOf": [part], "unevaluatedProperties": rest, "unevaluatedItems": rest})
+            }),
             (fields(inner.clone()), any::<bool>())
                 .prop_map(|(all, open)| json!({"properties": all, "additionalProperties": open})),
             (combine, prop::collection::vec(inner, 1..3))
@@ -124,6 +139,16 @@ proptest! {
             // The neighbour needs repair, so that repair does walk the whole value.
             let repaired = toolset.check(Call::new("t", json!({"v": value, "n": "1"}))).unwrap();
             prop_assert!(same(&repaired["v"], value), "{value} became {repaired}");
+        }
+    }
+
+    #[test]
+    fn a_value_passes_just_where_the_jsonschema_crate_passes_it(schema in schema(), values in prop::collection::vec(value(), 12)) {
+        let oracle = jsonschema::options().offline().build(&schema).unwrap();
+        let toolset = mirror(imported(json!({"properties": {"v": schema}})));
+        for value in &values {
+            let checked = toolset.check(Call::new("t", json!({"v": value})).repair(false));
+            prop_assert_eq!(checked.is_ok(), oracle.is_valid(value), "{}: {:?}", value, checked);
         }
     }
 

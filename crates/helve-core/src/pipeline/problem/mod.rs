@@ -1,26 +1,31 @@
 //! What is wrong with a value, in the words and the order that every host shares.
 
 mod numbers;
-mod outline;
 mod place;
 mod wording;
 
-use jsonschema::{ValidationError, error::ValidationErrorKind as Kind};
 use place::Place;
 use serde_json::{Value, json};
 
 use crate::{
     Limits, ToolError,
-    schema::{Contract, Errors, Shape},
+    schema::{
+        Shape,
+        validator::{Assertion, Evaluation, Fault, FaultKind, Union, Validator},
+    },
     text,
     tool::Misfit,
 };
 
 const MISSING: &str = "is required but missing.";
+const TOO_COSTLY: &str = "cannot be checked against the schema within the limit on work. Send a \
+                          smaller value; if it is small, the schema is at fault.";
 /// Past this many, problems are no longer gathered.
 const MAX_GATHERED: usize = 1_000;
-/// Nor once this many errors have been read, those in the branches of unions included.
+/// Nor once this many faults have been read, those in the branches of unions included.
 const MAX_READ: usize = 2_000;
+/// The most faults that are held for the branches of one union.
+const MAX_IN_BRANCHES: usize = 10_000;
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Problem {
@@ -49,22 +54,19 @@ pub(super) struct Problems {
     found: Vec<Problem>,
     is_partial: bool,
     read: usize,
+    /// See [`Shape::breadth`].
+    work: usize,
 }
 
-/// The problems of a value that the validator refuses. There is at least one.
-pub(super) fn find(contract: &Contract, value: &Value) -> Problems {
-    let root = Place::root(&contract.shape(), value);
-    let errors = contract.errors(value);
-    let is_partial = !matches!(errors, Errors::All(_));
-    let mut problems = Problems { is_partial, ..Problems::default() };
-    match errors {
-        Errors::All(all) => all.iter().for_each(|error| problems.add(&root, error)),
-        Errors::First(error) => problems.add(&root, &error),
-        Errors::TooCostly => problems.add_outline(&root),
-    }
+/// The problems of a value that the validator did not pass. There is at least one.
+pub(super) fn find(validator: &Validator, shape: &Shape<'_>, value: &Value) -> Problems {
+    let root = Place::root(shape, value);
+    let mut evaluation = Evaluation::new(validator, value);
+    let faults = evaluation.faults();
+    let mut problems = Problems { is_partial: faults.is_partial, ..Problems::default() };
+    problems.add_all(&root, &mut evaluation, &faults.found);
     if problems.is_empty() {
-        let why = if is_partial { ", and is too large or deep to say where" } else { "" };
-        problems.found.push(Problem::at_root(format!("does not fit the schema{why}.")));
+        problems.found.push(Problem::at_root("does not fit the schema.".to_owned()));
     }
     problems
 }
@@ -79,94 +81,110 @@ impl Problems {
     }
 
     fn is_full(&mut self) -> bool {
-        let is_full = self.found.len() >= MAX_GATHERED || self.read >= MAX_READ;
+        let is_full = self.found.len() >= MAX_GATHERED
+            || self.read >= MAX_READ
+            || self.work > Shape::MAX_WORK;
         self.is_partial |= is_full;
         is_full
     }
 
-    fn add(&mut self, root: &Place<'_>, error: &ValidationError<'_>) {
-        if self.is_full() {
-            return;
-        }
-        self.read += 1;
-        let place = root.follow(error.instance_path().as_str());
-        match error.kind() {
-            Kind::AdditionalProperties { unexpected } => self.add_unknown(&place, unexpected),
-            // A failed branch leaves its own keys unevaluated too, and those are not unknown.
-            Kind::UnevaluatedProperties { unexpected } => {
-                self.add_unknown(
-                    &place,
-                    unexpected.iter().filter(|key| !place.shape.declares(key)),
-                );
-            }
-            // A closed object with no properties is reported as a whole.
-            Kind::FalseSchema
-                if error.schema_path().as_str().ends_with("/additionalProperties") =>
-            {
-                self.add_unknown(
-                    &place,
-                    place.value.as_object().into_iter().flat_map(|o| o.keys()),
-                );
-            }
-            Kind::Required { property } => {
-                let field = place.field(property.as_str().unwrap_or_default());
-                self.found.push(field.problem(MISSING.to_owned()));
-            }
-            Kind::AnyOf { context } | Kind::OneOfNotValid { context } => {
-                self.add_union(root, &place, error, context)
-            }
-            kind => self.found.push(place.problem(wording::message(kind, &place))),
-        }
-    }
-
-    fn add_unknown<'k>(&mut self, object: &Place<'_>, keys: impl IntoIterator<Item = &'k String>) {
-        let accepted = object.shape.keys();
-        for key in keys {
+    fn add_all<'a>(
+        &mut self,
+        root: &Place<'_>,
+        evaluation: &mut Evaluation<'a>,
+        faults: &[Fault<'a>],
+    ) {
+        for fault in faults {
             if self.is_full() {
                 return;
             }
-            let problem =
-                object.field(key).problem(wording::unknown_key(key, &accepted, object.value));
-            self.found.push(Problem { is_declared: false, ..problem });
+            self.read += 1;
+            self.add(root, evaluation, fault);
         }
     }
 
+    fn add<'a>(&mut self, root: &Place<'_>, evaluation: &mut Evaluation<'a>, fault: &Fault<'a>) {
+        let place = root.follow(&fault.path);
+        self.work += place.work;
+        let message = match &fault.kind {
+            // A failed branch leaves its own keys unevaluated too, and those are not unknown.
+            FaultKind::Leftover(key) if place.shape.declares(key) => return,
+            FaultKind::Unknown(key) | FaultKind::Leftover(key) => {
+                return self.add_unknown(&place, key);
+            }
+            FaultKind::Missing(key) => {
+                return self.found.push(place.field(key).problem(MISSING.to_owned()));
+            }
+            FaultKind::NoForm(union) => {
+                return self.add_union(root, evaluation, &place, fault, union);
+            }
+            FaultKind::Failed(assertion) => wording::failed(assertion, &place),
+            FaultKind::LeftoverItems => "has more items than are allowed.".to_owned(),
+            FaultKind::BadKey(key) => format!("cannot have the key {}.", text::quote(key)),
+            FaultKind::TooFewMatches(min) => wording::matches("at least", *min),
+            FaultKind::TooManyMatches(max) => wording::matches("at most", Some(*max)),
+            FaultKind::TooCostly => TOO_COSTLY.to_owned(),
+            FaultKind::Forbidden => wording::NOT_ALLOWED.to_owned(),
+            FaultKind::SeveralForms => {
+                "fits more than one of its forms, and must fit exactly one.".to_owned()
+            }
+        };
+        self.found.push(place.problem(message));
+    }
+
+    fn add_unknown(&mut self, object: &Place<'_>, key: &str) {
+        let message = wording::unknown_key(key, &object.shape.keys(), object.value);
+        self.found.push(Problem { is_declared: false, ..object.field(key).problem(message) });
+    }
+
     /// Where only one branch of a union can be meant, its problems are the ones to report.
-    fn add_union(
+    fn add_union<'a>(
         &mut self,
         root: &Place<'_>,
+        evaluation: &mut Evaluation<'a>,
         place: &Place<'_>,
-        union: &ValidationError<'_>,
-        branches: &[Vec<ValidationError<'_>>],
+        at: &Fault<'a>,
+        union: &Union<'a>,
     ) {
-        let here = union.instance_path().as_str();
-        let is_tag = |error: &ValidationError<'_>| {
-            let below = error.instance_path().as_str().strip_prefix(here).unwrap_or_default();
-            matches!(error.kind(), Kind::Constant { .. } | Kind::Enum { .. })
-                && below.matches('/').count() <= 1
+        let depth = at.path.len();
+        let choices = |fault: &Fault<'a>| match fault.kind {
+            FaultKind::Failed(Assertion::Listed(listed)) if fault.path.len() <= depth + 1 => {
+                Some(&listed.values)
+            }
+            _ => None,
         };
-        let is_other_type = |error: &ValidationError<'_>| {
-            error.instance_path().as_str() == here && matches!(error.kind(), Kind::Type { .. })
+        let is_tag = |fault: &&Fault<'a>| choices(fault).is_some();
+        let is_other_type = |fault: &Fault<'_>| {
+            fault.path.len() == depth && matches!(fault.kind, FaultKind::Failed(Assertion::Type(_)))
         };
-        let typed: Vec<_> =
-            branches.iter().filter(|branch| !branch.iter().any(is_other_type)).collect();
-        let tagged: Vec<_> = typed.iter().filter(|branch| !branch.iter().any(is_tag)).collect();
-        let tags: Vec<_> =
-            typed.iter().filter_map(|branch| branch.iter().find(|e| is_tag(e))).collect();
+        let (mut typed, mut held) = (Vec::new(), 0);
+        for branch in evaluation.branches(union, &at.path) {
+            held += branch.found.len();
+            self.is_partial |= branch.is_partial;
+            if held > MAX_IN_BRANCHES {
+                return self.found.push(place.problem("fits none of its forms.".to_owned()));
+            }
+            if !branch.found.iter().any(is_other_type) {
+                typed.push(branch.found);
+            }
+        }
+        let tagged: Vec<_> =
+            typed.iter().filter(|branch| !branch.iter().any(|f| is_tag(&f))).collect();
+        let tags: Vec<_> = typed.iter().filter_map(|branch| branch.iter().find(is_tag)).collect();
         match (&typed[..], &tagged[..]) {
             ([], _) => self.found.push(place.problem(wording::wrong_type(place))),
-            (&[only], _) | (_, &[&only]) => only.iter().for_each(|error| self.add(root, error)),
-            (_, []) if tags.iter().all(|tag| tag.instance_path() == tags[0].instance_path()) => {
-                let tag = root.follow(tags[0].instance_path().as_str());
+            ([only], _) | (_, &[only]) => self.add_all(root, evaluation, only),
+            (_, []) if tags.iter().all(|tag| tag.path == tags[0].path) => {
+                let tag = root.follow(&tags[0].path);
                 let choices: Vec<_> =
-                    tags.iter().flat_map(|tag| wording::choices(tag.kind())).collect();
+                    tags.iter().filter_map(|tag| choices(tag)).flatten().collect();
                 self.found.push(tag.problem(wording::one_of(&choices, tag.value)));
             }
             _ => {
                 let reasons = typed.iter().filter_map(|branch| {
-                    let mut own = Self { read: self.read, ..Self::default() };
-                    branch.iter().for_each(|error| own.add(root, error));
-                    self.read = own.read;
+                    let mut own = Self { read: self.read, work: self.work, ..Self::default() };
+                    own.add_all(root, evaluation, branch);
+                    (self.read, self.work) = (own.read, own.work);
                     own.found.into_iter().min().map(|first| (first.path, first.message))
                 });
                 let message = wording::no_form(reasons, &place.path);
@@ -183,8 +201,9 @@ impl Problems {
 
     fn add_near_misses_at(&mut self, place: &Place<'_>) {
         let is_container = |value: &Value| value.is_object() || value.is_array();
+        self.work += place.shape.breadth() * place.value.as_object().map_or(1, |o| 1 + o.len());
         match place.value {
-            _ if place.shape.is_anything() => {}
+            _ if place.shape.is_anything() || self.work > Shape::MAX_WORK => {}
             Value::Object(fields) => {
                 if place.shape.is_silent_on_extras() {
                     let absent: Vec<_> = place
@@ -197,7 +216,12 @@ impl Problems {
                         !place.shape.declares(key)
                             && absent.iter().any(|meant| text::is_near_miss(key, meant))
                     };
-                    self.add_unknown(place, fields.keys().filter(is_slip));
+                    for key in fields.keys().filter(is_slip) {
+                        if self.is_full() {
+                            return;
+                        }
+                        self.add_unknown(place, key);
+                    }
                 }
                 for (key, _) in fields.iter().filter(|(_, value)| is_container(value)) {
                     self.add_near_misses_at(&place.field(key));

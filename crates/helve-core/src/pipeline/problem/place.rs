@@ -1,7 +1,10 @@
 use serde_json::Value;
 
 use super::Problem;
-use crate::{schema::Shape, text};
+use crate::{
+    schema::{Shape, validator::Step},
+    text,
+};
 
 const KEY_CHARS: usize = 64;
 
@@ -13,28 +16,36 @@ pub(super) struct Place<'a> {
     /// As in `stops[1].minutes`.
     pub(super) path: String,
     rank: Vec<usize>,
+    /// The [breadth](Shape::breadth) of the shapes on the way here.
+    pub(super) work: usize,
 }
 
 impl<'a> Place<'a> {
     pub(super) fn root(shape: &Shape<'a>, value: &'a Value) -> Self {
-        Self::new(value, shape.clone(), String::new(), Vec::new())
+        Self::new(value, shape.clone(), String::new(), Vec::new(), 0)
     }
 
-    fn new(value: &'a Value, shape: Shape<'a>, path: String, rank: Vec<usize>) -> Self {
+    fn new(
+        value: &'a Value,
+        shape: Shape<'a>,
+        path: String,
+        rank: Vec<usize>,
+        above: usize,
+    ) -> Self {
+        let work = above + shape.breadth();
         let shape = match value {
             Value::Object(fields) if shape.types().intersects(crate::schema::Types::OBJECT) => {
                 shape.narrow(fields)
             }
             _ => shape,
         };
-        Self { value, shape, path, rank }
+        Self { value, shape, path, rank, work }
     }
 
-    /// The place that a JSON pointer names. Only the value can tell a key `0` from an index.
-    pub(super) fn follow(&self, pointer: &str) -> Self {
-        pointer.split('/').skip(1).fold(self.clone(), |place, step| match step.parse() {
-            Ok(index) if place.value.is_array() => place.item(index),
-            _ => place.field(&step.replace("~1", "/").replace("~0", "~")),
+    pub(super) fn follow(&self, path: &[Step<'_>]) -> Self {
+        path.iter().fold(self.clone(), |place, step| match *step {
+            Step::Index(index) => place.item(index),
+            Step::Key(key) => place.field(key),
         })
     }
 
@@ -53,12 +64,19 @@ impl<'a> Place<'a> {
             self.shape.field(key),
             path,
             self.rank_with(position.unwrap_or(usize::MAX)),
+            self.work,
         )
     }
 
     pub(super) fn item(&self, index: usize) -> Self {
         let path = format!("{}[{index}]", self.path);
-        Self::new(&self.value[index], self.shape.item(index), path, self.rank_with(index))
+        Self::new(
+            &self.value[index],
+            self.shape.item(index),
+            path,
+            self.rank_with(index),
+            self.work,
+        )
     }
 
     fn rank_with(&self, position: usize) -> Vec<usize> {

@@ -1,71 +1,56 @@
-//! One sentence for each kind of problem. The validator's own words never reach a model, so they
-//! cannot change under us.
+//! One sentence for each kind of problem.
 
-use jsonschema::error::ValidationErrorKind as Kind;
 use serde_json::Value;
 
 use super::place::Place;
 use crate::{
-    schema::Types,
+    schema::{
+        Types,
+        validator::{Assertion, Measure},
+    },
     text::{self, count, quote},
 };
 
+pub(super) const NOT_ALLOWED: &str = "is not allowed.";
 /// How many keys, values or forms one sentence lists.
 const MAX_LISTED: usize = 50;
 const MAX_FORMS: usize = 4;
 
-pub(super) fn message(kind: &Kind, place: &Place<'_>) -> String {
-    match kind {
-        Kind::Type { .. } => wrong_type(place),
-        Kind::Enum { .. } | Kind::Constant { .. } => one_of(&choices(kind), place.value),
-        Kind::Minimum { limit } => format!("must be at least {limit}."),
-        Kind::Maximum { limit } => format!("must be at most {limit}."),
-        Kind::ExclusiveMinimum { limit } => format!("must be greater than {limit}."),
-        Kind::ExclusiveMaximum { limit } => format!("must be less than {limit}."),
-        Kind::MultipleOf { multiple_of } => format!("must be a multiple of {multiple_of}."),
-        Kind::MinLength { limit } => {
-            format!("must be at least {} long.", count(*limit, "character"))
+pub(super) fn failed(assertion: &Assertion, place: &Place<'_>) -> String {
+    let length = |bound: &str, measure: &Measure, n: &u64| match measure {
+        Measure::Characters => format!("must be {bound} {} long.", count(*n, "character")),
+        Measure::Items => format!("must have {bound} {}.", count(*n, "item")),
+        Measure::Keys => format!("must have {bound} {}.", count(*n, "key")),
+    };
+    match assertion {
+        Assertion::Never => NOT_ALLOWED.to_owned(),
+        Assertion::Type(_) => wrong_type(place),
+        Assertion::Listed(listed) => one_of(&Vec::from_iter(&listed.values), place.value),
+        Assertion::Minimum(limit) => format!("must be at least {limit}."),
+        Assertion::Maximum(limit) => format!("must be at most {limit}."),
+        Assertion::Above(limit) => format!("must be greater than {limit}."),
+        Assertion::Below(limit) => format!("must be less than {limit}."),
+        Assertion::MultipleOf(divisor) => format!("must be a multiple of {divisor}."),
+        Assertion::AtLeast(measure, limit) => length("at least", measure, limit),
+        Assertion::AtMost(measure, limit) => length("at most", measure, limit),
+        Assertion::Unique => "must not hold the same item twice.".to_owned(),
+        Assertion::Pattern(pattern) => {
+            format!("must match the pattern {}.", text::shorten(pattern.as_str(), 200))
         }
-        Kind::MaxLength { limit } => {
-            format!("must be at most {} long.", count(*limit, "character"))
-        }
-        Kind::MinItems { limit } => format!("must have at least {}.", count(*limit, "item")),
-        Kind::MaxItems { limit } => format!("must have at most {}.", count(*limit, "item")),
-        Kind::AdditionalItems { limit } => {
-            format!("must have at most {}.", count(*limit as u64, "item"))
-        }
-        Kind::UnevaluatedItems { .. } => "has more items than are allowed.".to_owned(),
-        Kind::MinProperties { limit } => format!("must have at least {}.", count(*limit, "key")),
-        Kind::MaxProperties { limit } => format!("must have at most {}.", count(*limit, "key")),
-        Kind::UniqueItems => "must not hold the same item twice.".to_owned(),
-        Kind::Contains => "must hold an item of the kind that its schema names.".to_owned(),
-        Kind::MinContains { limit } => {
-            format!("must hold at least {} of the named kind.", count(*limit, "item"))
-        }
-        Kind::MaxContains { limit } => {
-            format!("must hold at most {} of the named kind.", count(*limit, "item"))
-        }
-        Kind::Pattern { pattern } => {
-            format!("must match the pattern {}.", text::shorten(pattern, 200))
-        }
-        Kind::BacktrackLimitExceeded { .. } => {
-            "is too costly to match against its pattern.".to_owned()
-        }
-        Kind::Format { format } => {
+        Assertion::Format(format, _) => {
             format!("must have the format {}{}.", quote(format), example(format))
         }
-        Kind::ContentEncoding { content_encoding } => {
-            format!("must be encoded as {}.", quote(content_encoding))
-        }
-        Kind::ContentMediaType { content_media_type } => {
-            format!("must hold {}.", quote(content_media_type))
-        }
-        Kind::PropertyNames { error } => format!("cannot have the key {}.", show(error.instance())),
-        Kind::OneOfMultipleValid { .. } => {
-            "fits more than one of its forms, and must fit exactly one.".to_owned()
-        }
-        Kind::FalseSchema | Kind::Not { .. } => "is not allowed.".to_owned(),
-        _ => "does not fit the schema.".to_owned(),
+        Assertion::Schema(_) => "must be a JSON Schema.".to_owned(),
+        Assertion::Base64 => "must be encoded as \"base64\".".to_owned(),
+        Assertion::Json { .. } => "must hold \"application/json\".".to_owned(),
+    }
+}
+
+/// `bound` is "at least" or "at most".
+pub(super) fn matches(bound: &str, limit: Option<u64>) -> String {
+    match limit {
+        Some(limit) => format!("must hold {bound} {} of the named kind.", count(limit, "item")),
+        None => "must hold an item of the kind that its schema names.".to_owned(),
     }
 }
 
@@ -105,14 +90,6 @@ pub(super) fn wrong_type(place: &Place<'_>) -> String {
         return format!("cannot be {given} here.");
     }
     format!("must be {}, not {given}.", names.join(" or "))
-}
-
-pub(super) fn choices(kind: &Kind) -> Vec<&Value> {
-    match kind {
-        Kind::Enum { options } => options.as_array().into_iter().flatten().collect(),
-        Kind::Constant { expected_value } => vec![expected_value],
-        _ => Vec::new(),
-    }
 }
 
 pub(super) fn one_of(choices: &[&Value], given: &Value) -> String {

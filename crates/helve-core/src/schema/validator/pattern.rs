@@ -1,0 +1,93 @@
+//! A schema's regular expression, built when it is first needed and matched at a bounded cost.
+
+use std::sync::OnceLock;
+
+use fancy_regex::{Expr, Regex, RegexBuilder};
+
+use super::meter::{Meter, TooCostly};
+
+/// The memory of an automaton, and of its cache.
+const MAX_AUTOMATON_BYTES: usize = 256 << 10;
+/// A pattern that is longer when written out is not given to an automaton.
+const MAX_WRITTEN_OUT: usize = 512;
+const MAX_BACKTRACKS: usize = 100_000;
+/// A match cannot be interrupted. At worst it reads each byte of the text once for each character
+/// of the pattern, and again at each backtrack. That product is kept below this.
+const MAX_WORK: usize = 1 << 30;
+
+pub(crate) struct Pattern {
+    source: String,
+    /// In the engine's syntax.
+    translated: String,
+    /// Whether it is left to the backtracking engine to count repetitions.
+    is_counted: bool,
+    /// Its characters, with the repetitions that are not counted written out.
+    length: usize,
+    /// None if it is too large to build.
+    regex: OnceLock<Option<Regex>>,
+}
+
+impl Pattern {
+    /// None if `source` is no regular expression.
+    pub(super) fn new(source: &str) -> Option<Self> {
+        let translated = jsonschema_regex::to_rust_regex(source).ok()?.into_owned();
+        let expr = Expr::parse_tree(&translated).ok()?.expr;
+        // The engine's parser passes classes on unread.
+        let is_bad_class = |expr: &Expr| matches!(expr, Expr::Delegate { inner, .. } if regex_syntax::parse(inner).is_err());
+        let is_counted = length(&expr, false) > MAX_WRITTEN_OUT;
+        (!expr.has_descendant_or_self(is_bad_class)).then(|| Self {
+            source: source.to_owned(),
+            translated,
+            is_counted,
+            length: length(&expr, is_counted),
+            regex: OnceLock::new(),
+        })
+    }
+
+    pub(crate) fn as_str(&self) -> &str {
+        &self.source
+    }
+
+    pub(super) fn matches(&self, text: &str, meter: &mut Meter<'_>) -> Result<bool, TooCostly> {
+        let passes = MAX_WORK / self.length.saturating_mul(text.len()).max(1);
+        let run = |regex: &Option<Regex>| regex.as_ref()?.is_match(text).ok();
+        let verdict = meter.time(|| match passes {
+            0 => None,
+            1..MAX_BACKTRACKS => run(&self.build(passes)),
+            _ => run(self.regex.get_or_init(|| self.build(MAX_BACKTRACKS))),
+        });
+        verdict?.ok_or(TooCostly)
+    }
+
+    /// An automaton copies a class for each repetition, and `\p{L}` is a large one. The backtracking
+    /// engine counts instead, and a look-ahead that always holds hands the pattern to it.
+    fn build(&self, backtracks: usize) -> Option<Regex> {
+        let build = |pattern: &str| {
+            RegexBuilder::new(pattern)
+                .backtrack_limit(backtracks)
+                .delegate_size_limit(MAX_AUTOMATON_BYTES)
+                .delegate_dfa_size_limit(MAX_AUTOMATON_BYTES)
+                .max_prog_size(MAX_AUTOMATON_BYTES)
+                .optimize(false)
+                .build()
+                .ok()
+        };
+        let plain = if self.is_counted { None } else { build(&self.translated) };
+        plain.or_else(|| build(&format!("(?:{})(?=)", self.translated)))
+    }
+}
+
+fn length(expr: &Expr, is_counted: bool) -> usize {
+    // What stands in these goes to an automaton of its own.
+    let is_counted = is_counted && !matches!(expr, Expr::LookAround(..) | Expr::AtomicGroup(_));
+    let parts =
+        expr.children_iter().map(|part| length(part, is_counted)).fold(0, usize::saturating_add);
+    match expr {
+        Expr::Repeat { lo, hi, .. } if is_counted || *hi == usize::MAX => {
+            parts.saturating_mul(*lo).max(parts)
+        }
+        Expr::Repeat { hi, .. } => parts.saturating_mul(*hi),
+        Expr::Literal { val, .. } => val.len(),
+        _ => parts.max(1),
+    }
+}
