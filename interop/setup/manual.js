@@ -19,6 +19,7 @@ const FENCE = /^```(\S*)\n(.*?)^```$/gms;
 export const pages = [
   "README.md",
   "ARCHITECTURE.md",
+  "CHANGELOG.md",
   ...readdirSync(join(root, "docs")).map((name) => `docs/${name}`),
 ]
   .filter((path) => path.endsWith(".md"))

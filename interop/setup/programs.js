@@ -5,6 +5,8 @@ import { promisify } from "node:util";
 
 import { root } from "./repository.js";
 
+const WORKSPACE = ["--locked", "--workspace", "--all-features", "--bins", "--examples"];
+
 /**
  * Runs cargo and returns what it printed. A failure throws, with the compiler's errors.
  * @param {string[]} args
@@ -24,9 +26,7 @@ export async function cargo(args, cwd = root) {
  * @returns {Promise<string>}
  */
 export async function build(name, args, cwd = root) {
-  const output = await cargo(["build", "--message-format=json-render-diagnostics", ...args], cwd);
-  for (const line of output.trim().split("\n")) {
-    const { executable, target } = JSON.parse(line);
+  for (const { executable, target } of await artifacts(args, cwd)) {
     if (executable && target.name === name) return executable;
   }
   throw new Error(`cargo built no program named ${name}`);
@@ -39,5 +39,29 @@ export async function build(name, args, cwd = root) {
  * @returns {Promise<string>}
  */
 export function program(name) {
-  return build(name, ["--locked", "--workspace", "--all-features", "--bins", "--examples"]);
+  return build(name, WORKSPACE);
+}
+
+/**
+ * The compiled libraries that the workspace's programs are linked with, by name.
+ * @param {string[]} names
+ * @returns {Promise<Record<string, string>>}
+ */
+export async function libraries(names) {
+  const named = (await artifacts(WORKSPACE, root)).filter(
+    ({ target, executable }) => !executable && names.includes(target.name),
+  );
+  return Object.fromEntries(named.map(({ target, filenames }) => [target.name, filenames[0]]));
+}
+
+/**
+ * Runs `cargo build` and returns what it made.
+ * @param {string[]} args
+ * @param {string} cwd
+ * @returns {Promise<{target: {name: string}, executable: string | null, filenames: string[]}[]>}
+ */
+async function artifacts(args, cwd) {
+  const output = await cargo(["build", "--message-format=json-render-diagnostics", ...args], cwd);
+  const messages = output.trim().split("\n");
+  return messages.map((line) => JSON.parse(line)).filter(({ filenames }) => filenames);
 }

@@ -4,26 +4,40 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { it } from "node:test";
 
 import { omp, pi, run, skip } from "../setup/agent-hosts.js";
 import { program } from "../setup/programs.js";
+import { root } from "../setup/repository.js";
 
 const helve = await program("helve");
 
+const install = (host, cwd, HOME) =>
+  execFileSync(helve, ["install", host.id], { cwd, env: { HOME }, stdio: "pipe" });
+
+function unpackLayoutOne(_, cwd) {
+  const files = JSON.parse(readFileSync(join(root, "stored/v1/pi-extension.json"), "utf8"));
+  for (const [name, text] of Object.entries(files)) {
+    const path = join(cwd, ".pi/extensions/helve", name);
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(path, text.replace('"PROGRAM"', JSON.stringify(helve)));
+  }
+}
+
 // Pi loads a project's extensions only once the user trusts the project.
-for (const [host, options] of [
-  [pi, ["--approve"]],
-  [omp, []],
+for (const [title, host, options, prepare] of [
+  ["after helve install pi", pi, ["--approve"], install],
+  ["after helve install omp", omp, [], install],
+  ["with an extension of layout 1", pi, ["--approve"], unpackLayoutOne],
 ]) {
-  it(`after helve install ${host.id}, ${host.name} edits a file`, { skip }, async (t) => {
+  it(`${title}, ${host.name} edits a file`, { skip }, async (t) => {
     const scratch = mkdtempSync(join(tmpdir(), "helve-install-"));
     t.after(() => rmSync(scratch, { recursive: true, force: true }));
     const [cwd, HOME] = ["Ann's garden", "home"].map((name) => join(scratch, name));
     for (const folder of [cwd, HOME]) mkdirSync(folder);
     writeFileSync(join(cwd, "beds.txt"), "north: beans\r\nsouth: leeks\r\n");
-    execFileSync(helve, ["install", host.id], { cwd, env: { HOME }, stdio: "pipe" });
+    prepare(host, cwd, HOME);
 
     const edit = { path: "beds.txt", old_string: "leeks", new_string: "kale" };
     const turns = [

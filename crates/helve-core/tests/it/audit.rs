@@ -141,3 +141,25 @@ async fn a_call_that_ran_unrecorded_says_so_and_is_recorded_before_the_next_runs
     let ids: Vec<_> = lines(&path).iter().map(|line| line["call_id"].clone()).collect();
     assert_eq!(ids, ["first", "last"]);
 }
+
+#[tokio::test]
+async fn a_log_of_version_1_is_continued_in_lines_with_all_its_fields() {
+    let stored = include_str!("../../../../stored/v1/audit.jsonl");
+    let dir = tempfile::tempdir().unwrap();
+    let path = dir.path().join("audit.jsonl");
+    std::fs::write(&path, stored).unwrap();
+    let call =
+        Call::new("echo", json!({"text": "a"})).session_id("s1").in_run(&helve_core::Run::new());
+    audited(AuditLog::open(&path).unwrap().arguments(true)).call(call).await;
+
+    assert!(std::fs::read_to_string(&path).unwrap().starts_with(stored));
+    let [old @ .., new] = &lines(&path)[..] else { panic!("the log is empty") };
+    assert_eq!(old.len(), stored.lines().count());
+    for (key, field) in old.iter().flat_map(|line| line.as_object().unwrap()) {
+        assert_eq!(
+            new.get(key).map(std::mem::discriminant),
+            Some(std::mem::discriminant(field)),
+            "{key}"
+        );
+    }
+}

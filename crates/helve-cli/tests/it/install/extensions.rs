@@ -1,5 +1,6 @@
 //! The files of the extension for Pi and OMP. `interop/` runs them in the real hosts.
 
+use std::collections::BTreeMap;
 use std::fs;
 
 use serde_json::{Value, json};
@@ -65,8 +66,10 @@ fn an_older_versions_files_are_replaced_and_the_users_stay() {
     scratch.write(&format!("{FOLDER}/bridge/mine.js"), "// Mine.\n");
     let current = scratch.files();
     let old = "// Written by `helve install` (layout 1), which replaces it.\nold();\n";
-    for name in ["index.js", "bridge/pi.js", "bridge/retired.js"] {
-        scratch.write(&format!("{FOLDER}/{name}"), old);
+    scratch.write(&format!("{FOLDER}/bridge/retired.js"), old);
+    let stored = include_str!("../../../../../stored/v1/pi-extension.json");
+    for (name, text) in serde_json::from_str::<BTreeMap<String, String>>(stored).unwrap() {
+        scratch.write(&format!("{FOLDER}/{name}"), text);
     }
     assert_eq!(scratch.install(&[], "pi"), "installed");
     assert_eq!(scratch.files(), current);

@@ -59,7 +59,10 @@ impl User {
     /// One whose token, in the first format, has expired and can be refreshed.
     fn from_version_1() -> Self {
         let user = Self::new();
-        user.write(&include_str!("tokens-v1.json").replace("ORIGIN", &user.server.origin));
+        let stored = include_str!("../../../../../stored/v1/tokens.json");
+        // The script numbers its tokens from 1, and must not grant the stored ones again.
+        let stored = stored.replace("access-1", "access-0").replace("refresh-1", "refresh-0");
+        user.write(&stored.replace("ORIGIN", &user.server.origin));
         user.server.script().refresh = Some("SECRET-refresh-0".into());
         user
     }

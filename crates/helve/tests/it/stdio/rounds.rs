@@ -264,3 +264,12 @@ fn a_peers_requests_share_a_round_and_only_the_missing_are_asked_again() {
         "hello where who"
     );
 }
+
+#[test]
+fn a_state_of_version_1_carries_its_call_on() {
+    let stored = include_str!("../../../../../stored/v1/request-state.json");
+    let mut client = server(&[("HELVE_STATE_KEY", KEY)]);
+    for retry in serde_json::from_str::<Vec<Value>>(stored).unwrap() {
+        assert_eq!(ending(&mut client, &retry["call"]), retry["text"]);
+    }
+}
