@@ -24,6 +24,9 @@ use crate::{
 /// The longest progress or log message.
 const EVENT_CHARS: usize = 16_384;
 
+/// The calls that have been given secrets. Those that have ended are cleared out by the next.
+static WITH_SECRETS: Mutex<Vec<Weak<Shared>>> = Mutex::new(Vec::new());
+
 tokio::task_local! {
     pub(crate) static CURRENT: Context;
 }
@@ -159,6 +162,20 @@ impl Context {
             secrets.redact_text(&mut text);
         }
         text
+    }
+
+    /// `text` with the secrets of every call under way masked: for a thread that has no context.
+    #[doc(hidden)]
+    pub fn __redact_all(text: &str) -> String {
+        let calls = WITH_SECRETS.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let calls = calls.iter().filter_map(Weak::upgrade).map(Self);
+        calls.fold(text.to_owned(), |text, context| context.redact(&text))
+    }
+
+    pub(crate) fn note_secrets(&self) {
+        let mut calls = WITH_SECRETS.lock().unwrap_or_else(PoisonError::into_inner);
+        calls.retain(|call| call.strong_count() > 0);
+        calls.push(Arc::downgrade(&self.0));
     }
 
     /// The toolset's state of type `T`.

@@ -202,6 +202,7 @@ async fn gather_secrets(context: &Context) -> ToolResult<()> {
     }
     context.0.secrets.get_or_init(|| Secrets::new(found));
     if missing.is_empty() {
+        context.note_secrets();
         return Ok(());
     }
     let names = missing.join(" and ");

@@ -198,6 +198,7 @@ fn a_panic_reaches_stderr_without_the_calls_secrets() {
     for (args, told) in [
         (&["blurt"][..], "the code is [redacted]\n"),
         (&["blurt-async"], "the code is \"[redacted]\"\n"),
+        (&["blurt", "--aside"], "a thread knows [redacted]\n"),
         (&["confide"], "I heard [redacted]\n"),
         (&["blurt-async", "--discreet"], "nothing to tell\n"),
     ] {
