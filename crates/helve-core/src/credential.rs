@@ -89,6 +89,13 @@ pub fn is_credential(name: &str, value: &str) -> bool {
     (names_credential(name) && !is_setting(value)) || holds_credential(value)
 }
 
+/// What a program gets in place of a variable that is withheld, if it must get something: git does
+/// not start if one of the settings that `GIT_CONFIG_COUNT` counts is missing.
+pub fn stand_in_for(name: &str) -> Option<&'static str> {
+    let is_counted = name.starts_with("GIT_CONFIG_KEY_") || name.starts_with("GIT_CONFIG_VALUE_");
+    is_counted.then_some("helve.withheld")
+}
+
 /// Whether this is the name of a credential, in any case and with any punctuation.
 pub fn names_credential(name: &str) -> bool {
     let words = words(name);

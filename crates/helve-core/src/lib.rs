@@ -91,7 +91,7 @@ pub use {schemars, serde, serde_json};
 pub mod __private {
     pub use crate::backlog::{Unread, has_held_calls};
     pub use crate::credential::{
-        credentials_in, holds_credential, is_credential, names_credential,
+        credentials_in, holds_credential, is_credential, names_credential, stand_in_for,
     };
     pub use crate::exact::{read_arguments, read_message, read_number, stands_for};
     pub use crate::pipeline::{Access, Order, Turn, count_values, grace_period};

@@ -17,17 +17,28 @@ pub(super) struct Repair<'a> {
     pub(super) limits: &'a Limits,
 }
 
+/// What repair has taken so far.
+#[derive(Default)]
+pub(super) struct Spent {
+    /// The values that it has made, which the limit must bound too.
+    values: usize,
+    /// Past [`Shape::MAX_WORK`], the rest of the value is left as it is.
+    work: usize,
+}
+
 impl Repair<'_> {
-    /// `room` is how much deeper the value may nest. `added` counts the values that repair has
-    /// made, which the limit must bound too.
+    /// `room` is how much deeper the value may nest.
     pub(super) fn apply(
         self,
         value: &mut Value,
         shape: &Shape<'_>,
         room: usize,
-        added: &mut usize,
+        spent: &mut Spent,
     ) -> Result<(), Excess> {
-        if shape.is_anything() {
+        if spent.work <= Shape::MAX_WORK {
+            spent.work += shape.breadth();
+        }
+        if shape.is_anything() || spent.work > Shape::MAX_WORK {
             return Ok(());
         }
         if let Value::String(text) = value
@@ -36,7 +47,7 @@ impl Repair<'_> {
         {
             measure::text(text, self.limits)?;
             if let Some(meant) = read_text(text, shape.types()) {
-                *value = self.add(meant, added)?;
+                *value = self.add(meant, spent)?;
             }
         }
         match value {
@@ -51,11 +62,11 @@ impl Repair<'_> {
                 let rest = shape.item(tuple);
                 for (index, item) in items.iter_mut().enumerate() {
                     let own = (index < tuple).then(|| shape.item(index));
-                    self.apply(item, own.as_ref().unwrap_or(&rest), room - 1, added)?;
+                    self.apply(item, own.as_ref().unwrap_or(&rest), room - 1, spent)?;
                 }
             }
             Value::Object(fields) if room > 0 => {
-                self.apply_to_fields(fields, &shape.narrow(fields), room, added)?
+                self.apply_to_fields(fields, &shape.narrow(fields), room, spent)?
             }
             _ => {}
         }
@@ -67,10 +78,14 @@ impl Repair<'_> {
         fields: &mut Map<String, Value>,
         shape: &Shape<'_>,
         room: usize,
-        added: &mut usize,
+        spent: &mut Spent,
     ) -> Result<(), Excess> {
         for (key, value) in fields.iter_mut() {
-            self.apply(value, &shape.field(key), room - 1, added)?;
+            spent.work += shape.schemas().count();
+            if spent.work > Shape::MAX_WORK {
+                return Ok(());
+            }
+            self.apply(value, &shape.field(key), room - 1, spent)?;
         }
         if self.mend {
             fields.retain(|key, value| {
@@ -81,15 +96,15 @@ impl Repair<'_> {
         }
         for (key, default) in shape.defaults().filter(|_| self.fill_defaults) {
             if !fields.contains_key(key) {
-                fields.insert(key.clone(), self.add(default.clone(), added)?);
+                fields.insert(key.clone(), self.add(default.clone(), spent)?);
             }
         }
         Ok(())
     }
 
-    fn add(self, value: Value, added: &mut usize) -> Result<Value, Excess> {
-        *added += measure::value(&value, self.limits)?.values;
-        if *added > self.limits.values { Err(Excess::Values) } else { Ok(value) }
+    fn add(self, value: Value, spent: &mut Spent) -> Result<Value, Excess> {
+        spent.values += measure::value(&value, self.limits)?.values;
+        if spent.values > self.limits.values { Err(Excess::Values) } else { Ok(value) }
     }
 }
 

@@ -3,7 +3,7 @@ use serde_json::{Map, Value};
 use super::{
     measure::{self, Excess},
     problem::{self, Problem, Problems},
-    repair::Repair,
+    repair::{Repair, Spent},
 };
 use crate::{
     Context, Input, Limits, Outcome, Ran, Secret, Tool, ToolError, ToolResult, Toolset,
@@ -131,7 +131,7 @@ fn conform<'c>(
     let mend = repair && !is_valid;
     if mend || survey.has_whole_float || contract.fills_defaults() {
         let repair = Repair { mend, fill_defaults: contract.fills_defaults(), limits };
-        let repaired = repair.apply(value, &contract.shape(), limits.depth, &mut 0);
+        let repaired = repair.apply(value, &contract.shape(), limits.depth, &mut Spent::default());
         survey = match repaired.and_then(|()| measure::value(value, limits)) {
             Ok(survey) => survey,
             Err(excess) => return over(excess),

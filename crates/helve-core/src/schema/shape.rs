@@ -197,7 +197,7 @@ impl<'s> Shape<'s> {
             .filter(|(_, default)| !default.is_null())
     }
 
-    fn schemas(&self) -> impl Iterator<Item = &'s Object> {
+    pub(crate) fn schemas(&self) -> impl Iterator<Item = &'s Object> {
         self.choices.iter().flatten().copied()
     }
 

@@ -3,7 +3,11 @@
 use std::ffi::OsString;
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
-use helve_core::{__private::is_credential, Toolset, text::quote};
+use helve_core::{
+    __private::{is_credential, stand_in_for},
+    Toolset,
+    text::quote,
+};
 
 /// What passes any list of allowed names, since few commands work without it.
 const BASICS: [&str; 7] = ["PATH", "HOME", "USER", "LANG", "LC_*", "TZ", "TMPDIR"];
@@ -60,10 +64,7 @@ impl EnvFilter {
                 inherited.vars.push((key, value));
                 continue;
             }
-            // git does not start if one of the settings that `GIT_CONFIG_COUNT` counts is missing.
-            if name.starts_with("GIT_CONFIG_KEY_") || name.starts_with("GIT_CONFIG_VALUE_") {
-                inherited.vars.push((key.clone(), "helve.withheld".into()));
-            }
+            inherited.vars.extend(stand_in_for(&name).map(|value| (key.clone(), value.into())));
             inherited.withheld.push(name.into_owned());
         }
         inherited

@@ -40,7 +40,14 @@ fn is_fresh(binary: &Path) -> Option<bool> {
 fn build(name: &str, profile_dir: &Path) {
     let profile = profile_dir.file_name().unwrap().to_str().unwrap();
     // The whole workspace, so that dependencies keep the features they were just built with.
-    let output = Command::new(env!("CARGO"))
+    let mut cargo = Command::new(env!("CARGO"));
+    // ring's build script runs again when these change.
+    for (name, _) in std::env::vars() {
+        if name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_") {
+            cargo.env_remove(name);
+        }
+    }
+    let output = cargo
         .args(["build", "--workspace", "--all-features", "--example", name])
         .args(["--profile", if profile == "debug" { "dev" } else { profile }])
         .arg("--target-dir")

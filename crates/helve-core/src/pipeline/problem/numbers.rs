@@ -23,6 +23,7 @@ impl Problems {
     }
 
     fn add_numbers(&mut self, place: &Place<'_>, is_valid: bool) {
+        self.work += place.shape.breadth();
         if self.is_full() {
             return;
         }

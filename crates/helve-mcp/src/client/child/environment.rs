@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 
-use helve_core::__private::is_credential;
+use helve_core::__private::{is_credential, stand_in_for};
 
 use crate::client::endpoint::{Inherit, Program};
 use crate::client::secrets::Secrets;
@@ -29,6 +29,8 @@ pub(super) fn inherited(program: &Program) -> Inherited {
         }
         if is_credential(&name, &value) {
             if program.inherit == Inherit::AllButCredentials {
+                let stand_in = stand_in_for(&name).map(|value| (variable.0.clone(), value.into()));
+                inherited.variables.extend(stand_in);
                 inherited.withheld.push(name.into_owned());
                 continue;
             }
