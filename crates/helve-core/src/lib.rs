@@ -24,62 +24,47 @@
 //! # }
 //! ```
 
-mod ask;
-mod audit;
-mod backlog;
-mod budget;
-mod call;
-mod caller;
-pub mod code;
-mod content;
-mod context;
-mod credential;
+mod definition;
 mod discovery;
-mod effect;
-mod error;
-mod event;
-mod exact;
 mod examples;
-mod extensions;
-mod into_outcome;
+mod govern;
 mod outcome;
-mod path;
 mod pipeline;
 mod platform;
-mod prompt;
-mod redact;
-mod run;
 pub mod schema;
-mod secret;
-mod state;
 pub mod text;
-mod tool;
 mod toolset;
 
-pub use ask::{Answer, Question, Verdict};
-pub use audit::AuditLog;
-pub use budget::{Budget, Cost, Usage};
-pub use call::Call;
-pub use caller::Caller;
-pub use content::Content;
-pub use context::Context;
-pub use effect::{Effect, ParseEffectError};
-pub use error::{Ran, ToolError, ToolResult};
-pub use event::{Event, Level};
+pub use definition::{
+    effect::{Effect, ParseEffectError},
+    layout::CliLayout,
+    state::State,
+};
 pub use examples::{TestReport, assert_examples};
-pub use into_outcome::{IntoOutcome, Json};
-pub use outcome::Outcome;
-pub use path::resolve_user_path;
-pub use pipeline::{Next, Record};
-pub use prompt::{Prompt, PromptContext, Section, SectionKind};
-pub use run::Run;
+pub use govern::{
+    audit::AuditLog,
+    budget::{Budget, Cost, Usage},
+    caller::Caller,
+    limits::Limits,
+    run::Run,
+    secret::Secret,
+};
+pub use outcome::{
+    Outcome, code,
+    content::Content,
+    error::{Ran, ToolError, ToolResult},
+    event::{Event, Level},
+    into_outcome::{IntoOutcome, Json},
+};
+pub use pipeline::{Answer, Next, Question, Record, Verdict};
 pub use schema::Schema;
-pub use secret::Secret;
-pub use state::State;
-pub use text::Keep;
-pub use tool::{CliLayout, Input, Tool, ToolBuilder};
+pub use text::{Keep, path::resolve_user_path};
 pub use toolset::{
-    BuildError, Changes, GlobError, Limits, Policy, Toolset, ToolsetBuilder, ToolsetHandle,
+    BuildError, Changes, GlobError, Policy, Toolset, ToolsetBuilder, ToolsetHandle,
+    call::Call,
+    context::Context,
+    prompt::{Prompt, PromptContext, Section, SectionKind},
+    tool::{Input, Tool, ToolBuilder},
 };
 
 pub use serde_json::{Value, json};
@@ -89,15 +74,16 @@ pub use {schemars, serde, serde_json};
 /// Support for the macros and for Helve's other crates. It may change in any release.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::backlog::{Unread, has_held_calls};
-    pub use crate::credential::{
+    pub use crate::definition::params::{Param, Params, Rules};
+    pub use crate::govern::backlog::{Unread, has_held_calls};
+    pub use crate::govern::credential::{
         credentials_in, holds_credential, is_credential, names_credential, stand_in_for,
     };
-    pub use crate::exact::{read_arguments, read_message, read_number, stands_for};
-    pub use crate::pipeline::{Access, Order, Turn, count_values, grace_period};
-    pub use crate::redact::Redactor;
+    pub use crate::govern::redact::Redactor;
+    pub use crate::pipeline::{count_values, grace_period};
     pub use crate::schema::marks::{MARK, Mark, marks};
     pub use crate::schema::walk::{bottom_up as each_schema, resolve as resolve_reference};
-    pub use crate::tool::{Param, Params, Rules};
+    pub use crate::text::exact::{read_arguments, read_message, read_number, stands_for};
+    pub use crate::toolset::order::{Access, Order, Turn};
     pub use {schemars, serde, serde_json};
 }

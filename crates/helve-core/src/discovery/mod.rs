@@ -1,14 +1,11 @@
 //! How a model reaches deferred tools: `tool_search` finds them and `tool_call` runs them.
 
 mod call_tool;
-mod index;
 mod search_tool;
-mod words;
 
 use std::sync::Arc;
 
 pub(crate) use call_tool::{unwrap, wrap};
-pub(crate) use index::Index;
 
 use crate::{
     Caller, Effect, Tool,

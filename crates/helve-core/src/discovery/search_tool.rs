@@ -4,8 +4,11 @@ use std::{cmp::Reverse, collections::BTreeMap, sync::Arc};
 
 use serde_json::Value;
 
-use super::{index::QUERY_CHARS, words};
-use crate::{Context, Effect, Tool, ToolError, ToolResult, code, schema, text, toolset::Entry};
+use crate::{
+    Context, Effect, Tool, ToolError, ToolResult, code, schema,
+    text::{self, index::QUERY_CHARS, words},
+    toolset::Entry,
+};
 
 const DEFAULT_RESULTS: u64 = 5;
 const MAX_RESULTS: u64 = 25;

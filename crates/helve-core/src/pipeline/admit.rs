@@ -7,13 +7,16 @@ use std::{
 use futures_util::FutureExt;
 use tokio::sync::SemaphorePermit;
 
-use super::{Slot, Turn, approval, clock, execute, finish, measure, observe, park};
+use super::{approval, finish, measure, observe, park, run};
 use crate::{
-    AuditLog, Context, Ran, Secret, ToolError, ToolResult, Usage,
-    backlog::{self, Expected},
-    budget::{Reservation, Shortfall},
-    code,
-    secret::{self, Secrets},
+    AuditLog, Context, Ran, Secret, ToolError, ToolResult, Usage, code,
+    govern::{
+        backlog::{self, Expected},
+        budget::{Reservation, Shortfall},
+        clock,
+        secret::{self, Secrets},
+    },
+    toolset::{capacity::Slot, order::Turn},
 };
 
 /// Nested calls take no slot, so this is what stops a tool that calls itself without end.
@@ -158,7 +161,7 @@ async fn unless_cancelled<T>(
         biased;
         () = context.cancelled() => Err(cancelled(context)),
         done = AssertUnwindSafe(step).catch_unwind() => {
-            done.unwrap_or_else(|_| Err(execute::crash(context))).map_err(|error| error.with_ran(Ran::No))
+            done.unwrap_or_else(|_| Err(run::crash(context))).map_err(|error| error.with_ran(Ran::No))
         }
     }
 }
@@ -187,7 +190,7 @@ async fn gather_secrets(context: &Context) -> ToolResult<()> {
                     .await
                     .map_err(|_| late())?
                     .map_err(|error| {
-                        execute::unavailable(
+                        run::unavailable(
                             tool,
                             &format!("the secret {name} could not be read"),
                             error,

@@ -3,7 +3,7 @@ use std::io;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{admit::Admission, execute, problem, validate};
+use super::{admit::Admission, problem, run, validate};
 use crate::{
     Content, Context, Cost, Keep, Outcome, Ran, ToolError, ToolResult, Usage, code,
     text::{self, Cap},
@@ -47,7 +47,7 @@ fn rough_size(context: &Context, outcome: &Outcome) -> usize {
 
 /// What a call used. One that ended before its handler started, with no result, used nothing.
 pub(super) fn usage(context: &Context, outcome: Option<&Outcome>) -> Usage {
-    if !execute::has_started(context) && outcome.is_none_or(Outcome::is_error) {
+    if !run::has_started(context) && outcome.is_none_or(Outcome::is_error) {
         return Usage::default();
     }
     let call = Usage { tool_calls: 1, ..Usage::default() };
@@ -77,7 +77,7 @@ fn check_cost(context: &Context, used: Usage) -> ToolResult<()> {
             );
             Err(ToolError::new(code::BUDGET_EXCEEDED, message).with_detail("unit", "bytes"))
         }
-        Some(Cost::ComputeMs(most)) if used.compute_ms > most => Err(execute::overrun(context)),
+        Some(Cost::ComputeMs(most)) if used.compute_ms > most => Err(run::overrun(context)),
         _ => Ok(()),
     }
 }

@@ -4,7 +4,10 @@
 use serde_json::Value;
 
 use super::repair::is_whole_float;
-use crate::{Limits, exact, text::count};
+use crate::{
+    Limits,
+    text::{count, exact},
+};
 
 /// A limit that arguments are over.
 #[derive(Clone, Copy)]

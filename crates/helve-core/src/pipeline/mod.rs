@@ -2,48 +2,45 @@
 
 mod admit;
 mod approval;
-mod clock;
-mod execute;
+mod ask;
 mod find;
 mod finish;
 mod measure;
 mod observe;
-mod order;
 mod overtime;
 mod park;
 mod problem;
 mod repair;
-mod slots;
-mod threads;
+mod run;
 mod validate;
 mod workers;
 
 use std::{panic::AssertUnwindSafe, sync::Arc, time::Instant};
 
 pub(crate) use approval::Approver;
-pub(crate) use clock::Clock;
-pub(crate) use execute::Middleware;
-pub use execute::Next;
+pub(crate) use ask::Asker;
+pub use ask::{Answer, Question, Verdict};
 pub use measure::count_values;
 pub(crate) use observe::Observer;
 pub use observe::Record;
-pub use order::{Access, Order, Turn};
 pub use overtime::grace_period;
 pub(crate) use park::{parked, suspension};
+pub(crate) use run::Middleware;
+pub use run::Next;
 use serde_json::Value;
-pub(crate) use slots::{Slot, Slots};
 use tracing::Instrument;
 pub(crate) use validate::read_reply;
 pub(crate) use workers::Pace;
 
 use crate::{
-    Call, Context, Effect, Outcome, ToolError, ToolResult, Toolset, Usage,
-    call::{Arguments, Origin},
-    code,
-    context::CURRENT,
-    discovery,
-    tool::Ready,
-    toolset::Entry,
+    Call, Context, Effect, Outcome, ToolError, ToolResult, Toolset, Usage, code, discovery,
+    toolset::{
+        Entry,
+        call::{Arguments, Origin},
+        context::CURRENT,
+        order::Turn,
+        tool::Ready,
+    },
 };
 
 pub(crate) async fn call(toolset: &Toolset, call: Call) -> Outcome {
@@ -83,7 +80,7 @@ pub(crate) async fn call(toolset: &Toolset, call: Call) -> Outcome {
     let outcome = if is_droppable {
         work.await
     } else {
-        tokio::spawn(work).await.unwrap_or_else(|_| execute::crash(&context).into())
+        tokio::spawn(work).await.unwrap_or_else(|_| run::crash(&context).into())
     };
     abandon.disarm();
     outcome
@@ -94,7 +91,7 @@ async fn proceed(context: Context, ready: Ready, turn: Option<Turn>, began: Inst
     let _tracked = context.0.origin.run.as_ref().map(|run| run.0.calls.token());
     let (outcome, usage) = match admit::admit(&context, turn.as_ref()).await {
         Ok(admission) => {
-            let outcome = execute::run(&context, ready, &admission).await;
+            let outcome = run::run(&context, ready, &admission).await;
             finish::settle(&context, outcome, admission)
         }
         Err(error) => (error.into(), Usage::default()),

@@ -12,7 +12,8 @@ use tracing::{Span, field};
 use super::finish;
 use crate::{
     AuditLog, Caller, Context, Outcome, Ran, Run, Tool, ToolError, ToolResult, Toolset, Usage,
-    call::Origin, code, text, toolset::Layer,
+    code, text,
+    toolset::{Layer, call::Origin},
 };
 
 pub(crate) type Observer = Arc<dyn Fn(&Record<'_>) + Send + Sync>;
@@ -76,7 +77,7 @@ impl Record<'_> {
 
     /// The session's id.
     pub fn session_id(&self) -> Option<&str> {
-        crate::context::session_id(self.origin)
+        crate::toolset::context::session_id(self.origin)
     }
 
     /// Writes to every log, and gives the first failure.

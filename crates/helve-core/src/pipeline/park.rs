@@ -2,8 +2,7 @@
 
 use std::sync::{Weak, atomic::Ordering};
 
-use super::clock;
-use crate::{Context, Ran, ToolError, ToolResult, code};
+use crate::{Context, Ran, ToolError, ToolResult, code, govern::clock};
 
 pub(crate) async fn parked<T>(
     context: &Context,

@@ -4,8 +4,9 @@ use serde_json::{Map, Value};
 
 use super::measure::{self, Excess};
 use crate::{
-    Limits, exact,
+    Limits,
     schema::{Shape, Types},
+    text::exact,
 };
 
 #[derive(Clone, Copy)]

@@ -6,13 +6,11 @@ use super::{
     repair::{Repair, Spent},
 };
 use crate::{
-    Context, Input, Limits, Outcome, Ran, Secret, Tool, ToolError, ToolResult, Toolset,
-    call::Origin,
-    code, exact,
+    Context, Input, Limits, Outcome, Ran, Secret, Tool, ToolError, ToolResult, Toolset, code,
+    govern::secret::{self, Secrets},
     schema::Contract,
-    secret::{self, Secrets},
-    tool::Ready,
-    toolset::Entry,
+    text::exact,
+    toolset::{Entry, call::Origin, tool::Ready},
 };
 
 /// Reads arguments that came as text.
@@ -102,7 +100,7 @@ pub(crate) fn read_reply<T: Input>(
     let problems = match conform(form, &mut reply, true, limits) {
         Err(cause) => return Err(broken_schema(context.tool(), "form's", cause)),
         Ok(Some(problems)) => problems,
-        Ok(None) => match crate::tool::decode(&reply, "") {
+        Ok(None) => match crate::toolset::tool::decode(&reply, "") {
             Ok(reply) => return Ok(reply),
             Err(misfit) => Problems::one(misfit.into()),
         },

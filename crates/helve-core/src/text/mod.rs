@@ -1,8 +1,12 @@
 //! Text on its way to a model or a terminal: capping, sanitising and suggesting.
 
 mod cap;
+pub(crate) mod exact;
+pub(crate) mod index;
+pub(crate) mod path;
 mod sanitize;
 mod suggest;
+pub(crate) mod words;
 
 pub use cap::{Cap, Capped, Keep, cap};
 pub(crate) use sanitize::escape_hidden;

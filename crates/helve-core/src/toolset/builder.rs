@@ -1,9 +1,9 @@
 use std::{collections::HashSet, fmt, sync::Arc};
 
-use super::{Entry, Layer, Limits, Settings, Snapshot, Table, Toolset};
+use super::{Entry, Layer, Settings, Snapshot, Table, Toolset};
 use crate::{
-    AuditLog, Caller, Context, IntoOutcome, Next, PromptContext, Record, Tool, ToolError,
-    ToolResult, Verdict, pipeline::Slots, state::StateCell, text,
+    AuditLog, Caller, Context, IntoOutcome, Limits, Next, PromptContext, Record, Tool, ToolError,
+    ToolResult, Verdict, definition::state::StateCell, text, toolset::capacity::Slots,
 };
 
 /// A toolset under way.

@@ -1,8 +1,13 @@
 mod builder;
-mod entry;
+pub(crate) mod call;
+pub(crate) mod capacity;
+pub(crate) mod context;
 mod handle;
-mod limits;
+mod layer;
+pub(crate) mod order;
 mod policy;
+pub(crate) mod prompt;
+pub(crate) mod tool;
 
 use std::{
     any::Any,
@@ -12,15 +17,19 @@ use std::{
 };
 
 pub use builder::{BuildError, ToolsetBuilder};
-pub(crate) use entry::{Entry, Layer};
 pub use handle::{Changes, ToolsetHandle};
-pub use limits::Limits;
+pub(crate) use layer::{Entry, Layer};
 pub use policy::{GlobError, Policy};
 use serde_json::Value;
 
-use crate::discovery::{Discovery, Index};
-use crate::pipeline::{self, Access, Order, Slots, Turn};
-use crate::{Call, Caller, Outcome, Tool, ToolResult, call::Origin};
+use self::{
+    capacity::Slots,
+    order::{Access, Order, Turn},
+};
+use crate::{
+    Call, Caller, Limits, Outcome, Tool, ToolResult, discovery::Discovery, pipeline,
+    text::index::Index, toolset::call::Origin,
+};
 
 /// Tools, with the state and rules that their calls run under: an immutable snapshot that is cheap
 /// to clone.
@@ -43,7 +52,7 @@ pub(crate) struct Settings {
     instructions: Vec<String>,
     /// The secrets of tools that were filtered out. A merge adds these up.
     hidden_secrets: BTreeSet<String>,
-    pub(crate) contributors: Vec<crate::prompt::Contributor>,
+    pub(crate) contributors: Vec<crate::toolset::prompt::Contributor>,
     /// What a source has for one host and no tool to attach to. A merge adds these up.
     extensions: Vec<Arc<dyn Any + Send + Sync>>,
     pub(crate) limits: Limits,

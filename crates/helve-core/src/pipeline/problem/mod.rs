@@ -14,7 +14,7 @@ use crate::{
         validator::{Assertion, Evaluation, Fault, FaultKind, Union, Validator},
     },
     text,
-    tool::Misfit,
+    toolset::tool::Misfit,
 };
 
 const MISSING: &str = "is required but missing.";

@@ -4,9 +4,8 @@ use serde_json::Value;
 
 use super::{Place, Problems};
 use crate::{
-    exact,
     schema::{Shape, Types},
-    text,
+    text::{self, exact},
 };
 
 impl Problems {

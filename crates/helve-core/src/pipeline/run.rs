@@ -7,8 +7,12 @@ use std::{
 
 use futures_util::{FutureExt, future::BoxFuture};
 
-use super::{Slot, admit::Admission, clock, overtime, threads, workers};
-use crate::{Context, Effect, Outcome, Ran, ToolError, code, context::CURRENT, tool::Ready};
+use super::{admit::Admission, overtime, workers};
+use crate::{
+    Context, Effect, Outcome, Ran, ToolError, code,
+    govern::{clock, threads},
+    toolset::{capacity::Slot, context::CURRENT, tool::Ready},
+};
 
 pub(crate) type Middleware =
     Arc<dyn Fn(Context, Next) -> BoxFuture<'static, Outcome> + Send + Sync>;

@@ -104,7 +104,7 @@ impl ToolError {
     /// service refuses a credential.
     #[must_use]
     pub fn with_secret_guidance(mut self, name: &str) -> Self {
-        self.0.message = format!("{}\n{}", self.0.message, crate::secret::guidance(name));
+        self.0.message = format!("{}\n{}", self.0.message, crate::govern::secret::guidance(name));
         self
     }
 

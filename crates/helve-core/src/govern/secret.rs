@@ -4,7 +4,7 @@ use futures_util::future::BoxFuture;
 
 use crate::{
     Caller, ToolResult,
-    redact::{MASK, Redactor},
+    govern::redact::{MASK, Redactor},
     text,
 };
 

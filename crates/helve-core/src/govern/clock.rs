@@ -11,15 +11,15 @@ use crate::Cost;
 const FOREVER: Duration = Duration::from_secs(30 * 365 * 24 * 3600);
 
 /// A timeout as a span to wait for, where zero means none.
-pub(super) fn span(timeout: Duration) -> Duration {
+pub(crate) fn span(timeout: Duration) -> Duration {
     if timeout.is_zero() { FOREVER } else { timeout.min(FOREVER) }
 }
 
 /// A call's running time. It stands still until the call starts, and while the user is asked.
 pub(crate) struct Clock {
-    pub(super) allowed: Duration,
+    pub(crate) allowed: Duration,
     /// Whether the declared cost, and not the deadline, is what ends the time.
-    pub(super) is_cost: bool,
+    pub(crate) is_cost: bool,
     state: Mutex<Reading>,
     resumed: Notify,
 }
@@ -52,7 +52,7 @@ impl Clock {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub(super) fn elapsed(&self) -> Duration {
+    pub(crate) fn elapsed(&self) -> Duration {
         self.read().elapsed()
     }
 
@@ -60,14 +60,14 @@ impl Clock {
         (Instant::now() + self.allowed.saturating_sub(self.elapsed())).into_std()
     }
 
-    pub(super) fn stop(&self) {
+    pub(crate) fn stop(&self) {
         let mut reading = self.read();
         reading.before = reading.elapsed();
         reading.stops += 1;
     }
 
     /// Undoes one [`stop`](Self::stop), or starts the clock.
-    pub(super) fn go(&self) {
+    pub(crate) fn go(&self) {
         let mut reading = self.read();
         reading.stops = reading.stops.saturating_sub(1);
         if reading.stops == 0 {
@@ -76,7 +76,7 @@ impl Clock {
         }
     }
 
-    pub(super) async fn expired(&self) {
+    pub(crate) async fn expired(&self) {
         loop {
             let resumed = self.resumed.notified();
             let (left, is_stopped) = {
@@ -93,7 +93,7 @@ impl Clock {
 }
 
 /// `90 s`, `250 ms`.
-pub(super) fn spell(duration: Duration) -> String {
+pub(crate) fn spell(duration: Duration) -> String {
     match duration.subsec_nanos() {
         0 => format!("{} s", duration.as_secs()),
         _ => format!("{} ms", duration.as_millis()),

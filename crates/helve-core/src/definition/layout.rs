@@ -10,10 +10,10 @@ type Formatter = Arc<dyn Fn(&Outcome) -> String + Send + Sync>;
 /// How a tool appears on a command line, where its schema does not say.
 #[derive(Clone, Default)]
 pub struct CliLayout {
-    pub(super) skip: bool,
-    pub(super) positionals: Vec<String>,
-    pub(super) parsers: Vec<(String, Parser)>,
-    pub(super) formatter: Option<Formatter>,
+    pub(crate) skip: bool,
+    pub(crate) positionals: Vec<String>,
+    pub(crate) parsers: Vec<(String, Parser)>,
+    pub(crate) formatter: Option<Formatter>,
 }
 
 impl CliLayout {
@@ -37,7 +37,7 @@ impl CliLayout {
         self.formatter.as_ref().map(|formatter| formatter(outcome))
     }
 
-    pub(super) fn keys(&self) -> impl Iterator<Item = &String> {
+    pub(crate) fn keys(&self) -> impl Iterator<Item = &String> {
         self.positionals.iter().chain(self.parsers.iter().map(|(key, _)| key))
     }
 }

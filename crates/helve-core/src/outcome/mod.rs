@@ -1,7 +1,15 @@
+//! What a call gives back: its outcome, and the events and questions on the way to it.
+
+pub mod code;
+pub(crate) mod content;
+pub(crate) mod error;
+pub(crate) mod event;
+pub(crate) mod into_outcome;
+
 use serde::{Deserialize, Serialize, ser::SerializeMap};
 use serde_json::Value;
 
-use crate::{Content, ToolError, ToolResult, code};
+use crate::{Content, ToolError, ToolResult};
 
 /// How a call ended. It serialises to the JSON that every host shares:
 ///

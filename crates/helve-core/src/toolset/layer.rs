@@ -2,9 +2,9 @@ use std::{any::TypeId, sync::Arc};
 
 use crate::{
     AuditLog, Caller, Tool,
+    definition::state::StateCell,
+    govern::secret::Provider,
     pipeline::{Approver, Middleware, Observer},
-    secret::Provider,
-    state::StateCell,
 };
 
 pub(crate) type Gate = Arc<dyn Fn(&Tool, Option<&Caller>) -> bool + Send + Sync>;

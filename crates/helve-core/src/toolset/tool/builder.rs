@@ -2,10 +2,11 @@ use std::{fmt, sync::Arc, time::Duration};
 
 use serde_json::{Map, Value};
 
-use super::{CliLayout, Handler, Input, Misfit, Params, Parts, Ready, Spec, Tool, handler::decode};
+use super::{Handler, Input, Misfit, Parts, Ready, Spec, Tool, handler::decode};
 use crate::{
-    Context, Cost, Effect, IntoOutcome, Keep, Outcome, Schema, extensions::Extensions,
-    schema::Contract, state::Need,
+    CliLayout, Context, Cost, Effect, IntoOutcome, Keep, Outcome, Schema,
+    definition::{extensions::Extensions, params::Params, state::Need},
+    schema::Contract,
 };
 
 /// A definition under way. [`handler`](Self::handler) or [`blocking`](Self::blocking) ends it.

@@ -58,7 +58,7 @@ impl Limits {
         if is_chosen { self.timeout } else { of_host }
     }
 
-    pub(super) fn choose_timeout(&mut self, timeout: Duration) {
+    pub(crate) fn choose_timeout(&mut self, timeout: Duration) {
         (self.timeout, self.is_timeout_chosen) = (timeout, true);
     }
 

@@ -13,8 +13,7 @@ use std::{
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use super::threads;
-use crate::{Caller, Context};
+use crate::{Caller, Context, govern::threads};
 
 /// What a tool does with its paths.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -135,7 +134,7 @@ pub struct Turn {
 
 impl Turn {
     /// The turn of a call that has been checked, if its tool has an order.
-    pub(super) fn of(context: &Context, taken: Option<Self>) -> Option<Self> {
+    pub(crate) fn of(context: &Context, taken: Option<Self>) -> Option<Self> {
         let access = order(context)?.access;
         let turn = taken.unwrap_or_else(|| context.toolset().0.slots.queue.join(access));
         turn.call.context.get_or_init(|| context.clone());
@@ -143,7 +142,7 @@ impl Turn {
         Some(turn)
     }
 
-    pub(super) fn is_first(&self) -> bool {
+    pub(crate) fn is_first(&self) -> bool {
         self.before(self.number).is_none()
     }
 
@@ -181,7 +180,7 @@ impl Turn {
 
     /// Waits for the calls that this one must follow. Meanwhile it holds what `room` gives, and
     /// fails if that is nothing.
-    pub(super) async fn wait<T>(
+    pub(crate) async fn wait<T>(
         &self,
         context: &Context,
         room: impl Fn() -> Option<T>,

@@ -12,13 +12,10 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     Call, Caller, Event, Keep, Level, Outcome, Run, Secret, State, Tool, ToolError, ToolResult,
-    Toolset,
-    call::Origin,
-    code,
-    pipeline::{Clock, Slot},
-    secret::Secrets,
+    Toolset, code,
+    govern::{clock::Clock, secret::Secrets},
     text,
-    toolset::Entry,
+    toolset::{Entry, call::Origin, capacity::Slot},
 };
 
 /// The longest progress or log message.

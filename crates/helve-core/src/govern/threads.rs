@@ -32,7 +32,7 @@ struct State {
 }
 
 /// The result of `job`, or `None` if it panics or the runtime shuts down first.
-pub(super) async fn run<T: Send + 'static>(job: impl FnOnce() -> T + Send + 'static) -> Option<T> {
+pub(crate) async fn run<T: Send + 'static>(job: impl FnOnce() -> T + Send + 'static) -> Option<T> {
     let (send, result) = oneshot::channel();
     let runtime = Handle::current().id();
     let queue = QUEUE.with_borrow_mut(|queue| {

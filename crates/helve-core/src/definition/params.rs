@@ -7,11 +7,11 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use super::{Input, Misfit, handler::decode};
 use crate::{
-    Schema,
+    Input, Schema,
     schema::{Generator, is_nullable, length_keywords},
     text,
+    toolset::tool::{Misfit, decode},
 };
 
 /// What `#[arg(…)]` and a doc comment say about one parameter.
@@ -196,7 +196,7 @@ impl Params {
         self.properties.insert(key, schema);
     }
 
-    pub(super) fn finish(mut self) -> (Schema, Vec<String>) {
+    pub(crate) fn finish(mut self) -> (Schema, Vec<String>) {
         let mut json = json!({"type": "object", "properties": self.properties});
         if !self.required.is_empty() {
             json["required"] = self.required.into();

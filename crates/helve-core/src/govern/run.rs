@@ -7,7 +7,7 @@ use std::{
 use futures_util::{FutureExt, future::BoxFuture};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use crate::{Budget, Usage, budget::Ledger};
+use crate::{Budget, Usage, govern::budget::Ledger};
 
 /// One agent's calls: one budget, one cancellation, and one place to clean up. Clones share them.
 #[derive(Clone)]

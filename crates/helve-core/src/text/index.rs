@@ -11,7 +11,7 @@ use super::words;
 use crate::Tool;
 
 /// How much of a query is read. With the two bounds below, it bounds the work of one search.
-pub(super) const QUERY_CHARS: usize = 1_000;
+pub(crate) const QUERY_CHARS: usize = 1_000;
 const QUERY_WORDS: usize = 32;
 /// How many longer words one word of a query may be the start of.
 const COMPLETIONS: usize = 16;

@@ -22,7 +22,7 @@ const VERBS: [&str; 6] = [
 ];
 
 /// The words of `text` in lower case, with snake, kebab and camel case taken apart.
-pub(super) fn split(text: &str) -> impl Iterator<Item = String> {
+pub(crate) fn split(text: &str) -> impl Iterator<Item = String> {
     let mut chars = text.chars().peekable();
     std::iter::from_fn(move || {
         let mut last = chars.find(|c| c.is_alphanumeric())?;
@@ -56,21 +56,21 @@ fn is_unspaced(c: char) -> bool {
     matches!(c, '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}')
 }
 
-pub(super) fn stem(word: &str) -> String {
+pub(crate) fn stem(word: &str) -> String {
     Stemmer::create(Algorithm::English).stem(word).into_owned()
 }
 
-pub(super) fn is_filler(word: &str) -> bool {
+pub(crate) fn is_filler(word: &str) -> bool {
     FILLERS.split(' ').any(|filler| filler == word)
 }
 
 /// The verbs that may stand for `word`.
-pub(super) fn synonyms(word: &str) -> impl Iterator<Item = &'static str> {
+pub(crate) fn synonyms(word: &str) -> impl Iterator<Item = &'static str> {
     let groups = VERBS.iter().map(|group| group.split(' '));
     groups.filter(move |group| group.clone().any(|verb| verb == word)).flatten()
 }
 
 /// Whether a word of a tool's name says what the tool is about.
-pub(super) fn is_topic(word: &str) -> bool {
+pub(crate) fn is_topic(word: &str) -> bool {
     word.starts_with(char::is_alphabetic) && !is_filler(word) && synonyms(word).next().is_none()
 }

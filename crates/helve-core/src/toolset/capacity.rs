@@ -43,22 +43,22 @@ impl Slots {
         self.sizes == Self::sizes(limits)
     }
 
-    pub(super) fn try_take(&self) -> Option<Slot> {
+    pub(crate) fn try_take(&self) -> Option<Slot> {
         self.running.clone().try_acquire_owned().ok().map(Slot::new)
     }
 
     /// Waits in line for a slot. `None` if the line is full.
-    pub(super) async fn wait(&self) -> Option<Slot> {
+    pub(crate) async fn wait(&self) -> Option<Slot> {
         let _place = self.try_wait()?;
         self.running.clone().acquire_owned().await.ok().map(Slot::new)
     }
 
-    pub(super) fn try_wait(&self) -> Option<SemaphorePermit<'_>> {
+    pub(crate) fn try_wait(&self) -> Option<SemaphorePermit<'_>> {
         self.waiting.try_acquire().ok()
     }
 
     /// Room for arguments of `values`, if they need any. The error is the limit on all together.
-    pub(super) fn try_hold(&self, values: usize) -> Result<Option<SemaphorePermit<'_>>, usize> {
+    pub(crate) fn try_hold(&self, values: usize) -> Result<Option<SemaphorePermit<'_>>, usize> {
         let [.., limit] = self.sizes;
         match u32::try_from(values.saturating_sub(FREE_VALUES)).unwrap_or(u32::MAX) {
             0 => Ok(None),
@@ -66,7 +66,7 @@ impl Slots {
         }
     }
 
-    pub(super) fn try_park(&self) -> Option<SemaphorePermit<'_>> {
+    pub(crate) fn try_park(&self) -> Option<SemaphorePermit<'_>> {
         self.parked.try_acquire().ok()
     }
 }
@@ -83,11 +83,11 @@ impl Slot {
     }
 
     /// Lets another call run while this one waits for the user.
-    pub(super) fn release(&self) {
+    pub(crate) fn release(&self) {
         self.permit.lock().unwrap_or_else(PoisonError::into_inner).take();
     }
 
-    pub(super) async fn retake(&self) {
+    pub(crate) async fn retake(&self) {
         if self.permit.lock().unwrap_or_else(PoisonError::into_inner).is_none() {
             let permit = self.running.clone().acquire_owned().await.ok();
             *self.permit.lock().unwrap_or_else(PoisonError::into_inner) = permit;

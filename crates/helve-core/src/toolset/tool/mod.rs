@@ -1,21 +1,20 @@
 mod builder;
 mod definition;
 mod handler;
-mod layout;
-mod params;
 
 use std::{fmt, sync::Arc, time::Duration};
 
 pub use builder::ToolBuilder;
 pub use handler::Input;
 pub(crate) use handler::{Handler, Misfit, Ready, decode};
-pub use layout::CliLayout;
-pub use params::{Param, Params, Rules};
 use serde_json::{Map, Value};
 
 use crate::{
-    Cost, Effect, Keep, backlog::Forecast, extensions::Extensions, pipeline::Pace,
-    schema::Contract, state::Need,
+    CliLayout, Cost, Effect, Keep,
+    definition::{extensions::Extensions, state::Need},
+    govern::backlog::Forecast,
+    pipeline::Pace,
+    schema::Contract,
 };
 
 /// A definition with its handler. Clones are cheap.

@@ -8,8 +8,8 @@ use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    Answer, Caller, Context, Event, Question, Run, ToolResult, ask::Asker, extensions::Extensions,
-    pipeline::Turn,
+    Answer, Caller, Context, Event, Question, Run, ToolResult, definition::extensions::Extensions,
+    pipeline::Asker, toolset::order::Turn,
 };
 
 pub(crate) type Listener = Arc<dyn Fn(Event) + Send + Sync>;
@@ -167,7 +167,7 @@ impl Call {
 
 impl Origin {
     pub(crate) fn id(&self) -> &str {
-        self.id.get_or_init(|| crate::run::new_id("call"))
+        self.id.get_or_init(|| crate::govern::run::new_id("call"))
     }
 
     pub(crate) fn nest_in(&mut self, parent: Context) {

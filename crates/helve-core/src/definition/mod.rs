@@ -1,0 +1,7 @@
+//! A tool as data: what its author states, apart from the handler.
+
+pub(crate) mod effect;
+pub(crate) mod extensions;
+pub(crate) mod layout;
+pub(crate) mod params;
+pub(crate) mod state;
