@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::{Client, ClientError, Endpoint, handshake};
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Settings {
+pub(crate) struct Settings {
     pub(super) timeout: Duration,
     pub(super) max_timeout: Duration,
     pub(super) connect_timeout: Option<Duration>,

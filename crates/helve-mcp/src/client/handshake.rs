@@ -12,8 +12,8 @@ use serde_json::{Value, json};
 use tokio::time::timeout;
 
 use super::builder::Settings;
-use super::deadline::seconds;
-use super::link::{Link, Owner};
+use super::link::{CloseGuard, Link};
+use super::methods::deadline::seconds;
 use super::session::Session;
 use super::transport::{Slot, Transport};
 use super::{ClientError, Endpoint, ErrorKind};
@@ -24,12 +24,12 @@ const LEGACY: ProtocolVersion = ProtocolVersion::V_2025_11_25;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// How the server introduced itself.
-pub(super) struct Greeting {
+pub(super) struct ServerInfo {
     pub(super) version: String,
     pub(super) result: Value,
 }
 
-impl Greeting {
+impl ServerInfo {
     pub(super) fn server(&self) -> &Value {
         let modern = self.result["_meta"].get("io.modelcontextprotocol/serverInfo");
         modern.unwrap_or(&self.result["serverInfo"])
@@ -43,7 +43,7 @@ impl Greeting {
 pub(super) async fn connect(
     endpoint: &Endpoint,
     settings: &Settings,
-) -> Result<((Session, Owner), Greeting), ClientError> {
+) -> Result<((Session, CloseGuard), ServerInfo), ClientError> {
     let limit = settings.connect_timeout.unwrap_or(settings.timeout.min(CONNECT_TIMEOUT));
     let mut owner = Link::open(endpoint, settings.message_bytes)?;
     let patience = settings.probe_timeout.min(limit / 2);
@@ -63,11 +63,11 @@ pub(super) async fn connect(
 }
 
 async fn negotiate(
-    owner: &mut Owner,
+    owner: &mut CloseGuard,
     endpoint: &Endpoint,
     settings: &Settings,
     patience: Duration,
-) -> Result<(Session, Greeting), ClientError> {
+) -> Result<(Session, ServerInfo), ClientError> {
     let discover = || ClientLifecycleMode::Discover { preferred_versions: vec![MODERN] };
     // Over HTTP every request gets some answer, so silence says nothing about the era.
     let patience = if owner.0.http().is_some() { Duration::MAX } else { patience };
@@ -100,7 +100,7 @@ fn may_be_legacy(error: &ClientError) -> bool {
 async fn attempt(
     link: &Link,
     mode: ClientLifecycleMode,
-) -> Result<(Session, Greeting), ClientError> {
+) -> Result<(Session, ServerInfo), ClientError> {
     let mut config = ClientConfig::default().with_protocol_version(LEGACY);
     config.client_info = Implementation::new("helve", env!("CARGO_PKG_VERSION"));
     // A legacy server hears this once for all calls. A modern one hears each call's own.
@@ -130,5 +130,5 @@ async fn attempt(
     };
     let version = service.peer_info().map_or(LEGACY, |info| info.protocol_version.clone());
     let session = Session::new(service, link.clone(), !version.has_initialize());
-    Ok((session, Greeting { version: version.as_str().to_owned(), result }))
+    Ok((session, ServerInfo { version: version.as_str().to_owned(), result }))
 }

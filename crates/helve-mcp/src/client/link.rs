@@ -6,10 +6,10 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
-use super::child::Child;
 use super::endpoint::Target;
-use super::http::Http;
 use super::router::Router;
+use super::transport::http::Http;
+use super::transport::stdio::Child;
 use super::{ClientError, Endpoint};
 
 /// `Mcp-Param-*` names and values.
@@ -22,11 +22,14 @@ pub(super) enum Link {
 }
 
 /// Ends the link when dropped. Background tasks hold the link, but never this.
-pub(super) struct Owner(pub(super) Link);
+pub(super) struct CloseGuard(pub(super) Link);
 
 impl Link {
-    pub(super) fn open(endpoint: &Endpoint, message_bytes: usize) -> Result<Owner, ClientError> {
-        Ok(Owner(match &endpoint.target {
+    pub(super) fn open(
+        endpoint: &Endpoint,
+        message_bytes: usize,
+    ) -> Result<CloseGuard, ClientError> {
+        Ok(CloseGuard(match &endpoint.target {
             Target::Stdio(program) => Self::Stdio(Arc::new(Child::start(program, message_bytes)?)),
             Target::Http(address) => Self::Http(Arc::new(Http::new(address, message_bytes)?)),
         }))
@@ -131,7 +134,7 @@ impl Link {
     }
 }
 
-impl Drop for Owner {
+impl Drop for CloseGuard {
     fn drop(&mut self) {
         self.0.begin_closing();
     }

@@ -11,8 +11,8 @@ use helve_core::{CancellationToken, Ran};
 use serde_json::{Value, json};
 use tokio::sync::{oneshot, watch};
 
+use super::call_events::{Asked, CallEvents};
 use super::error::METHOD_NOT_FOUND;
-use super::mailbox::{Asked, Mailbox};
 use super::secrets::{Redaction, Secrets};
 use super::tail::Tail;
 use super::{ClientError, ErrorKind};
@@ -42,7 +42,7 @@ struct State {
 
 struct Waiting {
     reply: oneshot::Sender<Reply>,
-    mailbox: Option<Arc<Mailbox>>,
+    mailbox: Option<Arc<CallEvents>>,
 }
 
 impl Router {
@@ -68,7 +68,7 @@ impl Router {
 
     pub(super) fn expect(
         &self,
-        mailbox: Option<Arc<Mailbox>>,
+        mailbox: Option<Arc<CallEvents>>,
     ) -> Result<(u64, oneshot::Receiver<Reply>), ClientError> {
         let id = self.next_id();
         let mut state = self.state();
@@ -235,7 +235,7 @@ impl Router {
 
     /// The call that a message belongs to. Without streams, that is known only if one call is under
     /// way, or one of the tool that `logger` names. A guess could show one caller another's data.
-    fn mailbox(&self, origin: Option<u64>, logger: Option<&str>) -> Option<Arc<Mailbox>> {
+    fn mailbox(&self, origin: Option<u64>, logger: Option<&str>) -> Option<Arc<CallEvents>> {
         let state = self.state();
         let calls = || state.waiting.values().filter_map(|waiting| waiting.mailbox.as_ref());
         match origin {

@@ -10,9 +10,9 @@ use rmcp::transport::DynamicTransportError;
 use rmcp::{RoleClient, ServiceError};
 use serde_json::{Map, Value, json};
 
-use super::deadline::seconds;
+use super::call_events::CallEvents;
 use super::link::{Link, Mirrored};
-use super::mailbox::Mailbox;
+use super::methods::deadline::seconds;
 use super::router::Reply;
 use super::transport::{Slot, Ticket};
 use super::{ClientError, ErrorKind};
@@ -30,7 +30,7 @@ pub(super) struct Session {
 /// What a request has when it is part of a call.
 #[derive(Clone, Default)]
 pub(super) struct Extras {
-    pub(super) mailbox: Option<Arc<Mailbox>>,
+    pub(super) mailbox: Option<Arc<CallEvents>>,
     pub(super) mirrored: Mirrored,
     pub(super) can_ask: bool,
 }

@@ -9,8 +9,8 @@ use futures_util::future::{BoxFuture, MaybeDone, maybe_done};
 use futures_util::{FutureExt, Stream, StreamExt};
 use helve_core::{Event, Outcome};
 
-use super::ClientError;
-use super::mailbox::Mailbox;
+use crate::client::ClientError;
+use crate::client::call_events::CallEvents;
 
 /// What a [`CallStream`] yields.
 #[derive(Clone, Debug, PartialEq)]
@@ -28,13 +28,13 @@ pub enum Update {
 /// It holds 1,024 unread events. Beyond that the oldest give way, and a warning says how many.
 #[must_use = "the call is not made until the stream is read"]
 pub struct CallStream {
-    mailbox: Arc<Mailbox>,
+    mailbox: Arc<CallEvents>,
     call: MaybeDone<BoxFuture<'static, Result<Outcome, ClientError>>>,
 }
 
 impl CallStream {
-    pub(super) fn new(
-        mailbox: Arc<Mailbox>,
+    pub(crate) fn new(
+        mailbox: Arc<CallEvents>,
         call: BoxFuture<'static, Result<Outcome, ClientError>>,
     ) -> Self {
         Self { mailbox, call: maybe_done(call) }

@@ -7,10 +7,10 @@ const FIELD_BYTES: usize = 16;
 
 /// An event went over the limit.
 #[derive(Debug)]
-pub(super) struct TooLarge;
+pub(crate) struct TooLarge;
 
 #[derive(Default)]
-pub(super) struct Events {
+pub(crate) struct Events {
     limit: usize,
     line: Vec<u8>,
     after_cr: bool,
@@ -18,22 +18,22 @@ pub(super) struct Events {
     is_foreign: bool,
     id: Option<Vec<u8>>,
     /// The id of the last whole event, from which the stream can be resumed.
-    pub(super) last_id: Option<Vec<u8>>,
-    pub(super) retry: Option<Duration>,
+    pub(crate) last_id: Option<Vec<u8>>,
+    pub(crate) retry: Option<Duration>,
 }
 
 impl Events {
-    pub(super) fn new(limit: usize) -> Self {
+    pub(crate) fn new(limit: usize) -> Self {
         Self { limit, ..Self::default() }
     }
 
     /// Drops what a broken stream left unfinished.
-    pub(super) fn restart(&mut self) {
+    pub(crate) fn restart(&mut self) {
         *self = Self { last_id: self.last_id.take(), retry: self.retry, ..Self::new(self.limit) };
     }
 
     /// Reads from `bytes` up to the end of the next message, and gives its data.
-    pub(super) fn next(&mut self, bytes: &mut &[u8]) -> Result<Option<Vec<u8>>, TooLarge> {
+    pub(crate) fn next(&mut self, bytes: &mut &[u8]) -> Result<Option<Vec<u8>>, TooLarge> {
         while !bytes.is_empty() {
             if std::mem::take(&mut self.after_cr) && bytes[0] == b'\n' {
                 *bytes = &bytes[1..];

@@ -8,8 +8,8 @@ use helve_core::Outcome;
 use serde_json::Value;
 
 use super::builder::Settings;
-use super::handshake::Greeting;
-use super::link::Owner;
+use super::handshake::ServerInfo;
+use super::link::CloseGuard;
 use super::session::Session;
 use super::{ClientBuilder, ClientError, Definition, Endpoint, Request, ToolRef};
 
@@ -22,12 +22,12 @@ pub struct Client(pub(super) Arc<Shared>);
 
 pub(super) struct Shared {
     pub(super) session: Arc<Session>,
-    pub(super) greeting: Greeting,
+    pub(super) greeting: ServerInfo,
     pub(super) settings: Settings,
     pub(super) subscribed: Once,
     /// What listings have shown, so that a call by name needs none of its own.
     known: Mutex<HashMap<String, Definition>>,
-    _owner: Owner,
+    _owner: CloseGuard,
 }
 
 impl Client {
@@ -45,8 +45,8 @@ impl Client {
     }
 
     pub(super) fn new(
-        (session, owner): (Session, Owner),
-        greeting: Greeting,
+        (session, owner): (Session, CloseGuard),
+        greeting: ServerInfo,
         settings: Settings,
     ) -> Self {
         let (session, subscribed, known) = (Arc::new(session), Once::new(), Mutex::default());

@@ -9,8 +9,8 @@ use reqwest::{Response, StatusCode};
 use serde_json::Value;
 
 use super::{EVENT_STREAM, Http};
-use crate::client::sse::Events;
 use crate::client::tail::excerpt;
+use crate::client::transport::sse::Events;
 use crate::client::{ClientError, ErrorKind, size};
 
 /// How much of an error's body is read.

@@ -19,13 +19,14 @@ use tokio::runtime::Handle;
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 
-use super::changes::Backoff;
-use super::endpoint::Address;
-use super::link::Mirrored;
-use super::oauth::Credentials;
-use super::router::Router;
-use super::sse::Events;
-use super::{ClientError, ErrorKind, mirror};
+use crate::client::endpoint::Address;
+use crate::client::link::Mirrored;
+use crate::client::methods::changes::Backoff;
+use crate::client::methods::param_headers;
+use crate::client::oauth::Credentials;
+use crate::client::router::Router;
+use crate::client::transport::sse::Events;
+use crate::client::{ClientError, ErrorKind};
 
 const SESSION: &str = "mcp-session-id";
 const VERSION: &str = "mcp-protocol-version";
@@ -38,11 +39,11 @@ const FAREWELL: Duration = Duration::from_secs(1);
 /// How long a call waits for the stream of questions. Some servers send no head until an event.
 const LISTEN_WAIT: Duration = Duration::from_millis(500);
 
-pub(super) struct Http {
-    pub(super) router: Arc<Router>,
+pub(crate) struct Http {
+    pub(crate) router: Arc<Router>,
     /// Fires when closing is done.
-    pub(super) gone: CancellationToken,
-    pub(super) credentials: Option<Credentials>,
+    pub(crate) gone: CancellationToken,
+    pub(crate) credentials: Option<Credentials>,
     client: reqwest::Client,
     url: Url,
     /// The address as errors show it.
@@ -61,7 +62,7 @@ pub(super) struct Http {
 }
 
 impl Http {
-    pub(super) fn new(address: &Address, message_bytes: usize) -> Result<Self, ClientError> {
+    pub(crate) fn new(address: &Address, message_bytes: usize) -> Result<Self, ClientError> {
         let url = setup::url(address)?;
         Ok(Self {
             router: Arc::new(Router::new(address.secrets(), Vec::new())),
@@ -82,7 +83,7 @@ impl Http {
         })
     }
 
-    pub(super) fn set_version(&self, version: &str) {
+    pub(crate) fn set_version(&self, version: &str) {
         if let Ok(version) = version.parse() {
             let _ = self.version.set(version);
         }
@@ -105,7 +106,7 @@ impl Http {
     }
 
     /// Posts a message. For request `id`, this reads on until it is answered.
-    pub(super) async fn post(
+    pub(crate) async fn post(
         self: &Arc<Self>,
         message: &Value,
         id: Option<u64>,
@@ -130,7 +131,7 @@ impl Http {
         }
     }
 
-    pub(super) fn tell(self: &Arc<Self>, message: Value) {
+    pub(crate) fn tell(self: &Arc<Self>, message: Value) {
         let mut errands = self.errands();
         while errands.try_join_next().is_some() {}
         if errands.len() < ERRANDS && !self.router.is_closed() {
@@ -154,7 +155,7 @@ impl Http {
     }
 
     /// Keeps a legacy server's standalone stream open from now on, if it offers one.
-    pub(super) fn listen(self: &Arc<Self>) {
+    pub(crate) fn listen(self: &Arc<Self>) {
         self.listening.call_once(|| {
             let (this, closed) = (Arc::clone(self), self.router.closed.clone());
             self.runtime.spawn(closed.run_until_cancelled_owned(this.keep_listening()));
@@ -162,7 +163,7 @@ impl Http {
     }
 
     /// Some servers put a call's questions on the standalone stream, and drop them if it is not open.
-    pub(super) async fn listen_for_questions(self: &Arc<Self>) {
+    pub(crate) async fn listen_for_questions(self: &Arc<Self>) {
         if self.session.get().is_some() {
             self.listen();
             let _ = timeout(LISTEN_WAIT, self.listened.cancelled()).await;
@@ -196,7 +197,7 @@ impl Http {
     }
 
     /// Lets the last messages out, then tells a legacy server that its session is over.
-    pub(super) fn end_session(self: &Arc<Self>) {
+    pub(crate) fn end_session(self: &Arc<Self>) {
         self.ending.call_once(|| {
             let (this, gone) = (Arc::clone(self), self.gone.clone().drop_guard());
             let mut errands = std::mem::take(&mut *self.errands());
@@ -237,7 +238,8 @@ fn post_headers(message: &Value, mirrored: &Mirrored) -> Result<HeaderMap, Clien
     headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
     let params = &message["params"];
     if let Some(version) = params["_meta"]["io.modelcontextprotocol/protocolVersion"].as_str() {
-        let subject = params["name"].as_str().or(params["taskId"].as_str()).map(mirror::encode);
+        let subject =
+            params["name"].as_str().or(params["taskId"].as_str()).map(param_headers::encode);
         let routing = [
             (VERSION, Some(version)),
             ("mcp-method", message["method"].as_str()),

@@ -14,8 +14,9 @@ use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use super::deadline::seconds;
-use super::error::METHOD_NOT_FOUND;
-use super::{Client, ClientError, Definition, ErrorKind, mirror, size};
+use super::param_headers;
+use crate::client::error::METHOD_NOT_FOUND;
+use crate::client::{Client, ClientError, Definition, ErrorKind, size};
 
 /// A listing may be as large as this many messages.
 const MESSAGES: usize = 4;
@@ -142,7 +143,7 @@ impl Client {
         self.look_up(name).await.map_err(|error| self.0.session.explain(error))
     }
 
-    pub(super) async fn look_up(&self, name: &str) -> Result<Definition, ClientError> {
+    pub(crate) async fn look_up(&self, name: &str) -> Result<Definition, ClientError> {
         let mut walk = Walk::new(self);
         while let Some(page) = walk.next().await? {
             if let Some(tool) = page.into_iter().find(|tool| tool.name() == name) {
@@ -150,7 +151,7 @@ impl Client {
             }
         }
         if let Some((_, reason)) = walk.hidden.iter().find(|(hidden, _)| hidden == name) {
-            return Err(mirror::uncallable(name, reason));
+            return Err(param_headers::uncallable(name, reason));
         }
         let advice = nearest(name, walk.names.iter().map(String::as_str))
             .map_or_else(String::new, |near| format!(" Did you mean {}?", quote(near)));
@@ -185,9 +186,11 @@ impl Client {
         }
         for tool in tools {
             match Definition::try_from(tool) {
-                Ok(tool) => match self.mirrors().then(|| mirror::marks(tool.input_schema())) {
+                Ok(tool) => match self.mirrors().then(|| param_headers::marks(tool.input_schema()))
+                {
                     Some(Err(reason)) => {
-                        page.warnings.push(mirror::uncallable(tool.name(), &reason).to_string());
+                        page.warnings
+                            .push(param_headers::uncallable(tool.name(), &reason).to_string());
                         page.hidden.push((tool.name().to_owned(), reason));
                     }
                     _ => page.tools.push(tool),
@@ -199,7 +202,7 @@ impl Client {
     }
 
     /// Whether marked arguments are copied into headers.
-    pub(super) fn mirrors(&self) -> bool {
+    pub(crate) fn mirrors(&self) -> bool {
         self.0.session.is_modern && self.0.session.link.http().is_some()
     }
 }

@@ -7,16 +7,16 @@ use futures_util::FutureExt;
 use helve_core::{Answer, Level, Outcome, Question, ToolResult};
 use serde_json::Value;
 
-use super::builder::Settings;
 use super::call::Call;
 use super::input::Handler;
-use super::{CallStream, Client, ClientError, Definition};
+use crate::client::builder::Settings;
+use crate::client::{CallStream, Client, ClientError, Definition};
 
 /// The tool to call: a name or a [`Definition`], by `From`.
 #[derive(Clone, Debug)]
 pub struct ToolRef {
-    pub(super) name: String,
-    pub(super) definition: Option<Definition>,
+    pub(crate) name: String,
+    pub(crate) definition: Option<Definition>,
 }
 
 impl From<String> for ToolRef {
@@ -52,16 +52,16 @@ impl From<&Definition> for ToolRef {
 /// A call with settings of its own. Made by [`Client::request`].
 #[must_use = "a request does nothing until it is sent or streamed"]
 pub struct Request {
-    pub(super) client: Client,
-    pub(super) tool: ToolRef,
-    pub(super) arguments: Value,
-    pub(super) settings: Settings,
-    pub(super) handler: Option<Handler>,
-    pub(super) log_level: Option<Level>,
+    pub(crate) client: Client,
+    pub(crate) tool: ToolRef,
+    pub(crate) arguments: Value,
+    pub(crate) settings: Settings,
+    pub(crate) handler: Option<Handler>,
+    pub(crate) log_level: Option<Level>,
 }
 
 impl Request {
-    pub(super) fn new(client: Client, tool: ToolRef, arguments: Value) -> Self {
+    pub(crate) fn new(client: Client, tool: ToolRef, arguments: Value) -> Self {
         let settings = client.0.settings;
         Self { client, tool, arguments, settings, handler: None, log_level: None }
     }

@@ -9,8 +9,8 @@ use serde_json::json;
 use tokio::sync::watch;
 use tokio::time::Instant;
 
-use super::session::{Extras, Session};
-use super::{Client, ErrorKind};
+use crate::client::session::{Extras, Session};
+use crate::client::{Client, ErrorKind};
 
 /// Changes to a server's tools. Made by [`Client::list_changes`]; it does not keep the client open.
 #[derive(Debug)]
@@ -73,7 +73,7 @@ async fn subscribe(session: Arc<Session>) {
 }
 
 /// The pause before a stream is opened again. It grows while the stream keeps ending early.
-pub(super) struct Backoff {
+pub(crate) struct Backoff {
     pause: Duration,
     opened: Instant,
 }
@@ -82,11 +82,11 @@ impl Backoff {
     const LEAST: Duration = Duration::from_millis(250);
     const MOST: Duration = Duration::from_secs(30);
 
-    pub(super) fn new() -> Self {
+    pub(crate) fn new() -> Self {
         Self { pause: Self::LEAST, opened: Instant::now() }
     }
 
-    pub(super) async fn wait(&mut self) {
+    pub(crate) async fn wait(&mut self) {
         if self.opened.elapsed() > Self::MOST {
             self.pause = Self::LEAST;
         }

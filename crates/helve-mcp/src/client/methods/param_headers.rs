@@ -2,23 +2,23 @@
 //!
 //! rmcp does this too, but privately, and only for tools listed on the same connection.
 
-pub(super) use helve_core::__private::marks;
+pub(crate) use helve_core::__private::marks;
 use helve_core::__private::{MARK, Mark};
 use helve_core::text::quote;
 use serde_json::Value;
 
-use super::link::Mirrored;
-use super::{ClientError, Definition, ErrorKind};
-pub(super) use crate::mirror::encode;
+use crate::client::link::Mirrored;
+use crate::client::{ClientError, Definition, ErrorKind};
+pub(crate) use crate::mirror::encode;
 use crate::mirror::{header_name, text};
 
-pub(super) fn uncallable(tool: &str, reason: &str) -> ClientError {
+pub(crate) fn uncallable(tool: &str, reason: &str) -> ClientError {
     let message = format!("the tool {} cannot be used: its {MARK} {reason}.", quote(tool));
     ClientError::new(ErrorKind::Protocol, message)
 }
 
 /// The headers for a call of `tool`.
-pub(super) fn headers(tool: &Definition, arguments: &Value) -> Result<Mirrored, ClientError> {
+pub(crate) fn headers(tool: &Definition, arguments: &Value) -> Result<Mirrored, ClientError> {
     let marks = marks(tool.input_schema()).map_err(|reason| uncallable(tool.name(), &reason))?;
     let header = |mark: Mark| {
         let value = mark.path.iter().try_fold(arguments, |value, key| value.get(key))?;

@@ -24,25 +24,25 @@ use tokio::time::timeout;
 use self::environment::Inherited;
 use self::output::Output;
 use self::platform::Group;
-use super::endpoint::Program;
-use super::router::Router;
-use super::{ClientError, ErrorKind};
+use crate::client::endpoint::Program;
+use crate::client::router::Router;
+use crate::client::{ClientError, ErrorKind};
 
 /// Lines that may wait for a server to read them.
 const QUEUE: usize = 1_024;
 /// How long a server has to leave once its input is closed, and again once it is told to.
 const GRACE: Duration = Duration::from_secs(1);
 
-pub(super) struct Child {
-    pub(super) router: Arc<Router>,
+pub(crate) struct Child {
+    pub(crate) router: Arc<Router>,
     /// Fires when the whole process group has ended.
-    pub(super) gone: CancellationToken,
+    pub(crate) gone: CancellationToken,
     lines: mpsc::Sender<Vec<u8>>,
 }
 
 impl Child {
     /// The server runs until it exits or the router is closed.
-    pub(super) fn start(program: &Program, message_bytes: usize) -> Result<Self, ClientError> {
+    pub(crate) fn start(program: &Program, message_bytes: usize) -> Result<Self, ClientError> {
         let mut command = Command::new(&program.path);
         let Inherited { variables, mut secrets, withheld } = environment::inherited(program);
         secrets.extend(program.secrets());
@@ -74,11 +74,11 @@ impl Child {
     }
 
     /// If the server takes no more, it is on its way out, and the router will say so.
-    pub(super) async fn send(&self, message: &Value) {
+    pub(crate) async fn send(&self, message: &Value) {
         let _ = self.lines.send(line(message)).await;
     }
 
-    pub(super) fn tell(&self, message: &Value) {
+    pub(crate) fn tell(&self, message: &Value) {
         let _ = self.lines.try_send(line(message));
     }
 }

@@ -1,5 +1,9 @@
 //! A link as rmcp's client sees it.
 
+pub(crate) mod http;
+mod sse;
+pub(crate) mod stdio;
+
 use std::sync::{Arc, Mutex, PoisonError};
 
 use rmcp::RoleClient;
@@ -10,20 +14,20 @@ use rmcp::model::{
 use serde_json::{Map, Value, json};
 use tokio::sync::{mpsc, oneshot};
 
-use super::link::{Link, Mirrored};
-use super::mailbox::Mailbox;
-use super::router::{Reply, Router};
-use super::{ClientError, ErrorKind};
+use crate::client::call_events::CallEvents;
+use crate::client::link::{Link, Mirrored};
+use crate::client::router::{Reply, Router};
+use crate::client::{ClientError, ErrorKind};
 
 /// A place for one value, which one side leaves and the other takes.
-pub(super) struct Slot<T>(Arc<Mutex<Option<T>>>);
+pub(crate) struct Slot<T>(Arc<Mutex<Option<T>>>);
 
 impl<T> Slot<T> {
-    pub(super) fn new(value: Option<T>) -> Self {
+    pub(crate) fn new(value: Option<T>) -> Self {
         Self(Arc::new(Mutex::new(value)))
     }
 
-    pub(super) fn replace(&self, value: Option<T>) -> Option<T> {
+    pub(crate) fn replace(&self, value: Option<T>) -> Option<T> {
         std::mem::replace(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner), value)
     }
 }
@@ -36,16 +40,16 @@ impl<T> Clone for Slot<T> {
 
 /// A request's place in the router, and what it needs on the wire beyond rmcp's part. It travels
 /// through rmcp in the request's extensions.
-pub(super) struct Ticket {
-    pub(super) id: u64,
-    pub(super) mirrored: Mirrored,
-    pub(super) meta: Map<String, Value>,
+pub(crate) struct Ticket {
+    pub(crate) id: u64,
+    pub(crate) mirrored: Mirrored,
+    pub(crate) meta: Map<String, Value>,
     reply: oneshot::Receiver<Reply>,
     router: Arc<Router>,
 }
 
 impl Ticket {
-    pub(super) fn new(link: &Link, mailbox: Option<Arc<Mailbox>>) -> Result<Self, ClientError> {
+    pub(crate) fn new(link: &Link, mailbox: Option<Arc<CallEvents>>) -> Result<Self, ClientError> {
         let router = Arc::clone(link.router());
         let (id, reply) = router.expect(mailbox)?;
         Ok(Self { id, mirrored: Vec::new(), meta: Map::new(), reply, router })
@@ -58,7 +62,7 @@ impl Drop for Ticket {
     }
 }
 
-pub(super) struct Transport {
+pub(crate) struct Transport {
     link: Link,
     /// The server's last word in the handshake, as it was sent.
     greeting: Slot<Reply>,
@@ -68,7 +72,7 @@ pub(super) struct Transport {
 }
 
 impl Transport {
-    pub(super) fn new(link: Link, greeting: Slot<Reply>) -> Self {
+    pub(crate) fn new(link: Link, greeting: Slot<Reply>) -> Self {
         let (answers, answered) = mpsc::unbounded_channel();
         Self { link, greeting, answers, answered }
     }

@@ -12,17 +12,18 @@ use tokio::sync::mpsc;
 use tokio::time::Instant;
 
 use super::deadline::Deadline;
-use super::error::HEADER_MISMATCH;
 use super::input::Input;
-use super::link::Mirrored;
-use super::mailbox::{Asked, Mailbox};
-use super::router::Reply;
-use super::session::Extras;
-use super::{Client, ClientError, Definition, ErrorKind, Request, ToolRef, mirror};
+use super::param_headers;
+use crate::client::call_events::{Asked, CallEvents};
+use crate::client::error::HEADER_MISMATCH;
+use crate::client::link::Mirrored;
+use crate::client::router::Reply;
+use crate::client::session::Extras;
+use crate::client::{Client, ClientError, Definition, ErrorKind, Request, ToolRef};
 use crate::outcome;
 
 /// Why a call ends without a result.
-pub(super) enum Stop {
+pub(crate) enum Stop {
     Failed(ClientError),
     /// The caller's own input handler gave this error.
     Unanswered(ToolError),
@@ -34,11 +35,11 @@ impl From<ClientError> for Stop {
     }
 }
 
-pub(super) struct Call {
-    pub(super) client: Client,
-    pub(super) mailbox: Arc<Mailbox>,
-    pub(super) deadline: Deadline,
-    pub(super) input: Input,
+pub(crate) struct Call {
+    pub(crate) client: Client,
+    pub(crate) mailbox: Arc<CallEvents>,
+    pub(crate) deadline: Deadline,
+    pub(crate) input: Input,
     questions: mpsc::Receiver<Asked>,
     /// Whether the server has taken up the call, so that no later refusal means "never ran".
     has_begun: bool,
@@ -46,13 +47,13 @@ pub(super) struct Call {
 
 impl Call {
     /// `level` is that of the logs to keep, if anybody reads events.
-    pub(super) fn start(
+    pub(crate) fn start(
         request: Request,
         level: Option<Level>,
-    ) -> (Arc<Mailbox>, BoxFuture<'static, Result<Outcome, ClientError>>) {
+    ) -> (Arc<CallEvents>, BoxFuture<'static, Result<Outcome, ClientError>>) {
         let Request { client, tool, arguments, settings, handler, log_level } = request;
         let redactor = client.0.session.link.router().redaction.current();
-        let (mailbox, questions) = Mailbox::new(&tool.name, level, handler.is_some(), redactor);
+        let (mailbox, questions) = CallEvents::new(&tool.name, level, handler.is_some(), redactor);
         let mailbox = Arc::new(mailbox);
         let shared = Arc::clone(&mailbox);
         let outcome = async move {
@@ -94,7 +95,7 @@ impl Call {
         let mut may_relist = self.client.mirrors();
         loop {
             let mirrored = match definition.as_ref().filter(|_| self.client.mirrors()) {
-                Some(tool) => mirror::headers(tool, &params["arguments"])?,
+                Some(tool) => param_headers::headers(tool, &params["arguments"])?,
                 None => Vec::new(),
             };
             let result = match self.request("tools/call", params.clone(), mirrored).await {
@@ -159,7 +160,7 @@ impl Call {
     }
 
     /// Awaits something that runs no tool, under the deadline.
-    pub(super) async fn in_time<T>(
+    pub(crate) async fn in_time<T>(
         &mut self,
         work: impl Future<Output = T>,
     ) -> Result<T, ClientError> {
@@ -171,7 +172,7 @@ impl Call {
     }
 
     /// One request of this call, under the deadline, answering a legacy server's questions meanwhile.
-    pub(super) async fn request(
+    pub(crate) async fn request(
         &mut self,
         method: &str,
         params: Value,

@@ -26,7 +26,7 @@ pub(super) struct Asked {
     pub(super) params: Value,
 }
 
-pub(super) struct Mailbox {
+pub(crate) struct CallEvents {
     pub(super) tool: String,
     /// The least level of log to keep. `None` if nobody reads events.
     level: Option<Level>,
@@ -44,7 +44,7 @@ struct State {
     reader: Option<Waker>,
 }
 
-impl Mailbox {
+impl CallEvents {
     pub(super) fn new(
         tool: &str,
         level: Option<Level>,

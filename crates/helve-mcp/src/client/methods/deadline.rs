@@ -4,14 +4,14 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::link::Link;
-use super::mailbox::Mailbox;
-use super::{ClientError, ErrorKind};
+use crate::client::call_events::CallEvents;
+use crate::client::link::Link;
+use crate::client::{ClientError, ErrorKind};
 
 /// Stands for any longer time, which would overflow an instant.
 const FOREVER: Duration = Duration::from_secs(30 * 365 * 24 * 60 * 60);
 
-pub(super) struct Deadline {
+pub(crate) struct Deadline {
     link: Link,
     timeout: Duration,
     ceiling: Duration,
@@ -21,19 +21,19 @@ pub(super) struct Deadline {
 }
 
 impl Deadline {
-    pub(super) fn start(link: Link, timeout: Duration, ceiling: Duration) -> Self {
+    pub(crate) fn start(link: Link, timeout: Duration, ceiling: Duration) -> Self {
         let (timeout, now) = (timeout.min(FOREVER), Instant::now());
         Self { link, timeout, ceiling: ceiling.clamp(timeout, FOREVER), started: now, resumed: now }
     }
 
     /// Leaves out the time since `paused`.
-    pub(super) fn resume(&mut self, paused: Instant) {
+    pub(crate) fn resume(&mut self, paused: Instant) {
         self.resumed = Instant::now();
         self.started += self.resumed - paused;
     }
 
     /// Resolves when the deadline has passed.
-    pub(super) async fn passed(&self, mailbox: &Mailbox) -> ClientError {
+    pub(crate) async fn passed(&self, mailbox: &CallEvents) -> ClientError {
         let message = loop {
             let started = self.link.after_login(self.started).await;
             let (ceiling, resumed) = (started + self.ceiling, self.resumed.max(started));
@@ -52,6 +52,6 @@ impl Deadline {
     }
 }
 
-pub(super) fn seconds(time: Duration) -> String {
+pub(crate) fn seconds(time: Duration) -> String {
     format!("{} s", time.as_millis() as f64 / 1000.0)
 }

@@ -9,18 +9,18 @@ use serde_json::{Map, Value, json};
 use tokio::time::Instant;
 
 use super::call::{Call, Stop};
-use super::link::Link;
-use super::mailbox::Asked;
-use super::{ClientError, ErrorKind};
+use crate::client::call_events::Asked;
+use crate::client::link::Link;
+use crate::client::{ClientError, ErrorKind};
 
 /// One round may hold this many questions, or it would be a way round the limit on rounds.
 const QUESTIONS: usize = 32;
 /// A round with no question means "not yet", and is not sent again at once.
 const BREATH: Duration = Duration::from_millis(50);
 
-pub(super) type Handler = Box<dyn FnMut(Question) -> BoxFuture<'static, ToolResult<Answer>> + Send>;
+pub(crate) type Handler = Box<dyn FnMut(Question) -> BoxFuture<'static, ToolResult<Answer>> + Send>;
 
-pub(super) struct Input {
+pub(crate) struct Input {
     handler: Option<Handler>,
     rounds: usize,
     max_rounds: usize,
@@ -40,15 +40,15 @@ impl Drop for Owed<'_> {
 }
 
 impl Input {
-    pub(super) fn new(handler: Option<Handler>, max_rounds: usize) -> Self {
+    pub(crate) fn new(handler: Option<Handler>, max_rounds: usize) -> Self {
         Self { handler, rounds: 0, max_rounds }
     }
 
-    pub(super) fn can_ask(&self) -> bool {
+    pub(crate) fn can_ask(&self) -> bool {
         self.handler.is_some()
     }
 
-    pub(super) async fn answer_request(&mut self, asked: Asked, link: &Link) -> Result<(), Stop> {
+    pub(crate) async fn answer_request(&mut self, asked: Asked, link: &Link) -> Result<(), Stop> {
         let mut owed = Owed { link, id: asked.id, result: json!({"action": "cancel"}) };
         self.count_round(1)?;
         owed.result = self.ask(&asked.params).await?;
@@ -89,7 +89,7 @@ impl Input {
 
 impl Call {
     /// Turns `params` into those of the round that follows an `input_required` result.
-    pub(super) async fn next_round(
+    pub(crate) async fn next_round(
         &mut self,
         result: &Value,
         params: &mut Value,
@@ -111,7 +111,7 @@ impl Call {
     }
 
     /// Answers one round of requests, under their keys.
-    pub(super) async fn answer_all<'a>(
+    pub(crate) async fn answer_all<'a>(
         &mut self,
         requests: impl IntoIterator<Item = (&'a String, &'a Value)>,
     ) -> Result<Map<String, Value>, Stop> {

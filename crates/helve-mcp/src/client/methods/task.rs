@@ -9,8 +9,8 @@ use helve_core::text::quote;
 use serde_json::{Value, json};
 
 use super::call::{Call, Stop};
-use super::session::Session;
-use super::{ClientError, ErrorKind};
+use crate::client::session::Session;
+use crate::client::{ClientError, ErrorKind};
 
 /// Between polls, in milliseconds: if the server suggests nothing, and the least and most it may.
 const INTERVAL: u64 = 500;
@@ -33,7 +33,7 @@ impl Drop for Running {
 
 impl Call {
     /// Follows `task` to the call's result. A new status or message counts as progress.
-    pub(super) async fn follow_task(&mut self, mut task: Value) -> Result<Value, Stop> {
+    pub(crate) async fn follow_task(&mut self, mut task: Value) -> Result<Value, Stop> {
         let session = Arc::clone(&self.client.0.session);
         let is_modern = session.is_modern;
         if !task["taskId"].is_string() {
