@@ -35,6 +35,8 @@ mod outcome;
 #[cfg(feature = "rmcp-3")]
 pub mod rmcp3;
 mod server;
+#[cfg(feature = "client")]
+mod source;
 mod stdio;
 
 #[cfg(feature = "http")]

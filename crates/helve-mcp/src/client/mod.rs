@@ -35,10 +35,10 @@ mod router;
 mod secrets;
 mod session;
 mod size;
-mod source;
 mod tail;
 mod transport;
 
+pub use crate::source::{Remote, Remotes, Status};
 pub use builder::ClientBuilder;
 pub use definition::Definition;
 pub use endpoint::Endpoint;
@@ -49,4 +49,3 @@ pub use methods::listing::{Listing, Page, Tools};
 pub use methods::request::{Request, ToolRef};
 pub use methods::stream::{CallStream, Update};
 pub use oauth::OAuth;
-pub use source::{Remote, Remotes, Status};

@@ -31,7 +31,13 @@ impl Target {
         if ended.as_ref().is_err_and(|e| e.kind() == ErrorKind::Closed && e.ran() == Ran::No) {
             ended = self.attempt(context.arguments().clone(), context).await?;
         }
-        let outcome = ended.map_err(|error| failure(context.tool().name(), &error))?;
+        let tool = context.tool().name();
+        let Some(outcome) = ended.map_err(|error| failure(tool, &error))? else {
+            let message = format!(
+                "{tool} may have run, and was not repeated; the call ended with no result."
+            );
+            return Err(ToolError::new(code::FAILED, message).with_ran(Ran::Maybe));
+        };
         self.link.answered();
         Ok(outcome)
     }
@@ -41,7 +47,7 @@ impl Target {
         &self,
         arguments: Value,
         context: &Context,
-    ) -> ToolResult<Result<Outcome, ClientError>> {
+    ) -> ToolResult<Result<Option<Outcome>, ClientError>> {
         let (tool, server) = (context.tool().name(), || quote(&self.link.remote.name));
         let cancellation = context.cancellation();
         let client = match cancellation.run_until_cancelled(self.link.client()).await {
@@ -69,7 +75,7 @@ impl Target {
         client: &Client,
         arguments: Value,
         context: &Context,
-    ) -> Result<Outcome, ClientError> {
+    ) -> Result<Option<Outcome>, ClientError> {
         let asker = context.clone();
         let mut updates = client
             .request(&self.definition, arguments)
@@ -88,11 +94,10 @@ impl Target {
                 }
                 Update::Event(Event::Log { level, message, .. }) => context.log(level, message),
                 Update::Event(_) => {}
-                Update::Outcome(outcome) => return Ok(outcome),
+                Update::Outcome(outcome) => return Ok(Some(outcome)),
             }
         }
-        let error = ClientError::new(ErrorKind::Protocol, "the call ended with no result.");
-        Err(error.with_ran(Ran::Maybe))
+        Ok(None)
     }
 }
 
