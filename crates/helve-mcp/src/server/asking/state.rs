@@ -189,3 +189,22 @@ fn refusal() -> ErrorData {
 fn unsealed(cause: impl fmt::Display) -> ErrorData {
     ErrorData::internal_error(format!("The request's state could not be signed: {cause}."), None)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sealing_a_stored_state_again_gives_its_very_bytes() {
+        let stored = include_str!("../../../../../stored/v1/request-state.json");
+        let keys = Keys::choose(&[Key(b"0123456789abcdef".repeat(2))]).unwrap();
+        for retry in serde_json::from_str::<[Value; 2]>(stored).unwrap() {
+            let call = &retry["call"];
+            let subject = json!(["farm", "tools/call", call["name"], null, call["arguments"]]);
+            let binding = Binding(digest(subject));
+            let sealed = call["requestState"].as_str().unwrap();
+            let State { serial, place, .. } = keys.open(sealed, &binding).unwrap();
+            assert_eq!(keys.seal(serial, place, &binding).unwrap(), sealed);
+        }
+    }
+}
