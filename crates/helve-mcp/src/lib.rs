@@ -26,12 +26,7 @@ pub mod client;
 #[cfg(feature = "__fetch")]
 #[doc(hidden)]
 pub mod fetch;
-#[cfg(any(feature = "client", feature = "rmcp-3"))]
-mod import;
-#[cfg(any(feature = "client", feature = "http"))]
-mod mirror;
-#[cfg(any(feature = "client", feature = "rmcp-3"))]
-mod outcome;
+mod protocol;
 #[cfg(feature = "rmcp-3")]
 pub mod rmcp3;
 mod server;
@@ -39,13 +34,14 @@ mod server;
 mod source;
 mod stdio;
 
+pub use protocol::{InputKind, InputRequest};
 #[cfg(feature = "http")]
 pub use server::StreamableHttp;
 pub use server::offers::{
     IntoContents, IntoMessages, Message, Partial, Prompt, Resource, ResourceTemplate,
     ResourceUpdates,
 };
-pub use server::{InputKind, InputRequest, Peer, Server};
+pub use server::{Peer, Server};
 pub use stdio::Stdio;
 // For Helve's other hosts that speak in lines.
 #[doc(hidden)]

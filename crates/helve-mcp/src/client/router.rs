@@ -16,7 +16,7 @@ use super::error::METHOD_NOT_FOUND;
 use super::secrets::{Redaction, Secrets};
 use super::tail::Tail;
 use super::{ClientError, ErrorKind};
-use crate::server::Salvage;
+use crate::protocol::IdScanner;
 
 pub(super) type Reply = Result<Value, ClientError>;
 
@@ -132,9 +132,9 @@ impl Router {
 
     /// Takes text that is not to be parsed. If it was meant as a reply, its request fails with `error`.
     pub(super) fn refuse(&self, text: &[u8], error: ClientError) {
-        let mut salvage = Salvage::default();
-        salvage.feed(text);
-        match answered_by(&salvage).filter(|&id| self.is_waiting(id)) {
+        let mut scanner = IdScanner::default();
+        scanner.feed(text);
+        match answered_by(&scanner).filter(|&id| self.is_waiting(id)) {
             Some(id) => self.settle(id, Err(error)),
             None => self.stray.write_line(text),
         }
@@ -256,8 +256,8 @@ fn refusal_of(id: &Value, message: &str) -> Value {
 }
 
 /// The request that a scanned reply answers, once that is known.
-pub(super) fn answered_by(salvage: &Salvage) -> Option<u64> {
-    our_id(&serde_json::from_str(salvage.response_id()?).ok()?)
+pub(super) fn answered_by(scanner: &IdScanner) -> Option<u64> {
+    our_id(&serde_json::from_str(scanner.response_id()?).ok()?)
 }
 
 /// Some servers send a number back as text.

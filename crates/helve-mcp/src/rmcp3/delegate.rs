@@ -5,7 +5,7 @@ use helve_core::{
 use rmcp::{
     ErrorData, Peer, RoleServer, ServerHandler,
     model::{
-        CallToolRequestParams, CallToolResponse, Implementation, ListToolsResult,
+        CallToolRequestParams, CallToolResponse, ErrorCode, Implementation, ListToolsResult,
         PaginatedRequestParams, ProgressToken, ServerCapabilities, ServerConfig, Tool,
     },
     service::RequestContext,
@@ -13,7 +13,7 @@ use rmcp::{
 use serde::de::DeserializeOwned;
 use tokio::sync::mpsc;
 
-use crate::server::{listing, result, revision::Revision};
+use crate::protocol::{Revision, RpcError, result, tool};
 
 /// How many events may wait for a slow client. Later ones are dropped.
 const EVENTS_HELD: usize = 256;
@@ -57,6 +57,11 @@ fn typed<T: DeserializeOwned>(json: Value) -> Result<T, ErrorData> {
     serde_json::from_value(json).map_err(|error| ErrorData::internal_error(error.to_string(), None))
 }
 
+fn error_data(error: RpcError) -> ErrorData {
+    let code = i32::try_from(error.code).map_or(ErrorCode::INTERNAL_ERROR, ErrorCode);
+    ErrorData::new(code, error.message, error.data.map(|data| *data))
+}
+
 impl ServerHandler for Delegate {
     fn get_info(&self) -> ServerConfig {
         let toolset = self.toolset.current();
@@ -77,7 +82,7 @@ impl ServerHandler for Delegate {
         context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         let (toolset, revision) = (self.toolset.current(), revision(&context));
-        let tools = toolset.listing(None).map(|tool| typed(listing::definition(tool, revision)));
+        let tools = toolset.listing(None).map(|it| typed(tool::definition(it, revision)));
         Ok(ListToolsResult::with_all_items(tools.collect::<Result<_, _>>()?))
     }
 
@@ -119,8 +124,8 @@ impl ServerHandler for Delegate {
             relay.send(event).await;
         }
         let structured = revision.structures(toolset.get(&request.name));
-        typed(json!(result::shape(&outcome, &toolset, revision, structured, None)?))
-            .map(CallToolResponse::Complete)
+        let result = result::shape(&outcome, &toolset, revision, structured, None);
+        typed(json!(result.map_err(error_data)?)).map(CallToolResponse::Complete)
     }
 }
 

@@ -14,6 +14,7 @@ use rmcp::{
 
 use super::peer::{self, Link, News};
 use super::resources;
+use crate::protocol::{import, outcome};
 use crate::server::offers::Mounted;
 
 const MAX_PAGES: usize = 1_000;
@@ -184,7 +185,7 @@ impl<S: ServerHandler> Mount<S> {
 
     fn tool(&self, definition: &Value) -> Result<Tool, MountError> {
         let name = definition["name"].as_str().unwrap_or_default().to_owned();
-        let builder = crate::import::tool(definition, &name, self.trust_hints)
+        let builder = import::tool(definition, &name, self.trust_hints)
             .map_err(|cause| MountError::new(format!("{}: {cause}", quote(&name))))?;
         let builder = self.resources.iter().cloned().fold(builder, ToolBuilder::extension);
         let edits = self.edits.iter().filter(|(tool, _)| *tool == name);
@@ -211,7 +212,7 @@ async fn call<S: ServerHandler>(
         let request = link.request_in(&context);
         let needed = match server.call_tool(params.clone(), request).await.map_err(refusal)? {
             CallToolResponse::Complete(result) => {
-                return Ok(crate::outcome::from_result(json!(result)));
+                return Ok(outcome::from_result(json!(result)));
             }
             CallToolResponse::InputRequired(needed) => needed,
             _ => {

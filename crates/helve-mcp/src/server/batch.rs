@@ -5,13 +5,12 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use helve_core::__private::Unread;
 use helve_core::Caller;
-use rmcp::ErrorData;
 use serde::de::{Deserializer, Error, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
-use super::outbox::{self, Outbox, SharedOutbox};
-use super::revision::Revision;
+use super::outbox::{Outbox, SharedOutbox};
 use super::session::{Pending, Session};
+use crate::protocol::{Revision, RpcError, frame};
 
 /// A batch's answers are held until its last, so their number has a limit.
 const MESSAGES: usize = 100;
@@ -21,8 +20,8 @@ pub(super) fn start(
     json: &str,
     caller: Option<&Caller>,
     outbox: &SharedOutbox,
-) -> Result<Option<Pending>, ErrorData> {
-    let invalid = |why: &str| ErrorData::invalid_request(format!("Invalid request: {why}."), None);
+) -> Result<Option<Pending>, RpcError> {
+    let invalid = |why: &str| RpcError::invalid_request(why);
     if !session.legacy().revision.is_some_and(Revision::has_batches) {
         return Err(invalid(
             "a batch needs a session of revision 2025-03-26 or older; send its messages one by one",
@@ -37,7 +36,7 @@ pub(super) fn start(
     let mut pending = Vec::new();
     for message in messages {
         if message.get().starts_with('[') {
-            gathered.respond(outbox::failure(None, &invalid("a batch cannot hold a batch")));
+            gathered.respond(frame::failure(None, &invalid("a batch cannot hold a batch")));
         } else {
             pending.extend(session.receive(message.get().as_bytes(), caller, &gathered));
         }

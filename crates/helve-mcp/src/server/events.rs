@@ -9,9 +9,9 @@ use serde_json::json;
 use tokio::sync::Notify;
 use tokio::time::Instant;
 
-use super::in_flight::Ticket;
-use super::message::Id;
-use super::outbox::{self, SharedOutbox};
+use super::in_flight::InFlightGuard;
+use super::outbox::SharedOutbox;
+use crate::protocol::{Id, frame};
 
 /// This many reports of progress go out as they come, so a tool with a few quick steps shows them all.
 const UNTHROTTLED: u32 = 16;
@@ -54,16 +54,16 @@ impl Events {
         progress_token: Option<Id>,
         log_level: Option<Level>,
         tool: &str,
-        ticket: &Ticket,
+        guard: &InFlightGuard,
     ) -> Option<Arc<Self>> {
         (progress_token.is_some() || log_level.is_some()).then(|| {
             Arc::new(Self {
                 progress_token,
                 log_level,
                 tool: tool.into(),
-                cancelled: ticket.cancelled.clone(),
+                cancelled: guard.cancelled.clone(),
                 state: Mutex::new(State {
-                    outbox: Some(Arc::clone(&ticket.outbox)),
+                    outbox: Some(Arc::clone(&guard.outbox)),
                     ..State::default()
                 }),
                 holding: Notify::new(),
@@ -163,7 +163,7 @@ impl Events {
     /// Takes the locked state, which is what keeps notifications from several threads in order.
     fn send(&self, state: &State, method: &'static str, params: &impl Serialize) {
         if let Some(outbox) = state.outbox.as_ref().filter(|_| !self.cancelled.is_cancelled()) {
-            outbox.notify(outbox::notification(method, params));
+            outbox.notify(frame::notification(method, params));
         }
     }
 

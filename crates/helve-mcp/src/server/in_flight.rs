@@ -5,15 +5,10 @@ use std::collections::hash_map::Entry;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use helve_core::CancellationToken;
-use rmcp::ErrorData;
-use rmcp::model::ErrorCode;
 use tokio::sync::Notify;
 
-use super::message::Id;
-use super::outbox::{self, SharedOutbox};
-
-/// JSON-RPC's first code for a server's own errors.
-pub(super) const OVERLOADED: ErrorCode = ErrorCode(-32000);
+use super::outbox::SharedOutbox;
+use crate::protocol::{Id, RpcError, frame};
 
 #[derive(Debug)]
 pub(super) struct InFlight {
@@ -27,7 +22,7 @@ struct Table {
     /// Those that are still owed an answer.
     owed: HashMap<Id, CancellationToken>,
     /// These two also count cancelled requests, until their handlers have wound down.
-    tickets: usize,
+    guards: usize,
     bytes: usize,
     watched: bool,
 }
@@ -44,32 +39,38 @@ impl InFlight {
         id: &Id,
         bytes: usize,
         outbox: &SharedOutbox,
-    ) -> Result<Ticket, ErrorData> {
+    ) -> Result<InFlightGuard, RpcError> {
         let mut table = self.table();
         if table.bytes + bytes > self.byte_limit {
             let limit = self.byte_limit;
             let message = format!(
                 "Unanswered requests are at their limit of {limit} bytes. Wait for some to finish."
             );
-            return Err(ErrorData::new(OVERLOADED, message, None));
+            return Err(RpcError::new(RpcError::OVERLOADED, message));
         }
         let Entry::Vacant(entry) = table.owed.entry(id.clone()) else { return Err(duplicate_id()) };
         let cancelled = entry.insert(CancellationToken::new()).clone();
-        table.tickets += 1;
+        table.guards += 1;
         table.bytes += bytes;
         let share = Share { all: Arc::clone(self), bytes };
-        Ok(Ticket { id: id.clone(), cancelled, outbox: Arc::clone(outbox), answer: None, share })
+        Ok(InFlightGuard {
+            id: id.clone(),
+            cancelled,
+            outbox: Arc::clone(outbox),
+            answer: None,
+            share,
+        })
     }
 
     /// The check that [`Self::admit`] makes, for a request that is answered on the spot.
-    pub(super) fn check_unused(&self, id: &Id) -> Result<(), ErrorData> {
+    pub(super) fn check_unused(&self, id: &Id) -> Result<(), RpcError> {
         if self.table().owed.contains_key(id) { Err(duplicate_id()) } else { Ok(()) }
     }
 
     /// The client no longer wants an answer to `id`, and gets none. An id that is not in flight is passed over.
     pub(super) fn cancel(&self, id: &Id) {
         let mut table = self.table();
-        // Cancelled under the lock: a ticket that is not cancelled then knows that the entry with its id is its own.
+        // Cancelled under the lock: a guard that is not cancelled then knows that the entry with its id is its own.
         if let Some(token) = table.owed.remove(id) {
             token.cancel();
         }
@@ -81,7 +82,7 @@ impl InFlight {
             let signalled = self.idle.notified();
             {
                 let mut table = self.table();
-                if table.tickets == 0 {
+                if table.guards == 0 {
                     return;
                 }
                 table.watched = true;
@@ -95,15 +96,12 @@ impl InFlight {
     }
 }
 
-fn duplicate_id() -> ErrorData {
-    ErrorData::invalid_request(
-        "Invalid request: an earlier request with this id is still running.",
-        None,
-    )
+fn duplicate_id() -> RpcError {
+    RpcError::invalid_request("an earlier request with this id is still running")
 }
 
 /// The duty to answer one request. However it ends, the client gets exactly one answer, unless it cancelled.
-pub(super) struct Ticket {
+pub(super) struct InFlightGuard {
     pub(super) id: Id,
     pub(super) cancelled: CancellationToken,
     pub(super) outbox: SharedOutbox,
@@ -118,13 +116,13 @@ struct Share {
     bytes: usize,
 }
 
-impl Ticket {
+impl InFlightGuard {
     pub(super) fn answer(mut self, message: Vec<u8>) {
         self.answer = Some(message);
     }
 }
 
-impl Drop for Ticket {
+impl Drop for InFlightGuard {
     fn drop(&mut self) {
         // The id is freed first: the client may use it again as soon as it sees the answer.
         let mut table = self.share.all.table();
@@ -134,9 +132,9 @@ impl Drop for Ticket {
         table.owed.remove(&self.id);
         drop(table);
         self.outbox.deliver(self.answer.take().unwrap_or_else(|| {
-            outbox::failure(
+            frame::failure(
                 Some(&self.id),
-                &ErrorData::internal_error("The request ended without a result.", None),
+                &RpcError::internal("The request ended without a result."),
             )
         }));
     }
@@ -145,9 +143,9 @@ impl Drop for Ticket {
 impl Drop for Share {
     fn drop(&mut self) {
         let mut table = self.all.table();
-        table.tickets -= 1;
+        table.guards -= 1;
         table.bytes -= self.bytes;
-        if table.tickets == 0 && table.watched {
+        if table.guards == 0 && table.watched {
             self.all.idle.notify_waiters();
         }
     }

@@ -1,33 +1,18 @@
 //! The MCP server.
 //!
 //! A transport hands each message to a [`session::Session`], with its caller and an [`outbox::Outbox`] for whatever
-//! comes of it, and runs the future that it gets back, if any. Only `connection` knows about stdio,
-//! and only `http` about HTTP.
-//!
-//! rmcp supplies the protocol's types. Its service loop is not used: that one leaves a message it cannot parse
-//! unanswered, refuses arguments that the pipeline would repair, and lets progress overtake a result.
+//! comes of it, and runs the future that it gets back, if any. Only `transport` knows about stdio and HTTP.
 
-mod arrival;
 mod asking;
 mod batch;
-mod call;
-mod changes;
-mod check;
-mod connection;
 mod events;
-mod handshake;
-#[cfg(feature = "http")]
-mod http;
 mod in_flight;
-pub(crate) mod listing;
-mod message;
-mod meta;
+mod methods;
 pub(crate) mod offers;
 mod outbox;
-pub(crate) mod result;
-pub(crate) mod revision;
-mod salvage;
+mod request;
 mod session;
+mod transport;
 
 use std::io;
 use std::sync::Arc;
@@ -35,12 +20,14 @@ use std::time::Duration;
 
 use helve_core::{CancellationToken, Run, Toolset, ToolsetHandle};
 
-pub use self::asking::{InputKind, InputRequest, Peer};
+pub use self::asking::Peer;
 #[cfg(feature = "http")]
-pub use self::http::StreamableHttp;
-#[cfg(feature = "client")]
-pub(crate) use self::salvage::Salvage;
-use crate::{Prompt, Resource, ResourceTemplate, ResourceUpdates, Stdio};
+pub use self::transport::http::StreamableHttp;
+use crate::Prompt;
+use crate::Resource;
+use crate::ResourceTemplate;
+use crate::ResourceUpdates;
+use crate::Stdio;
 
 /// Offers a toolset to MCP clients. Cheap to clone.
 ///
@@ -193,7 +180,7 @@ impl Server {
     /// If a [state key](Self::state_key) is too short, a resource or a prompt has a mistake, or reading or writing fails.
     /// Neither a bad message nor a client that goes away is an error.
     pub async fn serve(self, stdio: Stdio) -> io::Result<()> {
-        connection::serve(self, stdio).await
+        transport::stdio::serve(self, stdio).await
     }
 }
 

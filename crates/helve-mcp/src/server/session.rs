@@ -5,26 +5,23 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use helve_core::__private::grace_period;
-use helve_core::text::quote;
 use helve_core::{Caller, CancellationToken, Level, Run};
-use rmcp::ErrorData;
-use rmcp::model::ErrorCode;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
-use super::arrival::Arrival;
-use super::asking::{Capabilities, Requests, Rounds};
+use super::asking::{Requests, Rounds};
 use super::in_flight::InFlight;
-use super::message::{Id, Message, Params, Request};
-use super::meta::Meta;
+use super::methods::{call, changes, check, handshake, listing};
 use super::offers::{self, Subscriptions};
-use super::outbox::{self, SharedOutbox};
-use super::revision::Revision;
-use super::salvage::Salvage;
-use super::{Server, batch, call, changes, check, handshake, listing};
+use super::outbox::SharedOutbox;
+use super::request::RequestContext;
+use super::{Server, batch};
+use crate::protocol::{
+    ClientCapabilities, Id, IdScanner, Message, Meta, Params, Request, Revision, RpcError, frame,
+};
 
 /// Unanswered requests may together be as large as this many of the largest message.
 pub(super) const MESSAGES_HELD: usize = 8;
@@ -59,12 +56,16 @@ pub(super) struct Legacy {
     /// `None` before `initialize`.
     pub(super) revision: Option<Revision>,
     pub(super) log_level: Level,
-    pub(super) capabilities: Capabilities,
+    pub(super) capabilities: ClientCapabilities,
 }
 
 impl Legacy {
     fn of(revision: Option<Revision>) -> Mutex<Self> {
-        Mutex::new(Self { revision, log_level: Level::Info, capabilities: Capabilities::default() })
+        Mutex::new(Self {
+            revision,
+            log_level: Level::Info,
+            capabilities: ClientCapabilities::default(),
+        })
     }
 }
 
@@ -118,7 +119,7 @@ impl Session {
         match Message::parse(bytes) {
             Ok(message) => self.take(message, bytes.len(), caller, outbox),
             Err(refusal) => {
-                self.refuse(*refusal.salvage, &refusal.error, outbox);
+                self.refuse(*refusal.scanner, &refusal.error, outbox);
                 None
             }
         }
@@ -152,14 +153,14 @@ impl Session {
                 return None;
             }
         };
-        outbox.respond(outbox::failure(id.as_ref(), &error));
+        outbox.respond(frame::failure(id.as_ref(), &error));
         None
     }
 
     /// Deals with a message that could not be read. If it was a response, whatever awaits it is told instead.
-    pub(super) fn refuse(&self, salvage: Salvage, error: &ErrorData, outbox: &SharedOutbox) {
-        if !salvage.answered_id().is_some_and(|id| self.requests.fail(id, &error.message)) {
-            outbox.respond(outbox::failure(salvage.id().as_ref(), error));
+    pub(super) fn refuse(&self, scanner: IdScanner, error: &RpcError, outbox: &SharedOutbox) {
+        if !scanner.answered_id().is_some_and(|id| self.requests.fail(id, &error.message)) {
+            outbox.respond(frame::failure(scanner.id().as_ref(), error));
         }
     }
 
@@ -169,31 +170,31 @@ impl Session {
         bytes: usize,
         caller: Option<&Caller>,
         outbox: &SharedOutbox,
-    ) -> Result<Option<Pending>, ErrorData> {
-        let arrival = Arrival { session: self, request, bytes, caller, outbox };
+    ) -> Result<Option<Pending>, RpcError> {
+        let context = RequestContext { session: self, request, bytes, caller, outbox };
         let result = match &*request.method {
-            "tools/call" => return call::start(arrival).map(Some),
-            "helve/check" => return check::start(arrival).map(Some),
+            "tools/call" => return call::start(context).map(Some),
+            "helve/check" => return check::start(context).map(Some),
             "initialize" | "server/discover" => {
-                return handshake::start(arrival);
+                return handshake::start(context);
             }
             "subscriptions/listen" => {
-                return changes::listen(arrival).map(Some);
+                return changes::listen(context).map(Some);
             }
             method if offers::handles(method) => {
-                return offers::start(arrival);
+                return offers::start(context);
             }
             _ => self
                 .in_flight
                 .check_unused(&request.id)
                 .and_then(|()| self.answer(request, caller))?,
         };
-        outbox.respond(outbox::success(&request.id, &result));
+        outbox.respond(frame::success(&request.id, &result));
         Ok(None)
     }
 
     /// The result of a request that needs no waiting.
-    fn answer(&self, request: &Request, caller: Option<&Caller>) -> Result<Value, ErrorData> {
+    fn answer(&self, request: &Request, caller: Option<&Caller>) -> Result<Value, RpcError> {
         let negotiated = self.legacy().revision;
         let revision = |fallback| Meta::of(request.params)?.revision(fallback);
         match &*request.method {
@@ -211,7 +212,7 @@ impl Session {
                 self.legacy().log_level = level;
                 Ok(json!({}))
             }
-            method => Err(method_not_found(method)),
+            method => Err(RpcError::method_not_found(method)),
         }
     }
 
@@ -256,12 +257,4 @@ pub(super) async fn wind_down(server: &Server, run: &Run, answered: impl Future<
     if timeout(grace, run.close()).await.is_err() {
         tracing::warn!("the run's clean-up did not finish in time");
     }
-}
-
-pub(super) fn method_not_found(method: &str) -> ErrorData {
-    ErrorData::new(
-        ErrorCode::METHOD_NOT_FOUND,
-        format!("Method not found: {}.", quote(method)),
-        None,
-    )
 }

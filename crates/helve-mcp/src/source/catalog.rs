@@ -8,7 +8,7 @@ use helve_core::{Limits, Tool, Toolset, ToolsetHandle};
 
 use super::{Link, Status, names, relay};
 use crate::client::{Client, Definition, Listing};
-use crate::import;
+use crate::protocol::import;
 
 pub(super) struct Catalog {
     handle: ToolsetHandle,

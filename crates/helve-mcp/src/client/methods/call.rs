@@ -20,7 +20,7 @@ use crate::client::link::Mirrored;
 use crate::client::router::Reply;
 use crate::client::session::Extras;
 use crate::client::{Client, ClientError, Definition, ErrorKind, Request, ToolRef};
-use crate::outcome;
+use crate::protocol::outcome;
 
 /// Why a call ends without a result.
 pub(crate) enum Stop {

@@ -9,8 +9,8 @@ use serde_json::Value;
 
 use crate::client::link::Mirrored;
 use crate::client::{ClientError, Definition, ErrorKind};
-pub(crate) use crate::mirror::encode;
-use crate::mirror::{header_name, text};
+pub(crate) use crate::protocol::param_headers::encode;
+use crate::protocol::param_headers::{header_name, text};
 
 pub(crate) fn uncallable(tool: &str, reason: &str) -> ClientError {
     let message = format!("the tool {} cannot be used: its {MARK} {reason}.", quote(tool));

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use helve_core::{Answer, Context, Question};
 use serde_json::{Map, Value, json};
 
-use super::{Capabilities, InputKind, InputRequest, state};
+use super::state;
+use crate::protocol::{ClientCapabilities, InputKind, InputRequest};
 
 tokio::task_local! {
     /// What a `Peer` wants sent in place of the question that it is asking. It is no part of the question, so that a
@@ -51,7 +52,7 @@ impl Ask {
     }
 
     /// The kinds that this needs and the client does not take.
-    pub(super) fn lacking(&self, client: Capabilities) -> impl Iterator<Item = InputKind> {
+    pub(super) fn lacking(&self, client: ClientCapabilities) -> impl Iterator<Item = InputKind> {
         self.open.values().map(InputRequest::kind).filter(move |kind| !client.take(*kind))
     }
 

@@ -7,8 +7,9 @@ use helve_core::{Answer, Call, Context, Effect, Question, ToolResult};
 use serde_json::{Map, Value};
 use tokio::sync::{Notify, oneshot};
 
+use super::Peer;
 use super::ask::{Ask, Purpose};
-use super::{Capabilities, InputKind, Peer};
+use crate::protocol::{ClientCapabilities, InputKind};
 use crate::server::events::Events;
 
 pub(super) struct Conversation {
@@ -19,7 +20,7 @@ pub(super) struct Conversation {
 #[derive(Default)]
 pub(super) struct Talk {
     /// These two are the current request's.
-    pub(super) capabilities: Capabilities,
+    pub(super) capabilities: ClientCapabilities,
     pub(super) events: Option<Arc<Events>>,
     /// Responses of earlier rounds that this run has yet to ask for, each with the digest of its request.
     pub(super) unused: Vec<(String, Value)>,

@@ -9,10 +9,10 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 
+use super::Peer;
 use super::ask::Ask;
-use super::{Capabilities, InputRequest, Peer, input};
-use crate::server::message::Id;
-use crate::server::outbox::{self, Outbox, SharedOutbox};
+use crate::protocol::{ClientCapabilities, Id, InputRequest, frame, input};
+use crate::server::outbox::{Outbox, SharedOutbox};
 
 /// A result, or what the client did instead of giving one.
 type Response = Result<Value, String>;
@@ -33,7 +33,7 @@ impl Requests {
     pub(in crate::server) fn equip(
         self: &Arc<Self>,
         call: Call,
-        capabilities: Capabilities,
+        capabilities: ClientCapabilities,
         outbox: &SharedOutbox,
     ) -> Call {
         let call = call.extension(Peer { capabilities });
@@ -88,7 +88,7 @@ impl Requests {
         let id = Id::own(table.sent);
         table.awaited.insert(id.clone(), respond);
         drop(table);
-        way.notify(outbox::request(&id, request.kind.method(), &request.params));
+        way.notify(frame::request(&id, request.kind.method(), &request.params));
         Some(Sent { requests: self, outbox, id, response })
     }
 
@@ -151,7 +151,7 @@ impl Drop for Sent<'_> {
         if let Some(outbox) = self.outbox.upgrade().filter(|_| was_awaited) {
             let params =
                 json!({ "requestId": self.id, "reason": "The call no longer waits for this." });
-            outbox.notify(outbox::notification("notifications/cancelled", &params));
+            outbox.notify(frame::notification("notifications/cancelled", &params));
         }
     }
 }

@@ -5,9 +5,7 @@
 //! the call is either ended, to be made again from its signed `state`, or `parked` in this process.
 
 mod ask;
-mod capabilities;
 mod conversation;
-mod input;
 mod legacy;
 mod parked;
 mod peer;
@@ -17,8 +15,6 @@ mod state;
 #[cfg(test)]
 mod tests;
 
-pub(super) use capabilities::Capabilities;
-pub use input::{InputKind, InputRequest};
 pub(super) use legacy::Requests;
 pub use peer::Peer;
 pub(super) use round::{Ending, Round, Rounds};

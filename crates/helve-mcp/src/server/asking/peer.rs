@@ -7,14 +7,14 @@ use helve_core::{Answer, Context, ToolError, ToolResult, code};
 use serde_json::{Map, Value, json};
 
 use super::ask::STAGED;
-use super::{Capabilities, InputKind, InputRequest};
+use crate::protocol::{ClientCapabilities, InputKind, InputRequest};
 
 /// The MCP client that made a call. A handler gets it from `context.extension::<Peer>()`; on other hosts there is none.
 ///
 /// Prefer [`Context::ask`], which works on every host. This is for sampling, for roots, and for several requests at once.
 #[derive(Clone, Debug)]
 pub struct Peer {
-    pub(super) capabilities: Capabilities,
+    pub(super) capabilities: ClientCapabilities,
 }
 
 impl Peer {

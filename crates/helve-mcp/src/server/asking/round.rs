@@ -4,8 +4,6 @@ use std::sync::Arc;
 use std::{io, mem};
 
 use helve_core::{Call, CancellationToken, Outcome, Toolset, code};
-use rmcp::ErrorData;
-use rmcp::model::ErrorCode;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
@@ -14,10 +12,9 @@ use super::conversation::{Conversation, Talk, Waiting};
 use super::parked::{Detached, Parked};
 use super::spent::Spent;
 use super::state::{self, Binding, Keys, Place, Replay, Serial};
-use super::{Capabilities, Key, Subject, input};
+use super::{Key, Subject};
+use crate::protocol::{ClientCapabilities, RpcError, ServerInfo, input, meta};
 use crate::server::events::Events;
-use crate::server::handshake::ServerInfo;
-use crate::server::message::invalid_params;
 
 /// What rounds need beyond one request. A transport makes one, and gives it to all its sessions.
 pub(in crate::server) struct Rounds {
@@ -36,7 +33,7 @@ pub(in crate::server) struct Round {
     pub(in crate::server) rounds: Arc<Rounds>,
     pub(in crate::server) toolset: Toolset,
     pub(in crate::server) subject: Subject,
-    pub(in crate::server) capabilities: Capabilities,
+    pub(in crate::server) capabilities: ClientCapabilities,
     /// The request's `requestState` and `inputResponses`.
     pub(in crate::server) state: Option<String>,
     pub(in crate::server) responses: Option<Box<RawValue>>,
@@ -52,7 +49,7 @@ pub(in crate::server) enum Ending {
 
 impl Round {
     /// Makes `call`, unless the state names a parked one, and follows it until it ends or needs the client.
-    pub(in crate::server) async fn play(self, call: Call) -> Result<Ending, ErrorData> {
+    pub(in crate::server) async fn play(self, call: Call) -> Result<Ending, RpcError> {
         let mut responses = self.responses()?;
         let Some(sealed) = &self.state else {
             return self.make(call, Replay::default(), None, responses).await;
@@ -69,7 +66,7 @@ impl Round {
         }
         let repeated = (replay.answered.len() == before).then_some(state.serial);
         if !Spent::here().spend(state.serial, state::now()) {
-            return Err(invalid_params(
+            return Err(RpcError::invalid_params(
                 "\"requestState\" was used before, so the call is not run again. \
                  For a new call, send the request without it",
             ));
@@ -84,7 +81,7 @@ impl Round {
         replay: Replay,
         repeated: Option<Serial>,
         unasked: Map<String, Value>,
-    ) -> Result<Ending, ErrorData> {
+    ) -> Result<Ending, RpcError> {
         let conversation = Conversation::new(Talk {
             capabilities: self.capabilities,
             events: self.events.clone(),
@@ -114,9 +111,9 @@ impl Round {
         serial: Serial,
         responses: Map<String, Value>,
         binding: &Binding,
-    ) -> Result<Ending, ErrorData> {
+    ) -> Result<Ending, RpcError> {
         let (mut call, mut waiting) = self.rounds.parked.take(serial).ok_or_else(|| {
-            invalid_params(
+            RpcError::invalid_params(
                 "no call is waiting here for this \"requestState\". It was used before, or the call has ended or \
                  is in another process. The tool had started, so look at what it did before calling it again",
             )
@@ -148,7 +145,7 @@ impl Round {
             }
         };
         abandoned.disarm();
-        let lost = |_| ErrorData::internal_error("The call ended without a result.", None);
+        let lost = |_| RpcError::internal("The call ended without a result.");
         self.conclude(outcome.map_err(lost)?, &call.conversation, 0, None)
     }
 
@@ -158,7 +155,7 @@ impl Round {
         call: Detached,
         waiting: Waiting,
         binding: &Binding,
-    ) -> Result<Ending, ErrorData> {
+    ) -> Result<Ending, RpcError> {
         let ending = self.input_required(&waiting.ask, serial, Place::Parked, binding);
         self.rounds.parked.hold(serial, call, waiting, self.toolset.limits());
         ending
@@ -171,16 +168,13 @@ impl Round {
         conversation: &Conversation,
         rounds: usize,
         repeated: Option<Serial>,
-    ) -> Result<Ending, ErrorData> {
+    ) -> Result<Ending, RpcError> {
         let Some(error) = outcome.error() else { return Ok(Ending::Outcome(outcome)) };
         let talk = mem::take(&mut *conversation.talk());
         if error.code() == code::DENIED && !talk.lacking.is_empty() {
             let required: Map<_, _> = talk.lacking.iter().map(|kind| kind.capability()).collect();
-            return Err(ErrorData::new(
-                ErrorCode::MISSING_REQUIRED_CLIENT_CAPABILITY,
-                outcome.text().to_owned(),
-                Some(json!({ "requiredCapabilities": required, "helve/error": error })),
-            ));
+            let data = json!({ "requiredCapabilities": required, meta::ERROR: error });
+            return Err(RpcError::new(RpcError::MISSING_CAPABILITY, outcome.text()).with_data(data));
         }
         let Some(ask) = talk.deferred.filter(|_| error.code() == code::INPUT_REQUIRED) else {
             return Ok(Ending::Outcome(outcome));
@@ -193,7 +187,7 @@ impl Round {
                 "{name} still needs input after the limit of {limit} rounds. \
                  A tool that is idempotent must ask the same questions each time it runs."
             );
-            return Err(ErrorData::internal_error(message, None));
+            return Err(RpcError::internal(message));
         }
         let asked =
             ask.digests().into_iter().map(|(key, kind, digest)| (key, (kind, digest))).collect();
@@ -210,25 +204,27 @@ impl Round {
         serial: Serial,
         place: Place,
         binding: &Binding,
-    ) -> Result<Ending, ErrorData> {
+    ) -> Result<Ending, RpcError> {
         Ok(Ending::InputRequired(json!({
             "resultType": "input_required",
             "inputRequests": ask.to_json(),
             "requestState": self.rounds.keys.seal(serial, place, binding)?,
-            "_meta": { "io.modelcontextprotocol/serverInfo": ServerInfo::of(&self.toolset) },
+            "_meta": { meta::SERVER_INFO: ServerInfo::of(&self.toolset) },
         })))
     }
 
-    fn binding(&self) -> Result<Binding, ErrorData> {
+    fn binding(&self) -> Result<Binding, RpcError> {
         self.subject.binding(&self.toolset)
     }
 
-    fn responses(&self) -> Result<Map<String, Value>, ErrorData> {
+    fn responses(&self) -> Result<Map<String, Value>, RpcError> {
         match self.responses.as_deref().map(|raw| input::read(raw, self.toolset.limits())) {
             None => Ok(Map::new()),
             Some(Ok(Value::Object(responses))) => Ok(responses),
-            Some(Ok(_)) => Err(invalid_params(r#""inputResponses" must be an object"#)),
-            Some(Err(why)) => Err(invalid_params(format_args!(r#""inputResponses" {why}"#))),
+            Some(Ok(_)) => Err(RpcError::invalid_params(r#""inputResponses" must be an object"#)),
+            Some(Err(why)) => {
+                Err(RpcError::invalid_params(format_args!(r#""inputResponses" {why}"#)))
+            }
         }
     }
 }

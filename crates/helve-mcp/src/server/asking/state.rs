@@ -6,14 +6,11 @@ use std::time::{Duration, SystemTime};
 use std::{fmt, io};
 
 use helve_core::{Call, Caller, Limits, Toolset};
-use rmcp::ErrorData;
-use rmcp::model::{RequestStateCodec, SealOptions};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use super::InputKind;
-use crate::server::message::invalid_params;
+use crate::protocol::{InputKind, RpcError, SigningKey};
 
 const VARIABLE: &str = "HELVE_STATE_KEY";
 /// Of the format. A state of any other version is refused.
@@ -57,7 +54,7 @@ pub(super) struct Serial {
 }
 
 impl Serial {
-    pub(super) fn new(limits: &Limits) -> Result<Self, ErrorData> {
+    pub(super) fn new(limits: &Limits) -> Result<Self, RpcError> {
         let life = Some(limits.answer_timeout).filter(|life| !life.is_zero());
         let life = life.map_or(LONGEST_LIFE, |life| life.min(LONGEST_LIFE));
         Ok(Self { expires: now() + millis(life), nonce: getrandom::u64().map_err(unsealed)? })
@@ -90,7 +87,7 @@ pub(super) struct Binding(String);
 
 impl Subject {
     /// Binds the arguments that the handler would get, so a retry may spell them otherwise.
-    pub(super) fn binding(&self, toolset: &Toolset) -> Result<Binding, ErrorData> {
+    pub(super) fn binding(&self, toolset: &Toolset) -> Result<Binding, RpcError> {
         let call = Call::from_text(&*self.name, &*self.arguments);
         let call = self.caller.iter().cloned().fold(call, Call::caller);
         let arguments = toolset.check(call).map_err(|_| refusal())?;
@@ -117,8 +114,8 @@ impl fmt::Debug for Key {
 
 /// One key signs. What any of them signed is accepted.
 pub(super) struct Keys {
-    signing: RequestStateCodec,
-    others: Vec<RequestStateCodec>,
+    signing: SigningKey,
+    others: Vec<SigningKey>,
 }
 
 impl Keys {
@@ -128,21 +125,21 @@ impl Keys {
         let mut keys = match operators.as_encoded_bytes().trim_ascii() {
             [] => authors
                 .iter()
-                .map(|key| codec(&key.0, "a key given to Server::state_key"))
+                .map(|key| signing_key(&key.0, "a key given to Server::state_key"))
                 .collect::<Vec<_>>(),
             keys => {
                 let source = format!("a key in {VARIABLE}");
                 keys.split(|&byte| byte == b',')
-                    .map(|key| codec(key.trim_ascii(), &source))
+                    .map(|key| signing_key(key.trim_ascii(), &source))
                     .collect()
             }
         }
         .into_iter();
         let signing = keys.next().unwrap_or_else(|| {
-            static OWN: OnceLock<[u8; RequestStateCodec::MIN_KEY_LENGTH]> = OnceLock::new();
+            static OWN: OnceLock<[u8; SigningKey::LEAST_BYTES]> = OnceLock::new();
             let mut random = [0; _];
             getrandom::fill(&mut random).map_err(|error| io::Error::other(error.to_string()))?;
-            codec(OWN.get_or_init(|| random), "the random key")
+            signing_key(OWN.get_or_init(|| random), "the random key")
         })?;
         Ok(Self { signing, others: keys.collect::<io::Result<_>>()? })
     }
@@ -152,25 +149,24 @@ impl Keys {
         serial: Serial,
         place: Place,
         binding: &Binding,
-    ) -> Result<String, ErrorData> {
-        let options = SealOptions::new().associated_data(binding.0.as_bytes());
-        self.signing
-            .seal_json_with(&State { v: VERSION, serial, place }, &options)
-            .map_err(unsealed)
+    ) -> Result<String, RpcError> {
+        let payload = serde_json::to_vec(&State { v: VERSION, serial, place }).map_err(unsealed)?;
+        Ok(self.signing.seal(&payload, &binding.0))
     }
 
-    pub(super) fn open(&self, sealed: &str, binding: &Binding) -> Result<State, ErrorData> {
+    pub(super) fn open(&self, sealed: &str, binding: &Binding) -> Result<State, RpcError> {
         std::iter::once(&self.signing)
             .chain(&self.others)
-            .find_map(|key| key.open_json_with::<State>(sealed, binding.0.as_bytes()).ok())
+            .find_map(|key| key.open(sealed, &binding.0))
+            .and_then(|payload| serde_json::from_slice::<State>(&payload).ok())
             .filter(|state| state.v == VERSION && !state.serial.life_left().is_zero())
             .ok_or_else(refusal)
     }
 }
 
-fn codec(key: &[u8], source: &str) -> io::Result<RequestStateCodec> {
-    RequestStateCodec::try_new(key).map_err(|_| {
-        let (length, least) = (key.len(), RequestStateCodec::MIN_KEY_LENGTH);
+fn signing_key(key: &[u8], source: &str) -> io::Result<SigningKey> {
+    SigningKey::new(key).ok_or_else(|| {
+        let (length, least) = (key.len(), SigningKey::LEAST_BYTES);
         let message = format!(
             "{source} has {length} bytes, and needs at least {least}; `openssl rand -hex 32` makes one"
         );
@@ -179,15 +175,15 @@ fn codec(key: &[u8], source: &str) -> io::Result<RequestStateCodec> {
 }
 
 /// One message for every cause, so that a forger learns nothing from it.
-fn refusal() -> ErrorData {
-    invalid_params(
+fn refusal() -> RpcError {
+    RpcError::invalid_params(
         "\"requestState\" was altered, has expired, was signed with another key, or belongs to another caller, \
          tool or arguments. To start over, send the request without it",
     )
 }
 
-fn unsealed(cause: impl fmt::Display) -> ErrorData {
-    ErrorData::internal_error(format!("The request's state could not be signed: {cause}."), None)
+fn unsealed(cause: impl fmt::Display) -> RpcError {
+    RpcError::internal(format!("The request's state could not be signed: {cause}."))
 }
 
 #[cfg(test)]

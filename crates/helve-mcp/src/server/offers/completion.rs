@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::incoming::{Incoming, Started};
 use super::resources::NOT_FOUND;
 use super::{Mounted, Offer, errand};
-use crate::server::message::invalid_params;
+use crate::protocol::RpcError;
 
 /// The protocol's limit.
 const MOST_VALUES: usize = 100;
@@ -80,7 +80,9 @@ struct Filled {
 
 pub(super) fn complete(incoming: Incoming) -> Started {
     if incoming.bytes > MOST_BYTES {
-        return Err(invalid_params(format_args!("a completion takes at most {MOST_BYTES} bytes")));
+        return Err(RpcError::invalid_params(format_args!(
+            "a completion takes at most {MOST_BYTES} bytes"
+        )));
     }
     let complete: Complete = incoming.request.params.read("params")?;
     let (offers, caller) = (incoming.offers, incoming.caller);

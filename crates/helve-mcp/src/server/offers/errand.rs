@@ -6,17 +6,13 @@ use std::sync::Arc;
 use helve_core::{
     Call, Context, Effect, Input, Outcome, Tool, ToolError, ToolResult, code, schema,
 };
-use rmcp::ErrorData;
-use rmcp::model::ErrorCode;
 use serde_json::{Value, json};
 
 use super::incoming::Incoming;
 use super::resources::NOT_FOUND;
-use crate::server::asking::{Capabilities, Ending, Round, Subject};
+use crate::protocol::{ClientCapabilities, Revision, RpcError, frame, meta};
+use crate::server::asking::{Ending, Round, Subject};
 use crate::server::events::Events;
-use crate::server::in_flight::OVERLOADED;
-use crate::server::outbox;
-use crate::server::revision::Revision;
 use crate::server::session::Pending;
 
 /// The methods that may ask the client for input.
@@ -65,15 +61,15 @@ impl Incoming<'_> {
         tool: Tool,
         arguments: String,
         wanted: Wanted,
-    ) -> Result<Option<Pending>, ErrorData> {
+    ) -> Result<Option<Pending>, RpcError> {
         let Self { session, request, bytes, caller, outbox, method, meta, revision, .. } = self;
-        let ticket = session.in_flight.admit(&request.id, bytes, outbox)?;
+        let guard = session.in_flight.admit(&request.id, bytes, outbox)?;
         let (name, legacy) = (tool.name().to_owned(), *session.legacy());
         let toolset = self.toolset.__aside(tool);
         let log_level = if revision.is_modern() { meta.log_level } else { Some(legacy.log_level) };
-        let events = Events::wanted(meta.progress_token(), log_level, &name, &ticket);
+        let events = Events::wanted(meta.progress_token(), log_level, &name, &guard);
         // It ends with the session's run, but is no part of it: the budget is for tools.
-        let (stop, run) = (ticket.cancelled.child_token(), session.run.clone());
+        let (stop, run) = (guard.cancelled.child_token(), session.run.clone());
 
         let (server, uri) = (Arc::clone(&session.server), wanted.uri.clone());
         let call = Call::from_text(&*name, &*arguments).result_limit(0).extension(wanted);
@@ -86,7 +82,7 @@ impl Incoming<'_> {
                 rounds: Arc::clone(&session.rounds),
                 toolset: toolset.clone(),
                 subject: Subject { method, name, arguments, caller: caller.cloned() },
-                capabilities: Capabilities::read(meta.capabilities, revision),
+                capabilities: ClientCapabilities::read(meta.capabilities, revision),
                 state: self.state,
                 responses: self.responses.map(ToOwned::to_owned),
                 events: events.clone(),
@@ -133,8 +129,8 @@ impl Incoming<'_> {
                 },
             });
             let mut answer = match result {
-                Ok(result) => outbox::success(&ticket.id, &result),
-                Err(error) => outbox::failure(Some(&ticket.id), &error),
+                Ok(result) => frame::success(&guard.id, &result),
+                Err(error) => frame::failure(Some(&guard.id), &error),
             };
             // Never cut, since a client would take the part for the whole.
             let (size, limit) = (answer.len(), toolset.limits().message_bytes);
@@ -143,24 +139,24 @@ impl Incoming<'_> {
                     "the answer has {size} bytes, and the limit for one message is {limit}."
                 );
                 let error = refusal(&ToolError::new(code::OUTPUT_LIMIT, message), None, revision);
-                answer = outbox::failure(Some(&ticket.id), &error);
+                answer = frame::failure(Some(&guard.id), &error);
             }
-            ticket.answer(answer);
+            guard.answer(answer);
         })))
     }
 }
 
 /// `error` as the revision has it. `uri` is the resource that was asked for, if any.
-pub(super) fn refusal(error: &ToolError, uri: Option<&str>, revision: Revision) -> ErrorData {
+pub(super) fn refusal(error: &ToolError, uri: Option<&str>, revision: Revision) -> RpcError {
     let code = match error.code() {
-        NOT_FOUND if uri.is_some() && !revision.is_modern() => ErrorCode::RESOURCE_NOT_FOUND,
-        NOT_FOUND | code::INVALID_INPUT => ErrorCode::INVALID_PARAMS,
-        code::BUSY => OVERLOADED,
-        _ => ErrorCode::INTERNAL_ERROR,
+        NOT_FOUND if uri.is_some() && !revision.is_modern() => RpcError::RESOURCE_NOT_FOUND,
+        NOT_FOUND | code::INVALID_INPUT => RpcError::INVALID_PARAMS,
+        code::BUSY => RpcError::OVERLOADED,
+        _ => RpcError::INTERNAL_ERROR,
     };
-    let mut data = json!({ "helve/error": error });
+    let mut data = json!({ meta::ERROR: error });
     if let Some(uri) = uri {
         data["uri"] = uri.into();
     }
-    ErrorData::new(code, error.to_string(), Some(data))
+    RpcError::new(code, error.to_string()).with_data(data)
 }

@@ -2,7 +2,6 @@
 
 use helve_core::text::quote;
 use helve_core::{Caller, ToolError, ToolResult, Toolset, code};
-use rmcp::ErrorData;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
@@ -10,16 +9,14 @@ use serde_json::{Value, json};
 use super::errand::{Wanted, refusal};
 use super::{Offers, completion, prompt, resources};
 use crate::Server;
-use crate::server::arrival::Arrival;
-use crate::server::handshake::{self, ServerInfo};
-use crate::server::listing::CURSOR;
-use crate::server::message::Request;
-use crate::server::meta::Meta;
-use crate::server::outbox::{self, SharedOutbox};
-use crate::server::revision::Revision;
-use crate::server::session::{Pending, Session, method_not_found};
+use crate::protocol::{Meta, Request, Revision, RpcError, ServerInfo, frame, meta};
+use crate::server::methods::handshake;
+use crate::server::methods::listing::CURSOR;
+use crate::server::outbox::SharedOutbox;
+use crate::server::request::RequestContext;
+use crate::server::session::{Pending, Session};
 
-pub(super) type Started = Result<Option<Pending>, ErrorData>;
+pub(super) type Started = Result<Option<Pending>, RpcError>;
 
 type Method = fn(Incoming) -> Started;
 
@@ -54,7 +51,7 @@ pub(in crate::server) fn handles(method: &str) -> bool {
 }
 
 /// A method exists only where its capability is advertised.
-pub(in crate::server) fn start(arrival: Arrival) -> Started {
+pub(in crate::server) fn start(context: RequestContext) -> Started {
     #[derive(Deserialize)]
     struct Retry<'a> {
         #[serde(rename = "requestState")]
@@ -62,7 +59,7 @@ pub(in crate::server) fn start(arrival: Arrival) -> Started {
         #[serde(borrow, rename = "inputResponses")]
         responses: Option<&'a RawValue>,
     }
-    let Arrival { session, request, bytes, caller, outbox } = arrival;
+    let RequestContext { session, request, bytes, caller, outbox } = context;
     let meta = Meta::of(request.params)?;
     let negotiated = session.legacy().revision;
     let revision = meta.revision(negotiated)?;
@@ -70,16 +67,15 @@ pub(in crate::server) fn start(arrival: Arrival) -> Started {
     let offered = handshake::capabilities(session, &toolset, caller, revision.is_modern());
     let is_offered = |method: &str| match method {
         "resources/subscribe" | "resources/unsubscribe" => {
-            let subscribes = offered.resources.as_ref().is_some_and(|it| it.subscribe.is_some());
-            subscribes && !revision.is_modern()
+            offered.subscribe && !revision.is_modern()
         }
-        "prompts/list" | "prompts/get" => offered.prompts.is_some(),
-        "completion/complete" => offered.completions.is_some(),
-        _ => offered.resources.is_some(),
+        "prompts/list" | "prompts/get" => offered.prompts,
+        "completion/complete" => offered.completions,
+        _ => offered.resources,
     };
     let (method, answer) = (METHODS.into_iter())
         .find(|(method, _)| *method == request.method && is_offered(method))
-        .ok_or_else(|| method_not_found(&request.method))?;
+        .ok_or_else(|| RpcError::method_not_found(&request.method))?;
     session.in_flight.check_unused(&request.id)?;
     let Retry { state, responses } = request.params.read("params")?;
     answer(Incoming {
@@ -103,7 +99,7 @@ impl Incoming<'_> {
     pub(super) fn reply(self, result: ToolResult<Value>, uri: Option<&str>) -> Started {
         let result = result.map_err(|error| refusal(&error, uri, self.revision))?;
         let result = stamp(result, self.method, &self.session.server, self.revision);
-        self.outbox.respond(outbox::success(&self.request.id, &result));
+        self.outbox.respond(frame::success(&self.request.id, &result));
         Ok(None)
     }
 
@@ -112,7 +108,7 @@ impl Incoming<'_> {
     }
 
     /// The page that was asked for, of a listing called `list` whose items differ in `key`.
-    pub(super) fn page(&self, list: &'static str, key: &'static str) -> Result<Page, ErrorData> {
+    pub(super) fn page(&self, list: &'static str, key: &'static str) -> Result<Page, RpcError> {
         #[derive(Deserialize)]
         struct List {
             cursor: Option<String>,
@@ -168,8 +164,7 @@ pub(super) fn stamp(mut result: Value, method: &str, server: &Server, revision: 
             result["ttlMs"] = 0.into();
             result["cacheScope"] = "private".into();
         }
-        result["_meta"]["io.modelcontextprotocol/serverInfo"] =
-            json!(ServerInfo::of(&server.toolset.current()));
+        result["_meta"][meta::SERVER_INFO] = json!(ServerInfo::of(&server.toolset.current()));
     }
     result
 }

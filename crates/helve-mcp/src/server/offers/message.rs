@@ -3,7 +3,7 @@
 use helve_core::{Content, ToolError, ToolResult};
 use serde_json::{Value, json};
 
-use crate::server::revision::Revision;
+use crate::protocol::Revision;
 
 /// One message of a [`Prompt`](super::Prompt).
 #[derive(Clone, Debug, PartialEq)]

@@ -16,7 +16,6 @@ use std::io;
 
 use helve_core::text::quote;
 use helve_core::{Caller, Toolset};
-use rmcp::model::{PromptsCapability, ResourcesCapability, ServerCapabilities};
 
 pub use self::completion::Partial;
 pub(super) use self::incoming::{handles, start};
@@ -29,6 +28,7 @@ pub use self::resources::{IntoContents, Resource, ResourceTemplate, ResourceUpda
 pub(crate) use self::resources::{Mounted, Subscriptions, Watcher};
 #[cfg(feature = "rmcp-3")]
 pub(crate) use self::resources::{NOT_FOUND, Upstream};
+use crate::protocol::ServerCapabilities;
 
 /// All that the author added to a server.
 #[derive(Debug, Clone, Default)]
@@ -72,20 +72,15 @@ impl Offers {
         let mounts = Mounted::allowed(toolset, caller);
         let has_own = !(self.resources.is_empty() && self.templates.is_empty());
         let has_updates = has_own && self.updates.is_some();
-        let mut capabilities = ServerCapabilities::default();
-        if has_own || !mounts.is_empty() {
-            let subscribes = has_updates || mounts.iter().any(|mount| mount.subscribes());
-            let mut resources = ResourcesCapability::default();
-            resources.subscribe = subscribes.then_some(true);
-            resources.list_changed = (has_updates || !mounts.is_empty()).then_some(true);
-            capabilities.resources = Some(resources);
-        }
-        capabilities.prompts = (!self.prompts.is_empty()).then(PromptsCapability::default);
         let templates = self.templates.iter().map(|template| &template.offer);
         let mut offers = templates.chain(self.prompts.iter().map(|prompt| &prompt.offer));
-        if offers.any(Offer::completes) || mounts.iter().any(|mount| mount.completes()) {
-            capabilities.completions = Some(serde_json::Map::new());
+        ServerCapabilities {
+            tools_change: true,
+            resources: has_own || !mounts.is_empty(),
+            resources_change: has_updates || !mounts.is_empty(),
+            subscribe: has_updates || mounts.iter().any(Mounted::subscribes),
+            prompts: !self.prompts.is_empty(),
+            completions: offers.any(Offer::completes) || mounts.iter().any(Mounted::completes),
         }
-        capabilities
     }
 }

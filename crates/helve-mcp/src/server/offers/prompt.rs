@@ -11,7 +11,7 @@ use super::incoming::{Incoming, Started};
 use super::offer::{Offer, setters};
 use super::resources::NOT_FOUND;
 use super::{IntoMessages, Offers};
-use crate::server::revision::Revision;
+use crate::protocol::Revision;
 
 /// Messages that a user picks from the client's menu, often as a slash command.
 ///

@@ -9,7 +9,7 @@ use tokio::sync::mpsc;
 
 use crate::client::router::{Router, answered_by};
 use crate::client::{ClientError, size};
-use crate::server::Salvage;
+use crate::protocol::IdScanner;
 
 /// How many false starts are tried on one line, which keeps the search linear.
 const FALSE_STARTS: usize = 16;
@@ -20,7 +20,7 @@ pub(super) struct Output {
     limit: usize,
     line: Vec<u8>,
     /// Scans the rest of a line that is over the limit, for the request that it answers.
-    oversized: Option<Salvage>,
+    oversized: Option<IdScanner>,
 }
 
 impl Output {
@@ -45,19 +45,19 @@ impl Output {
     }
 
     fn extend(&mut self, piece: &[u8]) {
-        let Some(salvage) = &mut self.oversized else {
+        let Some(scanner) = &mut self.oversized else {
             self.line.extend_from_slice(piece);
             if self.line.len() > self.limit {
                 let line = std::mem::take(&mut self.line);
                 let note = format!("(a line over the limit of {} bytes)", self.limit);
                 self.router.stray.write_line(note.as_bytes());
-                self.oversized = Some(Salvage::default());
+                self.oversized = Some(IdScanner::default());
                 self.extend(&line);
             }
             return;
         };
-        salvage.feed(piece);
-        if let Some(id) = answered_by(salvage) {
+        scanner.feed(piece);
+        if let Some(id) = answered_by(scanner) {
             self.router.settle(id, Err(ClientError::too_large(self.limit)));
         }
     }

@@ -3,12 +3,11 @@
 use std::sync::Arc;
 
 use helve_core::Caller;
-use rmcp::ErrorData;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Mounted, NOT_FOUND, not_found};
-use crate::server::message::invalid_params;
+use crate::protocol::RpcError;
 use crate::server::offers::incoming::{Incoming, Started};
 use crate::server::offers::{Offer, Offers, errand};
 
@@ -26,14 +25,16 @@ impl Offers {
 }
 
 impl Incoming<'_> {
-    pub(super) fn uri(&self) -> Result<String, ErrorData> {
+    pub(super) fn uri(&self) -> Result<String, RpcError> {
         #[derive(Deserialize)]
         struct Named {
             uri: String,
         }
         let Named { uri } = self.request.params.read("params")?;
         if uri.len() > URI_BYTES {
-            return Err(invalid_params(format_args!("a URI may have at most {URI_BYTES} bytes")));
+            return Err(RpcError::invalid_params(format_args!(
+                "a URI may have at most {URI_BYTES} bytes"
+            )));
         }
         Ok(uri)
     }

@@ -4,16 +4,15 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use helve_core::{Call, Caller, Context, ToolError, ToolResult, code};
-use rmcp::ErrorData;
 use serde_json::{Value, json};
 
 use super::methods::URI_BYTES;
 use super::mounted::Lease;
 use super::{Mounted, NOT_FOUND, ResourceUpdates, not_found};
 use crate::Server;
+use crate::protocol::{Revision, RpcError};
 use crate::server::offers::errand::{self, refusal};
 use crate::server::offers::incoming::{Incoming, Started};
-use crate::server::revision::Revision;
 
 pub(crate) const MOST_URIS: usize = 256;
 
@@ -47,7 +46,7 @@ impl Subscriptions {
         uris: Vec<String>,
         server: &Server,
         caller: Option<Caller>,
-    ) -> Result<(), ErrorData> {
+    ) -> Result<(), RpcError> {
         let refuse = |error: &ToolError| refusal(error, None, Revision::V2026_07_28);
         if uris.len() > MOST_URIS {
             return Err(refuse(&too_many()));

@@ -11,21 +11,20 @@ use tokio::time::Instant;
 use tokio_util::task::TaskTracker;
 
 use super::StreamableHttp;
+use super::get_stream::GetStream;
 use super::quota::{Place, Quota};
-use super::refusal::Refusal;
-use super::standing::Standing;
-use crate::server::changes;
+use super::rejection::Rejection;
+use crate::protocol::header::SESSION_ID;
+use crate::server::methods::changes;
 use crate::server::outbox::SharedOutbox;
 use crate::server::session::Session;
-
-pub(super) const HEADER: &str = "mcp-session-id";
 
 #[derive(Default)]
 pub(super) struct Sessions {
     table: Mutex<Table>,
     quota: Arc<Quota>,
     /// A task for each session, which ends when that is closed.
-    keepers: TaskTracker,
+    tasks: TaskTracker,
 }
 
 type Table = HashMap<String, (Arc<Entry>, Place)>;
@@ -33,7 +32,7 @@ type Table = HashMap<String, (Arc<Entry>, Place)>;
 pub(super) struct Entry {
     pub(super) id: String,
     pub(super) session: Arc<Session>,
-    pub(super) standing: Arc<Standing>,
+    pub(super) get_stream: Arc<GetStream>,
     /// Ends the session without waiting for its calls.
     ended: CancellationToken,
     activity: Mutex<Activity>,
@@ -53,16 +52,16 @@ impl Sessions {
         endpoint: &StreamableHttp,
         stateless: &Session,
         caller: Option<&Caller>,
-    ) -> Result<Visit, Refusal> {
+    ) -> Result<Visit, Rejection> {
         let mut random = [0; 16];
-        getrandom::fill(&mut random).map_err(|error| Refusal::broken(&error.to_string()))?;
+        getrandom::fill(&mut random).map_err(|error| Rejection::broken(&error.to_string()))?;
         let id = format!("{:032x}", u128::from_le_bytes(random));
 
         // Taken before the look at `draining`, so that a drain waits for any session that it did not prevent.
-        let tracked = self.keepers.token();
+        let tracked = self.tasks.token();
         if endpoint.shared.draining.is_cancelled() {
             let message = "The server is shutting down. Try again.".to_owned();
-            return Err(Refusal::overloaded(StatusCode::SERVICE_UNAVAILABLE, message));
+            return Err(Rejection::overloaded(StatusCode::SERVICE_UNAVAILABLE, message));
         }
         let mut table = self.table();
         let take = || self.quota.take(caller, endpoint.caps, "sessions");
@@ -79,7 +78,7 @@ impl Sessions {
         let entry = Arc::new(Entry {
             id: id.clone(),
             session: Arc::new(session),
-            standing: Arc::default(),
+            get_stream: Arc::default(),
             ended: endpoint.shared.server.shutdown.child_token(),
             activity: Mutex::new(Activity { visits: 0, last: Instant::now() }),
         });
@@ -87,7 +86,7 @@ impl Sessions {
         table.insert(id, (Arc::clone(&entry), place));
         drop(table);
 
-        let outbox: SharedOutbox = entry.standing.clone();
+        let outbox: SharedOutbox = entry.get_stream.clone();
         let announcing = changes::announce(&entry.session, &outbox);
         let (sessions, idle) = (Arc::clone(self), endpoint.session_idle);
         tokio::spawn(async move {
@@ -97,7 +96,7 @@ impl Sessions {
                 () = sessions.expire(&entry, idle) => {}
                 () = announcing => {}
             }
-            entry.standing.end();
+            entry.get_stream.end();
             entry.session.close(entry.ended.cancelled()).await;
             sessions.table().remove(&entry.id);
             drop(tracked);
@@ -110,10 +109,10 @@ impl Sessions {
         &self,
         headers: &HeaderMap,
         caller: Option<&Caller>,
-    ) -> Result<Visit, Refusal> {
-        let Some(id) = headers.get(HEADER) else {
+    ) -> Result<Visit, Rejection> {
+        let Some(id) = headers.get(SESSION_ID) else {
             let why = "it has no Mcp-Session-Id header; send initialize first, or use revision 2026-07-28";
-            return Err(Refusal::invalid(StatusCode::BAD_REQUEST, why));
+            return Err(Rejection::invalid(StatusCode::BAD_REQUEST, why));
         };
         let table = self.table();
         let found = id.to_str().ok().and_then(|id| table.get(id));
@@ -127,8 +126,8 @@ impl Sessions {
     }
 
     pub(super) async fn closed(&self) {
-        self.keepers.close();
-        self.keepers.wait().await;
+        self.tasks.close();
+        self.tasks.wait().await;
     }
 
     /// Ends the session once it has been idle for `limit`.
@@ -164,9 +163,9 @@ fn end_idlest(table: &mut Table, caller: Option<&Caller>) {
     }
 }
 
-fn unknown() -> Refusal {
+fn unknown() -> Rejection {
     let why = "the session is unknown or has ended; send initialize again";
-    Refusal::invalid(StatusCode::NOT_FOUND, why)
+    Rejection::invalid(StatusCode::NOT_FOUND, why)
 }
 
 impl Entry {
@@ -187,7 +186,7 @@ impl Visit {
     }
 
     /// A session that is being drained still takes cancellations, and no new work.
-    pub(super) fn while_open(self) -> Result<Self, Refusal> {
+    pub(super) fn while_open(self) -> Result<Self, Rejection> {
         if self.session.ending.is_cancelled() { Err(unknown()) } else { Ok(self) }
     }
 }

@@ -5,28 +5,25 @@ use std::time::Duration;
 
 use futures_util::future::{OptionFuture, join};
 use helve_core::Changes;
-use rmcp::ErrorData;
-use rmcp::model::SubscriptionFilter;
-use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde::Deserialize;
+use serde_json::{Value, json};
 
-use super::arrival::Arrival;
-use super::handshake::{self, ServerInfo};
-use super::in_flight::{OVERLOADED, Ticket};
-use super::message::Id;
-use super::meta::Meta;
-use super::offers::{Subscriptions, Watcher};
-use super::outbox::{self, SharedOutbox};
-use super::session::{Pending, Session, method_not_found};
+use super::handshake;
+use crate::protocol::{Meta, RpcError, ServerInfo, SubscriptionFilter, Tagged, frame};
+use crate::server::in_flight::InFlightGuard;
+use crate::server::offers::{Subscriptions, Watcher};
+use crate::server::outbox::SharedOutbox;
+use crate::server::request::RequestContext;
+use crate::server::session::{Pending, Session};
 
 /// How many subscriptions one session may hold open.
-pub(super) const SUBSCRIPTIONS: usize = 64;
+pub(crate) const SUBSCRIPTIONS: usize = 64;
 const LIST_CHANGED: &str = "notifications/tools/list_changed";
 const RESOURCES_CHANGED: &str = "notifications/resources/list_changed";
 const RESOURCE_UPDATED: &str = "notifications/resources/updated";
 
 /// Announces each change from now on, whenever the session is a legacy one. Never resolves.
-pub(super) fn announce(
+pub(crate) fn announce(
     session: &Arc<Session>,
     outbox: &SharedOutbox,
 ) -> impl Future<Output = ()> + use<> {
@@ -36,8 +33,7 @@ pub(super) fn announce(
     async move {
         let tell = |method, uri: Option<&str>| {
             if session.legacy().revision.is_some() {
-                let params = uri.map_or_else(|| json!({}), |uri| json!({ "uri": uri }));
-                outbox.notify(outbox::notification(method, &params));
+                outbox.notify(frame::notification(method, &about(uri)));
             }
         };
         let tools = for_each_change(changes, &outbox, || tell(LIST_CHANGED, None));
@@ -46,28 +42,28 @@ pub(super) fn announce(
 }
 
 /// `subscriptions/listen`: an acknowledgement, then the changes, and a result when the session ends.
-pub(super) fn listen(arrival: Arrival) -> Result<Pending, ErrorData> {
+pub(crate) fn listen(context: RequestContext) -> Result<Pending, RpcError> {
     #[derive(Deserialize)]
     struct Listen {
         notifications: SubscriptionFilter,
     }
-    let Arrival { session, request, caller, .. } = arrival;
+    let RequestContext { session, request, caller, .. } = context;
     let negotiated = session.legacy().revision;
     if !Meta::of(request.params)?.revision(negotiated)?.is_modern() {
-        return Err(method_not_found(&request.method));
+        return Err(RpcError::method_not_found(&request.method));
     }
     let offered = handshake::capabilities(session, &session.server.toolset.current(), caller, true);
     let mut accepted =
         request.params.read::<Listen>("params")?.notifications.supported_by(&offered);
-    let places = session.subscriptions.clone().ok_or_else(|| method_not_found(&request.method))?;
+    let places =
+        session.subscriptions.clone().ok_or_else(|| RpcError::method_not_found(&request.method))?;
     let place = places.try_acquire_owned().map_err(|_| {
-        ErrorData::new(
-            OVERLOADED,
+        RpcError::new(
+            RpcError::OVERLOADED,
             format!("Subscriptions are at their limit of {SUBSCRIPTIONS}. Cancel one."),
-            None,
         )
     })?;
-    let ticket = arrival.admit()?;
+    let guard = context.admit()?;
 
     let (server, ending) = (Arc::clone(&session.server), session.ending.clone());
     let changes = server.toolset.changes();
@@ -78,14 +74,14 @@ pub(super) fn listen(arrival: Arrival) -> Result<Pending, ErrorData> {
         (wants_list || !uris.is_empty()).then(|| Watcher::new(&server, subscriptions.clone()));
     // Which URIs are accepted is known only later, as a mounted server may have to be asked.
     if uris.is_empty() {
-        acknowledge(&ticket, &accepted);
+        acknowledge(&guard, &accepted);
     }
 
     Ok(Box::pin(async move {
         let tell = |method, uri: Option<&str>| {
             if method != RESOURCES_CHANGED || wants_list {
-                let params = Tagged { uri, ..Tagged::new(&ticket.id) };
-                ticket.outbox.notify(outbox::notification(method, &params));
+                let params = Tagged::new(about(uri), &guard.id);
+                guard.outbox.notify(frame::notification(method, &params));
             }
         };
         let forward = async {
@@ -94,36 +90,42 @@ pub(super) fn listen(arrival: Arrival) -> Result<Pending, ErrorData> {
                     return error;
                 }
                 accepted.resource_subscriptions = Some(subscriptions.uris());
-                acknowledge(&ticket, &accepted);
+                acknowledge(&guard, &accepted);
             }
             let tools = (accepted.tools_list_changed == Some(true))
-                .then(|| for_each_change(changes, &ticket.outbox, || tell(LIST_CHANGED, None)));
-            let resources = watcher.map(|watcher| for_each_update(watcher, &ticket.outbox, tell));
+                .then(|| for_each_change(changes, &guard.outbox, || tell(LIST_CHANGED, None)));
+            let resources = watcher.map(|watcher| for_each_update(watcher, &guard.outbox, tell));
             join(OptionFuture::from(tools), OptionFuture::from(resources)).await;
             std::future::pending().await
         };
         let refused = tokio::select! {
             biased;
-            () = ticket.cancelled.cancelled() => None,
+            () = guard.cancelled.cancelled() => None,
             () = ending.cancelled() => None,
             error = forward => Some(error),
         };
         drop(place);
         if let Some(error) = refused {
-            let refusal = outbox::failure(Some(&ticket.id), &error);
-            return ticket.answer(refusal);
+            let refusal = frame::failure(Some(&guard.id), &error);
+            return guard.answer(refusal);
         }
         let toolset = server.toolset.current();
-        let mut result = Tagged { result_type: Some("complete"), ..Tagged::new(&ticket.id) };
-        result.meta.server = Some(ServerInfo::of(&toolset));
-        let result = outbox::success(&ticket.id, &result);
-        ticket.answer(result);
+        let result = Tagged {
+            server: Some(ServerInfo::of(&toolset)),
+            ..Tagged::new(json!({ "resultType": "complete" }), &guard.id)
+        };
+        let result = frame::success(&guard.id, &result);
+        guard.answer(result);
     }))
 }
 
-fn acknowledge(ticket: &Ticket, accepted: &SubscriptionFilter) {
-    let params = Tagged { notifications: Some(accepted), ..Tagged::new(&ticket.id) };
-    ticket.outbox.notify(outbox::notification("notifications/subscriptions/acknowledged", &params));
+fn about(uri: Option<&str>) -> Value {
+    uri.map_or_else(|| json!({}), |uri| json!({ "uri": uri }))
+}
+
+fn acknowledge(guard: &InFlightGuard, accepted: &SubscriptionFilter) {
+    let params = Tagged::new(json!({ "notifications": accepted }), &guard.id);
+    guard.outbox.notify(frame::notification("notifications/subscriptions/acknowledged", &params));
 }
 
 /// Never resolves. While the client is behind, changes merge into one, and none is lost.
@@ -154,41 +156,5 @@ async fn for_each_update(
 async fn caught_up(outbox: &SharedOutbox) {
     while outbox.is_congested() {
         tokio::time::sleep(Duration::from_millis(100)).await;
-    }
-}
-
-/// The body of any message that belongs to a subscription.
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Tagged<'a> {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    result_type: Option<&'static str>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    notifications: Option<&'a SubscriptionFilter>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    uri: Option<&'a str>,
-    #[serde(rename = "_meta")]
-    meta: Tag<'a>,
-}
-
-#[derive(Serialize)]
-struct Tag<'a> {
-    #[serde(rename = "io.modelcontextprotocol/subscriptionId")]
-    subscription: &'a Id,
-    #[serde(
-        rename = "io.modelcontextprotocol/serverInfo",
-        skip_serializing_if = "Option::is_none"
-    )]
-    server: Option<ServerInfo<'a>>,
-}
-
-impl<'a> Tagged<'a> {
-    fn new(subscription: &'a Id) -> Self {
-        Self {
-            result_type: None,
-            notifications: None,
-            uri: None,
-            meta: Tag { subscription, server: None },
-        }
     }
 }

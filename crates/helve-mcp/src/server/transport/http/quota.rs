@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use axum::http::StatusCode;
 use helve_core::Caller;
 
-use super::refusal::Refusal;
+use super::rejection::Rejection;
 
 #[derive(Clone, Copy)]
 pub(super) struct Caps {
@@ -30,23 +30,23 @@ pub(super) struct Place {
 }
 
 impl Quota {
-    /// A refusal calls the things `what`.
+    /// A rejection calls the things `what`.
     pub(super) fn take(
         self: &Arc<Self>,
         caller: Option<&Caller>,
         caps: Caps,
         what: &str,
-    ) -> Result<Place, Refusal> {
+    ) -> Result<Place, Rejection> {
         let owner = caller.map(|caller| caller.id().to_owned());
         let Caps { total, per_caller } = caps;
         let mut counts = self.counts();
         if counts.by_caller.get(&owner).copied().unwrap_or(0) >= per_caller {
             let message = format!("Your {what} are at their limit of {per_caller}. End one.");
-            return Err(Refusal::overloaded(StatusCode::TOO_MANY_REQUESTS, message));
+            return Err(Rejection::overloaded(StatusCode::TOO_MANY_REQUESTS, message));
         }
         if counts.total >= total {
             let message = format!("The server's {what} are at their limit of {total}. Try later.");
-            return Err(Refusal::overloaded(StatusCode::SERVICE_UNAVAILABLE, message));
+            return Err(Rejection::overloaded(StatusCode::SERVICE_UNAVAILABLE, message));
         }
         counts.total += 1;
         *counts.by_caller.entry(owner.clone()).or_default() += 1;

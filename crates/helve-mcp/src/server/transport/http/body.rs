@@ -8,7 +8,7 @@ use axum::http::StatusCode;
 use futures_util::StreamExt;
 use helve_core::text::quote;
 
-use super::refusal::Refusal;
+use super::rejection::Rejection;
 use crate::server::session::MESSAGES_HELD;
 
 /// So much of each body is not counted. Large uploads then can't keep out a small call or a cancellation.
@@ -28,10 +28,10 @@ pub(super) async fn read(
     body: Body,
     limit: usize,
     held: &Arc<Held>,
-) -> Result<(Vec<u8>, Option<Share>), Refusal> {
+) -> Result<(Vec<u8>, Option<Share>), Rejection> {
     let too_large = || {
         let why = format_args!("it is over the limit of {limit} bytes for one message");
-        Refusal::invalid(StatusCode::PAYLOAD_TOO_LARGE, why)
+        Rejection::invalid(StatusCode::PAYLOAD_TOO_LARGE, why)
     };
     if body.size_hint().lower() > limit as u64 {
         return Err(too_large());
@@ -40,7 +40,7 @@ pub(super) async fn read(
     while let Some(chunk) = chunks.next().await {
         let chunk = chunk.map_err(|error| {
             let why = format!("its body could not be read: {}", quote(&error.to_string()));
-            Refusal::invalid(StatusCode::BAD_REQUEST, why)
+            Rejection::invalid(StatusCode::BAD_REQUEST, why)
         })?;
         let length = message.len() + chunk.len();
         if length > limit {
@@ -56,7 +56,7 @@ pub(super) async fn read(
 }
 
 impl Share {
-    fn grow_to(&mut self, bytes: usize, limit: usize) -> Result<(), Refusal> {
+    fn grow_to(&mut self, bytes: usize, limit: usize) -> Result<(), Rejection> {
         let more = bytes - std::mem::replace(&mut self.bytes, bytes);
         if self.all.0.fetch_add(more, Ordering::Relaxed) + more <= limit {
             return Ok(());
@@ -64,7 +64,7 @@ impl Share {
         let message = format!(
             "Unanswered requests are at their limit of {limit} bytes. Wait for some to finish."
         );
-        Err(Refusal::overloaded(StatusCode::SERVICE_UNAVAILABLE, message))
+        Err(Rejection::overloaded(StatusCode::SERVICE_UNAVAILABLE, message))
     }
 }
 

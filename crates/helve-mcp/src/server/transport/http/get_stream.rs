@@ -15,7 +15,7 @@ use crate::server::outbox::{Outbox, SharedOutbox};
 const MISSED: usize = 64 + MOST_URIS;
 
 #[derive(Default)]
-pub(super) struct Standing(Mutex<State>);
+pub(super) struct GetStream(Mutex<State>);
 
 #[derive(Default)]
 struct State {
@@ -27,14 +27,14 @@ struct State {
 /// Replaces any earlier stream, whose connection may be dead without our knowing.
 pub(super) fn open(visit: Visit, keep_alive: Duration) -> Response {
     let (outbox, reader) = pipe::new();
-    let mut state = visit.standing.state();
+    let mut state = visit.get_stream.state();
     state.missed.drain(..).for_each(|message| outbox.notify(message));
     state.stream = (!state.ended).then_some(outbox);
     drop(state);
     reply::events(None, reader, keep_alive, visit)
 }
 
-impl Standing {
+impl GetStream {
     pub(super) fn end(&self) {
         *self.state() = State { ended: true, ..State::default() };
     }
@@ -44,7 +44,7 @@ impl Standing {
     }
 }
 
-impl Outbox for Standing {
+impl Outbox for GetStream {
     /// No request comes in this way, so there is nothing to answer.
     fn respond(&self, _: Vec<u8>) {}
 

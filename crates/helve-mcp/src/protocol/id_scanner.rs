@@ -1,6 +1,6 @@
 //! Finds the id of a request that cannot be parsed, so that its sender is not left waiting.
 
-use super::message::Id;
+use super::Id;
 use crate::Members;
 
 /// Scans a message, in pieces of any size and in constant memory, for the `id` member of its outermost object.
@@ -8,18 +8,18 @@ use crate::Members;
 /// The id may come after megabytes of arguments, as the TypeScript SDK writes it, and the arguments may hold an `id`
 /// of their own, so neither end of the text is enough.
 #[derive(Debug, Default)]
-pub(crate) struct Salvage {
+pub(crate) struct IdScanner {
     members: Members,
     id: Option<Id>,
     /// A response's id is one of ours, and must not be answered.
     is_response: bool,
 }
 
-impl Salvage {
-    pub(super) fn of(message: &[u8]) -> Self {
-        let mut salvage = Self::default();
-        salvage.feed(message);
-        salvage
+impl IdScanner {
+    pub(crate) fn of(message: &[u8]) -> Self {
+        let mut scanner = Self::default();
+        scanner.feed(message);
+        scanner
     }
 
     pub(crate) fn feed(&mut self, bytes: &[u8]) {
@@ -35,12 +35,12 @@ impl Salvage {
     }
 
     /// The id, if a whole one was seen: `"id":12` at the end of a cut-off message may have been 123.
-    pub(super) fn id(self) -> Option<Id> {
+    pub(crate) fn id(self) -> Option<Id> {
         self.id.filter(|_| !self.is_response)
     }
 
     /// The id, as soon as the message is known to be a response.
-    pub(super) fn answered_id(&self) -> Option<&Id> {
+    pub(crate) fn answered_id(&self) -> Option<&Id> {
         self.id.as_ref().filter(|_| self.is_response || is_reply(self.members.unfinished()))
     }
 
@@ -75,10 +75,10 @@ mod tests {
         ];
         for (message, expected) in cases {
             for size in 1..=message.len() {
-                let mut salvage = Salvage::default();
-                message.chunks(size).for_each(|piece| salvage.feed(piece));
+                let mut scanner = IdScanner::default();
+                message.chunks(size).for_each(|piece| scanner.feed(piece));
                 assert_eq!(
-                    salvage.id().as_ref().map(Id::as_json),
+                    scanner.id().as_ref().map(Id::as_json),
                     *expected,
                     "{}",
                     message.escape_ascii()

@@ -7,15 +7,14 @@ use axum::http::request::Parts;
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use helve_core::Caller;
-use rmcp::model::ErrorCode;
 
 use super::pipe::{self, Read, Reader};
-use super::refusal::Refusal;
+use super::rejection::Rejection;
 use super::reply::{self, Work};
-use super::{StreamableHttp, body, media, routing, sessions};
+use super::{StreamableHttp, body, media, routing};
+use crate::protocol::header::SESSION_ID;
+use crate::protocol::{Id, Message, ParseError, RpcError, frame};
 use crate::server::in_flight::InFlight;
-use crate::server::message::{self, Id, Message};
-use crate::server::outbox;
 use crate::server::session::{self, Pending, Session};
 
 /// A message that a session has taken.
@@ -45,7 +44,7 @@ impl StreamableHttp {
         stateless: &Session,
         head: &Parts,
         body: Body,
-    ) -> Result<Response, Refusal> {
+    ) -> Result<Response, Rejection> {
         media::check_post(&head.headers)?;
         let limit = self.shared.server.toolset.current().limits().message_bytes;
         let (bytes, share) = body::read(body, limit, &self.shared.bodies).await?;
@@ -55,7 +54,7 @@ impl StreamableHttp {
             _ => None,
         };
         let exchange = self.dispatch(stateless, head, message, bytes.len(), share);
-        let exchange = exchange.map_err(|refusal| refusal.answering(id.clone()))?;
+        let exchange = exchange.map_err(|rejection| rejection.answering(id.clone()))?;
         drop(bytes);
 
         let Exchange { reader, work, modern, opened } = exchange;
@@ -69,7 +68,7 @@ impl StreamableHttp {
             first => reply::events(first, reader, self.keep_alive, modern),
         };
         if let Some(id) = opened.and_then(|id| HeaderValue::try_from(id).ok()) {
-            response.headers_mut().insert(sessions::HEADER, id);
+            response.headers_mut().insert(SESSION_ID, id);
         }
         Ok(response)
     }
@@ -81,7 +80,7 @@ impl StreamableHttp {
         message: Message,
         bytes: usize,
         share: Option<body::Share>,
-    ) -> Result<Exchange, Refusal> {
+    ) -> Result<Exchange, Rejection> {
         let caller = head.extensions.get::<Caller>();
         let (legacy, request) = match &message {
             Message::Request(request) => {
@@ -130,11 +129,11 @@ impl StreamableHttp {
     }
 
     /// If it was the response to a question, the call that asked hears of it too.
-    fn unreadable(&self, head: &Parts, unread: message::Refusal) -> Refusal {
-        if let (Some(id), Ok(visit)) = (unread.salvage.answered_id(), self.visit(head)) {
+    fn unreadable(&self, head: &Parts, unread: ParseError) -> Rejection {
+        if let (Some(id), Ok(visit)) = (unread.scanner.answered_id(), self.visit(head)) {
             visit.session.requests.fail(id, &unread.error.message);
         }
-        Refusal::bad(unread.error).answering(unread.salvage.id())
+        Rejection::bad(unread.error).answering(unread.scanner.id())
     }
 }
 
@@ -156,10 +155,10 @@ fn then_close(pending: Pending, session: Session) -> Pending {
 
 /// A legacy client takes 404 for the end of its session, and reads every error of a request from a 200.
 fn status(answer: &[u8], id: Option<&Id>, is_modern: bool) -> StatusCode {
-    match outbox::error_code(answer, id) {
+    match frame::error_code(answer, id) {
         Some(_) if id.is_none() => StatusCode::BAD_REQUEST,
-        Some(ErrorCode::METHOD_NOT_FOUND) if is_modern => StatusCode::NOT_FOUND,
-        Some(ErrorCode::MISSING_REQUIRED_CLIENT_CAPABILITY) if is_modern => StatusCode::BAD_REQUEST,
+        Some(RpcError::METHOD_NOT_FOUND) if is_modern => StatusCode::NOT_FOUND,
+        Some(RpcError::MISSING_CAPABILITY) if is_modern => StatusCode::BAD_REQUEST,
         _ => StatusCode::OK,
     }
 }

@@ -2,30 +2,30 @@
 
 use axum::http::{HeaderMap, StatusCode, header};
 
-use super::refusal::Refusal;
+use super::rejection::Rejection;
 
 pub(super) const JSON: &str = "application/json";
 pub(super) const EVENTS: &str = "text/event-stream";
 
-pub(super) fn check_post(headers: &HeaderMap) -> Result<(), Refusal> {
+pub(super) fn check_post(headers: &HeaderMap) -> Result<(), Rejection> {
     let sent = headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok());
     let sent = sent.and_then(|value| value.split(';').next());
     if !sent.is_some_and(|kind| kind.trim().eq_ignore_ascii_case(JSON)) {
         let why = format_args!("Content-Type must be {JSON}");
-        return Err(Refusal::invalid(StatusCode::UNSUPPORTED_MEDIA_TYPE, why));
+        return Err(Rejection::invalid(StatusCode::UNSUPPORTED_MEDIA_TYPE, why));
     }
     if !(accepts(headers, JSON, "application/*") && accepts(headers, EVENTS, "text/*")) {
         let why = format_args!("Accept must allow both {JSON} and {EVENTS}");
-        return Err(Refusal::invalid(StatusCode::NOT_ACCEPTABLE, why));
+        return Err(Rejection::invalid(StatusCode::NOT_ACCEPTABLE, why));
     }
     Ok(())
 }
 
-pub(super) fn check_listener(headers: &HeaderMap) -> Result<(), Refusal> {
+pub(super) fn check_listener(headers: &HeaderMap) -> Result<(), Rejection> {
     if accepts(headers, EVENTS, "text/*") {
         return Ok(());
     }
-    Err(Refusal::invalid(StatusCode::NOT_ACCEPTABLE, format_args!("Accept must allow {EVENTS}")))
+    Err(Rejection::invalid(StatusCode::NOT_ACCEPTABLE, format_args!("Accept must allow {EVENTS}")))
 }
 
 /// The most specific range that covers `kind` decides. With no header, anything is accepted.

@@ -1,15 +1,14 @@
 //! A request as it reaches its method.
 
 use helve_core::Caller;
-use rmcp::ErrorData;
 
-use super::in_flight::Ticket;
-use super::message::Request;
+use super::in_flight::InFlightGuard;
 use super::outbox::SharedOutbox;
 use super::session::Session;
+use crate::protocol::{Request, RpcError};
 
 #[derive(Clone, Copy)]
-pub(super) struct Arrival<'a> {
+pub(super) struct RequestContext<'a> {
     pub(super) session: &'a Session,
     pub(super) request: &'a Request<'a>,
     /// The size of its message.
@@ -18,9 +17,9 @@ pub(super) struct Arrival<'a> {
     pub(super) outbox: &'a SharedOutbox,
 }
 
-impl Arrival<'_> {
+impl RequestContext<'_> {
     /// Counts the request as in flight, if there is room and its id is unused.
-    pub(super) fn admit(&self) -> Result<Ticket, ErrorData> {
+    pub(super) fn admit(&self) -> Result<InFlightGuard, RpcError> {
         self.session.in_flight.admit(&self.request.id, self.bytes, self.outbox)
     }
 }

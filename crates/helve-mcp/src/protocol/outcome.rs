@@ -4,11 +4,13 @@ use helve_core::{Content, Outcome, Ran, ToolError, code};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::meta;
+
 /// Reads the result of `tools/call`. Nothing that it holds is refused: a block that is not valid
 /// is kept as its JSON text.
 pub(crate) fn from_result(result: Value) -> Outcome {
     let Value::Object(mut result) = result else { return Outcome::from_text(result.to_string()) };
-    let mut meta = result.remove("_meta").unwrap_or_default();
+    let mut extra = result.remove("_meta").unwrap_or_default();
     let structured = result.remove("structuredContent").filter(|data| !data.is_null());
     let mut blocks: Vec<_> = match result.remove("content").unwrap_or_default() {
         Value::Null => Vec::new(),
@@ -23,9 +25,9 @@ pub(crate) fn from_result(result: Value) -> Outcome {
     let mut outcome = Outcome::from_content(blocks);
 
     let is_error = result.get("isError").is_some_and(|flag| flag == true);
-    let error = ToolError::deserialize(&meta["helve/error"]).ok().filter(|_| is_error);
-    let omitted = meta["helve/omitted"].as_u64().unwrap_or(0);
-    let data_omitted = meta["helve/dataOmitted"] == true;
+    let error = ToolError::deserialize(&extra[meta::ERROR]).ok().filter(|_| is_error);
+    let omitted = extra[meta::OMITTED].as_u64().unwrap_or(0);
+    let data_omitted = extra[meta::DATA_OMITTED] == true;
     if error.is_some() || omitted > 0 || data_omitted {
         // A Helve server's text already starts with the code, so it is taken as it is.
         let exact = json!({
@@ -42,7 +44,7 @@ pub(crate) fn from_result(result: Value) -> Outcome {
         let error = ToolError::new(code::FAILED, message).with_ran(Ran::Yes);
         outcome = outcome.with_error(error);
     }
-    match structured.or_else(|| meta.get_mut("helve/data").map(Value::take)) {
+    match structured.or_else(|| extra.get_mut(meta::DATA).map(Value::take)) {
         Some(data) => outcome.with_data(data),
         None => outcome,
     }
@@ -51,7 +53,7 @@ pub(crate) fn from_result(result: Value) -> Outcome {
 /// The outcome in the data of a JSON-RPC error, where a Helve server puts `unknown_tool`.
 #[cfg(feature = "client")]
 pub(crate) fn from_error_data(data: &Value) -> Option<Outcome> {
-    ToolError::deserialize(&data["helve/error"]).ok().map(Outcome::from)
+    ToolError::deserialize(&data[meta::ERROR]).ok().map(Outcome::from)
 }
 
 fn block(block: Value) -> Content {

@@ -5,15 +5,15 @@
 //! goes through a `pipe`, and `reply` turns that into JSON or an event stream.
 
 mod body;
+mod get_stream;
 mod media;
 mod pipe;
 mod post;
 mod quota;
-mod refusal;
+mod rejection;
 mod reply;
 mod routing;
 mod sessions;
-mod standing;
 
 use std::io;
 use std::sync::Arc;
@@ -30,10 +30,11 @@ use tokio_util::sync::DropGuard;
 use tokio_util::task::TaskTracker;
 
 use self::quota::{Caps, Quota};
-use self::refusal::Refusal;
+use self::rejection::Rejection;
 use self::sessions::{Sessions, Visit};
-use super::Server;
-use super::session::{self, Session};
+use crate::protocol::header::SESSION_ID;
+use crate::server::Server;
+use crate::server::session::{self, Session};
 
 /// Serves a [`Server`] at `/mcp`, to clients of 2026-07-28 and of the revisions before it. Clones share their sessions.
 ///
@@ -173,16 +174,16 @@ impl StreamableHttp {
         tokio::join!(stateless, sessions.closed());
     }
 
-    async fn handle(&self, request: Request) -> Result<Response, Refusal> {
+    async fn handle(&self, request: Request) -> Result<Response, Rejection> {
         let (head, body) = request.into_parts();
-        let stateless = self.shared.stateless.as_ref().map_err(|why| Refusal::broken(why))?;
-        let has_session = !self.sessionless && head.headers.contains_key(sessions::HEADER);
+        let stateless = self.shared.stateless.as_ref().map_err(|why| Rejection::broken(why))?;
+        let has_session = !self.sessionless && head.headers.contains_key(SESSION_ID);
         match head.method {
             Method::POST => self.post(stateless, &head, body).await,
             Method::GET if has_session => {
                 media::check_listener(&head.headers)?;
                 routing::legacy_revision(&head.headers)?;
-                Ok(standing::open(self.visit(&head)?.while_open()?, self.keep_alive))
+                Ok(get_stream::open(self.visit(&head)?.while_open()?, self.keep_alive))
             }
             Method::DELETE if has_session => {
                 routing::legacy_revision(&head.headers)?;
@@ -190,11 +191,11 @@ impl StreamableHttp {
                 self.shared.sessions.end(&visit);
                 Ok(StatusCode::NO_CONTENT.into_response())
             }
-            _ => Err(Refusal::method(has_session)),
+            _ => Err(Rejection::method(has_session)),
         }
     }
 
-    fn visit(&self, head: &Parts) -> Result<Visit, Refusal> {
+    fn visit(&self, head: &Parts) -> Result<Visit, Rejection> {
         self.shared.sessions.visit(&head.headers, head.extensions.get::<Caller>())
     }
 

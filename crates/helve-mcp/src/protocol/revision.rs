@@ -13,7 +13,7 @@ pub(crate) enum Revision {
 }
 
 impl Revision {
-    /// Newest first. Listed here, so that an update of rmcp cannot make us claim a revision that we don't implement.
+    /// Newest first.
     pub(crate) const ALL: [Self; 5] = [
         Self::V2026_07_28,
         Self::V2025_11_25,
@@ -24,17 +24,16 @@ impl Revision {
     pub(crate) const NEWEST_LEGACY: Self = Self::V2025_11_25;
 
     pub(crate) fn named(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|revision| revision.version().as_str() == name)
+        Self::ALL.into_iter().find(|revision| revision.name() == name)
     }
 
-    pub(crate) fn version(self) -> rmcp::model::ProtocolVersion {
-        use rmcp::model::ProtocolVersion;
+    pub(crate) fn name(self) -> &'static str {
         match self {
-            Self::V2024_11_05 => ProtocolVersion::V_2024_11_05,
-            Self::V2025_03_26 => ProtocolVersion::V_2025_03_26,
-            Self::V2025_06_18 => ProtocolVersion::V_2025_06_18,
-            Self::V2025_11_25 => ProtocolVersion::V_2025_11_25,
-            Self::V2026_07_28 => ProtocolVersion::V_2026_07_28,
+            Self::V2024_11_05 => "2024-11-05",
+            Self::V2025_03_26 => "2025-03-26",
+            Self::V2025_06_18 => "2025-06-18",
+            Self::V2025_11_25 => "2025-11-25",
+            Self::V2026_07_28 => "2026-07-28",
         }
     }
 

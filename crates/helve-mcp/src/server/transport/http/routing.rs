@@ -10,14 +10,9 @@ use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
-use super::refusal::Refusal;
-use crate::mirror;
-use crate::server::message::{Request, string};
-use crate::server::meta::{self, Meta};
-use crate::server::revision::Revision;
-use crate::server::session::method_not_found;
-
-const VERSION: &str = "MCP-Protocol-Version";
+use super::rejection::Rejection;
+use crate::protocol::header::{METHOD, NAME, PROTOCOL_VERSION};
+use crate::protocol::{Meta, Request, Revision, RpcError, meta, param_headers, string};
 
 #[derive(Deserialize)]
 struct Routed<'a> {
@@ -32,9 +27,11 @@ struct Routed<'a> {
 }
 
 /// The revision in the headers, or `None` if it is a modern one. Clients before 2025-06-18 name none.
-pub(super) fn legacy_revision(headers: &HeaderMap) -> Result<Option<Revision>, Refusal> {
-    let Some(name) = sole(headers, VERSION)? else { return Ok(Some(Revision::V2025_03_26)) };
-    let revision = Revision::named(name).ok_or_else(|| Refusal::bad(meta::unsupported(name)))?;
+pub(super) fn legacy_revision(headers: &HeaderMap) -> Result<Option<Revision>, Rejection> {
+    let Some(name) = sole(headers, PROTOCOL_VERSION)? else {
+        return Ok(Some(Revision::V2025_03_26));
+    };
+    let revision = Revision::named(name).ok_or_else(|| Rejection::bad(meta::unsupported(name)))?;
     Ok(Some(revision).filter(|revision| !revision.is_modern()))
 }
 
@@ -44,29 +41,36 @@ pub(super) fn place(
     headers: &HeaderMap,
     toolset: &Toolset,
     caller: Option<&Caller>,
-) -> Result<Option<Revision>, Refusal> {
+) -> Result<Option<Revision>, Rejection> {
     let read = request.params.read::<Routed>("params");
     let (routed, meta) = match read.and_then(|it| Meta::new(it.meta).map(|meta| (it, meta))) {
         Ok(read) => read,
-        Err(error) => return legacy_revision(headers)?.map(Some).ok_or(Refusal::bad(error)),
+        Err(error) => return legacy_revision(headers)?.map(Some).ok_or(Rejection::bad(error)),
     };
     let is_legacy = |name: &Cow<str>| Revision::named(name).is_some_and(|it| !it.is_modern());
     match meta.version().filter(|name| !is_legacy(name)) {
-        Some(version) => compare(VERSION, sole(headers, VERSION)?, Some(&version))?,
+        Some(version) => {
+            compare(PROTOCOL_VERSION, sole(headers, PROTOCOL_VERSION)?, Some(&version))?
+        }
         // The handshake is where the revision is settled.
         None if request.method == "initialize" => return Ok(Some(Revision::NEWEST_LEGACY)),
         None => match (legacy_revision(headers)?, meta.version()) {
             (Some(revision), _) => return Ok(Some(revision)),
-            (None, Some(version)) => compare(VERSION, sole(headers, VERSION)?, Some(&version))?,
+            (None, Some(version)) => {
+                compare(PROTOCOL_VERSION, sole(headers, PROTOCOL_VERSION)?, Some(&version))?
+            }
             (None, None) => {}
         },
     }
-    meta.revision(None).map_err(Refusal::bad)?;
+    meta.revision(None).map_err(Rejection::bad)?;
 
-    compare("Mcp-Method", sole(headers, "Mcp-Method")?, Some(&request.method))?;
+    compare(METHOD, sole(headers, METHOD)?, Some(&request.method))?;
     let subject = match &*request.method {
         "initialize" => {
-            return Err(Refusal::new(StatusCode::NOT_FOUND, method_not_found(&request.method)));
+            return Err(Rejection::new(
+                StatusCode::NOT_FOUND,
+                RpcError::method_not_found(&request.method),
+            ));
         }
         "tools/call" | "prompts/get" => routed.name,
         "resources/read" => routed.uri,
@@ -74,7 +78,7 @@ pub(super) fn place(
     };
     // Where there is none, the method refuses its parameters.
     let Some(subject) = subject.and_then(string) else { return Ok(None) };
-    compare("Mcp-Name", decoded(headers, "Mcp-Name")?.as_deref(), Some(&subject))?;
+    compare(NAME, decoded(headers, NAME)?.as_deref(), Some(&subject))?;
     if request.method == "tools/call" {
         compare_arguments(&subject, routed.arguments, headers, toolset, caller)?;
     }
@@ -87,49 +91,49 @@ fn compare_arguments(
     headers: &HeaderMap,
     toolset: &Toolset,
     caller: Option<&Caller>,
-) -> Result<(), Refusal> {
+) -> Result<(), Rejection> {
     let marks = toolset.get(name).map_or(&[][..], |tool| tool.header_marks());
     // A mismatch would give away a tool that policy hides.
     if marks.is_empty() || !toolset.allowed(caller).any(|tool| tool.name() == name) {
         return Ok(());
     }
     for mark in marks {
-        let header = mirror::header_name(mark);
+        let header = param_headers::header_name(mark);
         let sent = decoded(headers, &header)?;
         let value = arguments.and_then(|arguments| scalar_at(arguments.get(), &mark.path));
-        let expected = value.as_ref().and_then(mirror::text);
+        let expected = value.as_ref().and_then(param_headers::text);
         // A number may be spelled otherwise, as 30.0 for 30.
         let number = sent.as_deref().filter(|_| value.as_ref().is_some_and(|it| it.is_number()));
-        let number =
-            number.and_then(|sent| mirror::text(&sent.parse::<serde_json::Number>().ok()?.into()));
+        let number = number
+            .and_then(|sent| param_headers::text(&sent.parse::<serde_json::Number>().ok()?.into()));
         compare(&header, number.as_deref().or(sent.as_deref()), expected.as_deref())?;
     }
     Ok(())
 }
 
-fn compare(header: &str, sent: Option<&str>, in_body: Option<&str>) -> Result<(), Refusal> {
+fn compare(header: &str, sent: Option<&str>, in_body: Option<&str>) -> Result<(), Rejection> {
     if sent == in_body {
         return Ok(());
     }
     let sent = sent.map_or_else(|| "missing".to_owned(), quote);
     let in_body = in_body.map_or_else(|| "no such value".to_owned(), quote);
-    Err(Refusal::mismatch(format_args!("{header} is {sent}, and the body has {in_body}")))
+    Err(Rejection::mismatch(format_args!("{header} is {sent}, and the body has {in_body}")))
 }
 
 /// With two values, a proxy might have gone by the other.
-fn sole<'a>(headers: &'a HeaderMap, name: &str) -> Result<Option<&'a str>, Refusal> {
+fn sole<'a>(headers: &'a HeaderMap, name: &str) -> Result<Option<&'a str>, Rejection> {
     let mut values = headers.get_all(name).iter();
     match (values.next().map(|value| value.to_str()), values.next()) {
         (None, _) => Ok(None),
         (Some(Ok(value)), None) => Ok(Some(value.trim_ascii())),
-        (Some(Err(_)), None) => Err(Refusal::mismatch(format_args!("{name} is not ASCII"))),
-        (_, Some(_)) => Err(Refusal::mismatch(format_args!("{name} is sent more than once"))),
+        (Some(Err(_)), None) => Err(Rejection::mismatch(format_args!("{name} is not ASCII"))),
+        (_, Some(_)) => Err(Rejection::mismatch(format_args!("{name} is sent more than once"))),
     }
 }
 
-fn decoded<'a>(headers: &'a HeaderMap, name: &str) -> Result<Option<Cow<'a, str>>, Refusal> {
-    let malformed = || Refusal::mismatch(format_args!("{name} is not UTF-8 text in Base64"));
-    sole(headers, name)?.map(|value| mirror::decode(value).ok_or_else(malformed)).transpose()
+fn decoded<'a>(headers: &'a HeaderMap, name: &str) -> Result<Option<Cow<'a, str>>, Rejection> {
+    let malformed = || Rejection::mismatch(format_args!("{name} is not UTF-8 text in Base64"));
+    sole(headers, name)?.map(|value| param_headers::decode(value).ok_or_else(malformed)).transpose()
 }
 
 /// What the handler would find at `path`, without building the rest of the arguments.

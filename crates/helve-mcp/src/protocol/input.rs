@@ -20,7 +20,7 @@ pub enum InputKind {
 }
 
 impl InputKind {
-    pub(super) fn method(self) -> &'static str {
+    pub(crate) fn method(self) -> &'static str {
         match self {
             Self::Form => "elicitation/create",
             Self::Sampling => "sampling/createMessage",
@@ -29,7 +29,7 @@ impl InputKind {
     }
 
     /// The member of a client's capabilities that declares this kind.
-    pub(super) fn capability(self) -> (String, Value) {
+    pub(crate) fn capability(self) -> (String, Value) {
         match self {
             Self::Form => ("elicitation".into(), json!({ "form": {} })),
             Self::Sampling => ("sampling".into(), json!({})),
@@ -38,7 +38,7 @@ impl InputKind {
     }
 
     /// Whether `response` has the shape of a result of this kind.
-    pub(super) fn fits(self, response: &Value) -> bool {
+    pub(crate) fn fits(self, response: &Value) -> bool {
         let content = &response["content"];
         match self {
             Self::Form => {
@@ -51,11 +51,11 @@ impl InputKind {
     }
 }
 
-/// One thing to ask of the client through a [`Peer`](super::Peer).
+/// One thing to ask of the client through a [`Peer`](crate::Peer).
 #[derive(Clone, Debug, PartialEq)]
 pub struct InputRequest {
-    pub(super) kind: InputKind,
-    pub(super) params: Value,
+    pub(crate) kind: InputKind,
+    pub(crate) params: Value,
 }
 
 impl InputRequest {
@@ -83,11 +83,11 @@ impl InputRequest {
         self.kind
     }
 
-    pub(super) fn to_json(&self) -> Value {
+    pub(crate) fn to_json(&self) -> Value {
         json!({ "method": self.kind.method(), "params": self.params })
     }
 
-    pub(super) fn redact(&mut self, context: &Context) {
+    pub(crate) fn redact(&mut self, context: &Context) {
         let mut values = vec![&mut self.params];
         while let Some(value) = values.pop() {
             match value {
@@ -101,7 +101,7 @@ impl InputRequest {
 }
 
 /// Reads what a client answered, unless that would take more memory than a call's arguments may.
-pub(super) fn read(raw: &RawValue, limits: &Limits) -> Result<Value, String> {
+pub(crate) fn read(raw: &RawValue, limits: &Limits) -> Result<Value, String> {
     // Every value but the first follows one of these.
     if memchr::memchr3_iter(b',', b'[', b'{', raw.get().as_bytes()).count() > limits.values {
         return Err(format!("holds more than the limit of {} values", limits.values));

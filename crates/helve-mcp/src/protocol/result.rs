@@ -3,18 +3,15 @@
 use std::borrow::Cow;
 
 use helve_core::{Content, Outcome, Ran, ToolError, Toolset, code};
-use rmcp::ErrorData;
+use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
-use super::handshake::ServerInfo;
-use super::message::Id;
-use super::outbox;
-use super::revision::Revision;
+use super::{Id, Revision, RpcError, ServerInfo, frame, meta};
 
 /// The answer to request `id`. `structured` says that the client was shown an output schema for the tool. A block
 /// that is not of `kinds`, where the client named some, becomes text that describes it.
-pub(super) fn answer(
+pub(crate) fn answer(
     id: &Id,
     outcome: &Outcome,
     toolset: &Toolset,
@@ -23,8 +20,8 @@ pub(super) fn answer(
     kinds: Option<&[String]>,
 ) -> Vec<u8> {
     match shape(outcome, toolset, revision, structured, kinds) {
-        Ok(result) => outbox::success(id, &result),
-        Err(error) => outbox::failure(Some(id), &error),
+        Ok(result) => frame::success(id, &result),
+        Err(error) => frame::failure(Some(id), &error),
     }
 }
 
@@ -34,14 +31,12 @@ pub(crate) fn shape<'a>(
     revision: Revision,
     structured: bool,
     kinds: Option<&'a [String]>,
-) -> Result<impl Serialize + 'a, ErrorData> {
+) -> Result<impl Serialize + 'a, RpcError> {
     if let Some(error) =
         outcome.error().filter(|error| error.code() == code::UNKNOWN_TOOL && error.ran() == Ran::No)
     {
-        let error = ErrorData::invalid_params(
-            outcome.text().to_owned(),
-            Some(json!({ "helve/error": error })),
-        );
+        let error = RpcError::new(RpcError::INVALID_PARAMS, outcome.text())
+            .with_data(json!({ meta::ERROR: error }));
         return Err(error);
     }
     // Some hosts show the model `structuredContent` alone, so only data that stands for the whole result goes there.
@@ -76,21 +71,34 @@ struct CallResult<'a> {
     meta: ResultMeta<'a>,
 }
 
-#[derive(Serialize)]
 struct ResultMeta<'a> {
-    #[serde(rename = "helve/data", skip_serializing_if = "Option::is_none")]
     data: Option<&'a Value>,
-    #[serde(rename = "helve/error", skip_serializing_if = "Option::is_none")]
     error: Option<&'a ToolError>,
-    #[serde(rename = "helve/omitted", skip_serializing_if = "Option::is_none")]
     omitted: Option<usize>,
-    #[serde(rename = "helve/dataOmitted", skip_serializing_if = "std::ops::Not::not")]
     data_omitted: bool,
-    #[serde(
-        rename = "io.modelcontextprotocol/serverInfo",
-        skip_serializing_if = "Option::is_none"
-    )]
     server: Option<ServerInfo<'a>>,
+}
+
+impl Serialize for ResultMeta<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(None)?;
+        if let Some(data) = self.data {
+            map.serialize_entry(meta::DATA, data)?;
+        }
+        if let Some(error) = self.error {
+            map.serialize_entry(meta::ERROR, error)?;
+        }
+        if let Some(omitted) = &self.omitted {
+            map.serialize_entry(meta::OMITTED, omitted)?;
+        }
+        if self.data_omitted {
+            map.serialize_entry(meta::DATA_OMITTED, &true)?;
+        }
+        if let Some(server) = &self.server {
+            map.serialize_entry(meta::SERVER_INFO, server)?;
+        }
+        map.end()
+    }
 }
 
 impl ResultMeta<'_> {

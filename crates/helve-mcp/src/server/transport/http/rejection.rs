@@ -2,45 +2,41 @@
 
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use rmcp::ErrorData;
-use rmcp::model::ErrorCode;
 
 use super::reply;
-use crate::server::in_flight::OVERLOADED;
-use crate::server::message::Id;
-use crate::server::outbox;
+use crate::protocol::{Id, RpcError, frame};
 
-pub(super) struct Refusal {
+pub(super) struct Rejection {
     status: StatusCode,
     id: Option<Id>,
-    error: Box<ErrorData>,
+    error: Box<RpcError>,
     allow: Option<&'static str>,
 }
 
-impl Refusal {
-    pub(super) fn new(status: StatusCode, error: ErrorData) -> Self {
+impl Rejection {
+    pub(super) fn new(status: StatusCode, error: RpcError) -> Self {
         Self { status, id: None, error: Box::new(error), allow: None }
     }
 
-    pub(super) fn bad(error: ErrorData) -> Self {
+    pub(super) fn bad(error: RpcError) -> Self {
         Self::new(StatusCode::BAD_REQUEST, error)
     }
 
     pub(super) fn invalid(status: StatusCode, why: impl std::fmt::Display) -> Self {
-        Self::new(status, ErrorData::invalid_request(format!("Invalid request: {why}."), None))
+        Self::new(status, RpcError::invalid_request(why))
     }
 
     pub(super) fn mismatch(why: impl std::fmt::Display) -> Self {
         let message = format!("Header mismatch: {why}.");
-        Self::bad(ErrorData::new(ErrorCode::HEADER_MISMATCH, message, None))
+        Self::bad(RpcError::new(RpcError::HEADER_MISMATCH, message))
     }
 
     pub(super) fn overloaded(status: StatusCode, message: String) -> Self {
-        Self::new(status, ErrorData::new(OVERLOADED, message, None))
+        Self::new(status, RpcError::new(RpcError::OVERLOADED, message))
     }
 
     pub(super) fn broken(why: &str) -> Self {
-        let error = ErrorData::internal_error(format!("The server cannot serve: {why}"), None);
+        let error = RpcError::internal(format!("The server cannot serve: {why}"));
         Self::new(StatusCode::INTERNAL_SERVER_ERROR, error)
     }
 
@@ -56,14 +52,14 @@ impl Refusal {
     }
 }
 
-impl IntoResponse for Refusal {
+impl IntoResponse for Rejection {
     fn into_response(self) -> Response {
-        let mut response = reply::json(self.status, outbox::failure(self.id.as_ref(), &self.error));
+        let mut response = reply::json(self.status, frame::failure(self.id.as_ref(), &self.error));
         let headers = response.headers_mut();
         if let Some(methods) = self.allow {
             headers.insert(header::ALLOW, HeaderValue::from_static(methods));
         }
-        if self.error.code == OVERLOADED {
+        if self.error.code == RpcError::OVERLOADED {
             headers.insert(header::RETRY_AFTER, HeaderValue::from_static("1"));
         }
         response

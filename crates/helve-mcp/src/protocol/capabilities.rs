@@ -1,23 +1,23 @@
-//! Which kinds of request a client takes.
+//! What each side declares that it can do.
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
+use serde_json::{Value, json};
 
-use super::InputKind;
-use crate::server::message::Params;
-use crate::server::revision::Revision;
+use super::{InputKind, Params, Revision};
 
+/// Which kinds of request a client takes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(in crate::server) struct Capabilities {
+pub(crate) struct ClientCapabilities {
     form: bool,
     sampling: bool,
     roots: bool,
 }
 
-impl Capabilities {
+impl ClientCapabilities {
     /// What is malformed counts as not declared.
-    pub(in crate::server) fn read(declared: Option<&RawValue>, revision: Revision) -> Self {
+    pub(crate) fn read(declared: Option<&RawValue>, revision: Revision) -> Self {
         #[derive(Default, Deserialize)]
         struct Declared<'a> {
             #[serde(borrow)]
@@ -45,7 +45,7 @@ impl Capabilities {
         }
     }
 
-    pub(super) fn take(self, kind: InputKind) -> bool {
+    pub(crate) fn take(self, kind: InputKind) -> bool {
         match kind {
             InputKind::Form => self.form,
             InputKind::Sampling => self.sampling,
@@ -53,7 +53,35 @@ impl Capabilities {
         }
     }
 
-    pub(in crate::server) fn take_any(self) -> bool {
+    pub(crate) fn take_any(self) -> bool {
         self != Self::default()
+    }
+}
+
+/// What a server offers beside tools and logs, which it always has.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct ServerCapabilities {
+    pub(crate) tools_change: bool,
+    pub(crate) resources: bool,
+    pub(crate) resources_change: bool,
+    pub(crate) subscribe: bool,
+    pub(crate) prompts: bool,
+    pub(crate) completions: bool,
+}
+
+impl ServerCapabilities {
+    pub(crate) fn to_json(self) -> Value {
+        let flags = |flags: &[(&str, bool)]| -> Value {
+            flags.iter().filter(|(_, is_set)| *is_set).copied().collect()
+        };
+        let resources = [("subscribe", self.subscribe), ("listChanged", self.resources_change)];
+        let all = [
+            ("logging", true, json!({})),
+            ("completions", self.completions, json!({})),
+            ("prompts", self.prompts, json!({})),
+            ("resources", self.resources, flags(&resources)),
+            ("tools", true, flags(&[("listChanged", self.tools_change)])),
+        ];
+        all.into_iter().filter(|(_, has, _)| *has).map(|(name, _, value)| (name, value)).collect()
     }
 }

@@ -3,18 +3,14 @@
 use std::sync::Arc;
 
 use helve_core::Call;
-use rmcp::ErrorData;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::arrival::Arrival;
-use super::asking::{Capabilities, Ending, Round, Subject};
-use super::events::Events;
-use super::message::{invalid_params, string};
-use super::meta::Meta;
-use super::outbox;
-use super::result;
-use super::session::Pending;
+use crate::protocol::{ClientCapabilities, Meta, RpcError, frame, result, string};
+use crate::server::asking::{Ending, Round, Subject};
+use crate::server::events::Events;
+use crate::server::request::RequestContext;
+use crate::server::session::Pending;
 
 #[derive(Deserialize)]
 struct CallParams<'a> {
@@ -31,20 +27,21 @@ struct CallParams<'a> {
     responses: Option<&'a RawValue>,
 }
 
-pub(super) fn start(arrival: Arrival) -> Result<Pending, ErrorData> {
-    let Arrival { session, request, caller, outbox, .. } = arrival;
+pub(crate) fn start(context: RequestContext) -> Result<Pending, RpcError> {
+    let RequestContext { session, request, caller, outbox, .. } = context;
     let params: CallParams = request.params.read("params")?;
     let meta = Meta::new(params.meta)?;
     let legacy = *session.legacy();
     let revision = meta.revision(legacy.revision)?;
-    let name = string(params.name).ok_or_else(|| invalid_params(r#""name" must be a string"#))?;
-    let ticket = arrival.admit()?;
+    let name = string(params.name)
+        .ok_or_else(|| RpcError::invalid_params(r#""name" must be a string"#))?;
+    let guard = context.admit()?;
 
     // One snapshot serves the call and the shaping of its result.
     let toolset = session.server.toolset.current();
     let structured = revision.structures(toolset.get(&name));
     let log_level = if revision.is_modern() { meta.log_level } else { Some(legacy.log_level) };
-    let events = Events::wanted(meta.progress_token(), log_level, &name, &ticket);
+    let events = Events::wanted(meta.progress_token(), log_level, &name, &guard);
 
     let arguments = params.arguments.map_or("{}", RawValue::get);
     let call = Call::from_text(&*name, arguments).in_run(&session.run);
@@ -54,7 +51,7 @@ pub(super) fn start(arrival: Arrival) -> Result<Pending, ErrorData> {
         meta.session_id.or_else(|| session.id.clone()).into_iter().fold(call, Call::session_id);
     let kinds = meta.content_types;
     let round = if revision.is_modern() {
-        let capabilities = Capabilities::read(meta.capabilities, revision);
+        let capabilities = ClientCapabilities::read(meta.capabilities, revision);
         // A second copy of the arguments is needed only where there may be a state to sign or to check.
         let has_rounds = capabilities.take_any() || params.state.is_some();
         let arguments = if has_rounds { arguments.to_owned() } else { String::new() };
@@ -71,13 +68,13 @@ pub(super) fn start(arrival: Arrival) -> Result<Pending, ErrorData> {
             state: params.state,
             responses: params.responses.map(ToOwned::to_owned),
             events: events.clone(),
-            cancelled: ticket.cancelled.clone(),
+            cancelled: guard.cancelled.clone(),
         })
     } else {
         call = session
             .requests
             .equip(call, legacy.capabilities, outbox)
-            .cancellation(ticket.cancelled.clone());
+            .cancellation(guard.cancelled.clone());
         if let Some(events) = events.clone() {
             call = call.on_event(move |event| events.forward(event));
         }
@@ -100,16 +97,16 @@ pub(super) fn start(arrival: Arrival) -> Result<Pending, ErrorData> {
         };
         let answer = match ending {
             Ok(Ending::Outcome(outcome)) => result::answer(
-                &ticket.id,
+                &guard.id,
                 &outcome,
                 &toolset,
                 revision,
                 structured,
                 kinds.as_deref(),
             ),
-            Ok(Ending::InputRequired(result)) => outbox::success(&ticket.id, &result),
-            Err(error) => outbox::failure(Some(&ticket.id), &error),
+            Ok(Ending::InputRequired(result)) => frame::success(&guard.id, &result),
+            Err(error) => frame::failure(Some(&guard.id), &error),
         };
-        ticket.answer(answer);
+        guard.answer(answer);
     }))
 }

@@ -4,52 +4,15 @@
 //! get as far as the pipeline, which says what is wrong with them.
 
 use std::borrow::Cow;
-use std::sync::Arc;
 
 use helve_core::text::{quote, sanitize_line};
-use rmcp::ErrorData;
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
-use super::salvage::Salvage;
-
-/// A request id or a progress token: a string or a number, held as JSON text so that it goes back as it came.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub(super) struct Id(Arc<str>);
-
-impl Id {
-    pub(super) fn new(raw: &RawValue) -> Option<Self> {
-        let json = raw.get();
-        match json.as_bytes().first()? {
-            // One spelling for each string, so that a cancellation finds its request.
-            b'"' if json.contains('\\') => {
-                Some(Self(serde_json::to_string(&string(raw)?).ok()?.into()))
-            }
-            b'"' | b'-' | b'0'..=b'9' => Some(Self(json.into())),
-            _ => None,
-        }
-    }
-
-    /// The id of the server's own request `number`.
-    pub(super) fn own(number: u64) -> Self {
-        Self(format!(r#""helve-{number}""#).into())
-    }
-
-    pub(super) fn as_json(&self) -> &str {
-        &self.0
-    }
-}
-
-impl Serialize for Id {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serde_json::from_str::<&RawValue>(&self.0)
-            .map_err(serde::ser::Error::custom)?
-            .serialize(serializer)
-    }
-}
+use super::{Id, IdScanner, RpcError, string};
 
 #[derive(Debug)]
-pub(super) enum Message<'a> {
+pub(crate) enum Message<'a> {
     Request(Request<'a>),
     Notification {
         method: Cow<'a, str>,
@@ -64,17 +27,17 @@ pub(super) enum Message<'a> {
 }
 
 #[derive(Debug)]
-pub(super) struct Request<'a> {
-    pub(super) id: Id,
-    pub(super) method: Cow<'a, str>,
-    pub(super) params: Params<'a>,
+pub(crate) struct Request<'a> {
+    pub(crate) id: Id,
+    pub(crate) method: Cow<'a, str>,
+    pub(crate) params: Params<'a>,
 }
 
 /// The answer to a message that is no message.
 #[derive(Debug)]
-pub(super) struct Refusal {
-    pub(super) salvage: Box<Salvage>,
-    pub(super) error: ErrorData,
+pub(crate) struct ParseError {
+    pub(crate) scanner: Box<IdScanner>,
+    pub(crate) error: RpcError,
 }
 
 #[derive(Deserialize)]
@@ -94,13 +57,12 @@ struct Envelope<'a> {
 }
 
 impl<'a> Message<'a> {
-    pub(super) fn parse(bytes: &'a [u8]) -> Result<Self, Refusal> {
-        let refuse = |error| Refusal { salvage: Box::new(Salvage::of(bytes)), error };
-        let invalid = |why: &str| {
-            refuse(ErrorData::invalid_request(format!("Invalid request: {why}."), None))
+    pub(crate) fn parse(bytes: &'a [u8]) -> Result<Self, ParseError> {
+        let refuse = |error| ParseError { scanner: Box::new(IdScanner::of(bytes)), error };
+        let invalid = |why: &str| refuse(RpcError::invalid_request(why));
+        let unparsed = |why: String| {
+            refuse(RpcError::new(RpcError::PARSE_ERROR, format!("Parse error: {why}.")))
         };
-        let unparsed =
-            |why: String| refuse(ErrorData::parse_error(format!("Parse error: {why}."), None));
         let not_json =
             |error: serde_json::Error| unparsed(format!("the message is not JSON: {error}"));
 
@@ -141,35 +103,24 @@ impl<'a> Message<'a> {
 
 /// A message's `params`, or another optional object, not yet read.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Params<'a>(pub(super) Option<&'a RawValue>);
+pub(crate) struct Params<'a>(pub(crate) Option<&'a RawValue>);
 
 impl<'a> Params<'a> {
     /// Reads the object, which an error calls `name`. An absent one is empty.
-    pub(super) fn read<T: Deserialize<'a>>(self, name: &str) -> Result<T, ErrorData> {
+    pub(crate) fn read<T: Deserialize<'a>>(self, name: &str) -> Result<T, RpcError> {
         let json = self.0.map_or("{}", RawValue::get);
         // Serde would take an array as a struct's fields in order.
         if !json.starts_with('{') {
-            return Err(invalid_params(format_args!("{} must be an object", quote(name))));
+            return Err(RpcError::invalid_params(format_args!(
+                "{} must be an object",
+                quote(name)
+            )));
         }
         serde_json::from_str(json).map_err(|error| {
             // The reason may repeat a value of any length.
             let reason: String = error.to_string().chars().take(200).collect();
-            invalid_params(format_args!("in {}, {}", quote(name), sanitize_line(&reason)))
+            RpcError::invalid_params(format_args!("in {}, {}", quote(name), sanitize_line(&reason)))
         })
-    }
-}
-
-pub(super) fn invalid_params(why: impl std::fmt::Display) -> ErrorData {
-    ErrorData::invalid_params(format!("Invalid params: {why}."), None)
-}
-
-/// The value as a string, if it is one; borrowed unless it has escapes.
-pub(super) fn string(raw: &RawValue) -> Option<Cow<'_, str>> {
-    let inner = raw.get().strip_prefix('"')?.strip_suffix('"')?;
-    if inner.contains('\\') {
-        serde_json::from_str(raw.get()).ok().map(Cow::Owned)
-    } else {
-        Some(inner.into())
     }
 }
 

@@ -6,14 +6,14 @@
 use std::io;
 use std::sync::Arc;
 
-use rmcp::ErrorData;
 use tokio::runtime::Handle;
 use tokio::sync::{Semaphore, oneshot};
 
-use super::outbox::{Outbox, SharedOutbox};
-use super::salvage::Salvage;
-use super::session::Session;
-use super::{Server, changes};
+use crate::protocol::{IdScanner, RpcError};
+use crate::server::Server;
+use crate::server::methods::changes;
+use crate::server::outbox::{Outbox, SharedOutbox};
+use crate::server::session::Session;
 use crate::{Line, LineReader, LineWriter, Stdio};
 
 /// How many requests the reader may be ahead of the runtime. Until a call starts, the pipeline's limits can't see it.
@@ -21,7 +21,7 @@ const LEAD: u32 = 256;
 /// A request counts as one more for each this many bytes.
 const LEAD_BYTES: usize = 64 * 1024;
 
-pub(super) async fn serve(server: Server, stdio: Stdio) -> io::Result<()> {
+pub(crate) async fn serve(server: Server, stdio: Stdio) -> io::Result<()> {
     let limit = server.toolset.current().limits().message_bytes;
     let rounds = server.prepare()?;
     let (lines, writer) = stdio.into_lines(limit)?;
@@ -78,19 +78,18 @@ impl Reader {
         let _in_runtime = self.runtime.enter();
         let lead = Arc::new(Semaphore::new(LEAD as usize));
         loop {
-            let mut salvage = Salvage::default();
-            let line = lines.next_line(|piece| salvage.feed(piece))?;
+            let mut scanner = IdScanner::default();
+            let line = lines.next_line(|piece| scanner.feed(piece))?;
             match line.filter(|_| !self.session.ending.is_cancelled()) {
                 None => return Ok(()),
                 Some(Line::Whole([])) => {}
                 Some(Line::Whole(message)) => self.take(message, &lead)?,
                 Some(Line::TooLong(bytes)) => {
                     let limit = self.limit;
-                    let why = format!(
-                        "Invalid request: it has {bytes} bytes, and the limit for one message is {limit}."
-                    );
-                    let error = ErrorData::invalid_request(why, None);
-                    self.session.refuse(salvage, &error, &self.outbox);
+                    let why =
+                        format!("it has {bytes} bytes, and the limit for one message is {limit}");
+                    let error = RpcError::invalid_request(why);
+                    self.session.refuse(scanner, &error, &self.outbox);
                 }
             }
         }

@@ -1,26 +1,23 @@
 //! `tools/list`.
 
+use helve_core::Caller;
 use helve_core::text::quote;
-use helve_core::{Caller, Tool};
-use rmcp::ErrorData;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::Server;
-use super::handshake::ServerInfo;
-use super::message::{Params, invalid_params};
-use super::revision::Revision;
+use crate::protocol::{Params, Revision, RpcError, ServerInfo, meta, tool};
+use crate::server::Server;
 
 /// A cursor is this, its format's version, and then the name of the page's first tool. So it needs no state, and a
 /// tool that is added or removed between two pages makes no other repeat or go missing.
-pub(super) const CURSOR: &str = "1:";
+pub(crate) const CURSOR: &str = "1:";
 
-pub(super) fn page(
+pub(crate) fn page(
     server: &Server,
     caller: Option<&Caller>,
     params: Params,
     revision: Revision,
-) -> Result<Value, ErrorData> {
+) -> Result<Value, RpcError> {
     #[derive(Deserialize)]
     struct List {
         cursor: Option<String>,
@@ -33,32 +30,21 @@ pub(super) fn page(
         while tools.next_if(|tool| Some(tool.name()) != cursor.strip_prefix(CURSOR)).is_some() {}
         if tools.peek().is_none() {
             let cursor = quote(&cursor);
-            return Err(invalid_params(format_args!(
+            return Err(RpcError::invalid_params(format_args!(
                 "the cursor {cursor} is unknown or stale; list from the start"
             )));
         }
     }
     let mut page = json!({});
     page["tools"] =
-        tools.by_ref().take(server.page_size).map(|tool| definition(tool, revision)).collect();
+        tools.by_ref().take(server.page_size).map(|it| tool::definition(it, revision)).collect();
     if let Some(next) = tools.next() {
         page["nextCursor"] = format!("{CURSOR}{}", next.name()).into();
     }
     if revision.is_modern() {
         page["resultType"] = "complete".into();
         server.hint_caching(&mut page, toolset.varies_by_caller());
-        page["_meta"] = json!({ "io.modelcontextprotocol/serverInfo": ServerInfo::of(toolset) });
+        page["_meta"] = json!({ meta::SERVER_INFO: ServerInfo::of(toolset) });
     }
     Ok(page)
-}
-
-pub(crate) fn definition(tool: &Tool, revision: Revision) -> Value {
-    let mut definition = tool.definition();
-    // A client refuses a whole listing for one schema that its revision does not allow.
-    if tool.output_schema().is_some_and(|schema| !revision.carries_output(schema))
-        && let Some(members) = definition.as_object_mut()
-    {
-        members.shift_remove("outputSchema");
-    }
-    definition
 }

@@ -1,0 +1,7 @@
+//! The names of Streamable HTTP's headers.
+
+pub(crate) const SESSION_ID: &str = "mcp-session-id";
+pub(crate) const PROTOCOL_VERSION: &str = "MCP-Protocol-Version";
+pub(crate) const METHOD: &str = "Mcp-Method";
+/// The tool, prompt or resource that a request is about.
+pub(crate) const NAME: &str = "Mcp-Name";

@@ -1,0 +1,102 @@
+//! How the server introduces itself: `initialize` to a legacy client, `server/discover` to a modern one.
+
+use futures_util::FutureExt;
+use helve_core::{Caller, PromptContext, Toolset};
+use serde::Deserialize;
+use serde_json::json;
+use serde_json::value::RawValue;
+
+use crate::protocol::{
+    ClientCapabilities, Meta, Params, Revision, RpcError, ServerCapabilities, ServerInfo, frame,
+    meta,
+};
+use crate::server::request::RequestContext;
+use crate::server::session::{Pending, Session};
+
+pub(crate) fn start(context: RequestContext) -> Result<Option<Pending>, RpcError> {
+    let RequestContext { session, request, caller, .. } = context;
+    let meta = Meta::of(request.params)?;
+    let agreed = match &*request.method {
+        "initialize" => Some(agree(request.params)?),
+        _ => meta.revision(None).map(|_| None)?,
+    };
+    let guard = context.admit()?;
+    if let Some((revision, capabilities)) = agreed {
+        let mut legacy = session.legacy();
+        (legacy.revision, legacy.capabilities) = (Some(revision), capabilities);
+    }
+    let prompt = caller.into_iter().cloned().fold(PromptContext::new(), PromptContext::with_caller);
+    let prompt = meta
+        .session_id
+        .or_else(|| session.id.clone())
+        .into_iter()
+        .fold(prompt, PromptContext::with_session_id);
+    let server = std::sync::Arc::clone(&session.server);
+    let toolset = server.toolset.current();
+    let capabilities = capabilities(session, &toolset, caller, agreed.is_none());
+
+    let mut answering: Pending = Box::pin(async move {
+        let mut info = json!(ServerInfo::of(&toolset));
+        if let Some(description) = toolset.description() {
+            info["description"] = description.into();
+        }
+        let mut result = match agreed {
+            Some((revision, _)) => json!({
+                "protocolVersion": revision.name(),
+                "capabilities": capabilities.to_json(),
+                "serverInfo": info,
+            }),
+            None => {
+                let mut result = json!({
+                    "resultType": "complete",
+                    "supportedVersions": Revision::ALL.map(Revision::name),
+                    "capabilities": capabilities.to_json(),
+                    "_meta": { meta::SERVER_INFO: info },
+                });
+                // The instructions are made for this caller.
+                server.hint_caching(&mut result, true);
+                result
+            }
+        };
+        let instructions = toolset.prompt(prompt).await.text();
+        if !instructions.is_empty() {
+            result["instructions"] = instructions.into();
+        }
+        let answer = frame::success(&guard.id, &result);
+        guard.answer(answer);
+    });
+    // Unless a prompt contributor has to wait, the answer comes before those of requests sent on its heels.
+    Ok((&mut answering).now_or_never().is_none().then_some(answering))
+}
+
+/// Agrees to the client's revision if it is one with a handshake, and otherwise offers the newest that is.
+fn agree(params: Params) -> Result<(Revision, ClientCapabilities), RpcError> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Initialize<'a> {
+        protocol_version: String,
+        #[serde(borrow)]
+        capabilities: Option<&'a RawValue>,
+    }
+    let Initialize { protocol_version, capabilities } = params.read("params")?;
+    let asked = Revision::named(&protocol_version);
+    let revision =
+        asked.filter(|revision| !revision.is_modern()).unwrap_or(Revision::NEWEST_LEGACY);
+    Ok((revision, ClientCapabilities::read(capabilities, revision)))
+}
+
+pub(crate) fn capabilities(
+    session: &Session,
+    toolset: &Toolset,
+    caller: Option<&Caller>,
+    is_modern: bool,
+) -> ServerCapabilities {
+    let mut capabilities = session.server.offers.capabilities(toolset, caller);
+    // Changes need a way to the client between its requests.
+    if !is_modern && !session.is_lasting {
+        capabilities.tools_change = false;
+        capabilities.resources_change = false;
+        capabilities.subscribe = false;
+    }
+    capabilities
+}

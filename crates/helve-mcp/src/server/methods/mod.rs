@@ -1,0 +1,7 @@
+//! What each method does with its request.
+
+pub(super) mod call;
+pub(super) mod changes;
+pub(super) mod check;
+pub(super) mod handshake;
+pub(super) mod listing;

@@ -1,0 +1,5 @@
+//! The ways by which messages reach a session.
+
+#[cfg(feature = "http")]
+pub(super) mod http;
+pub(super) mod stdio;
