@@ -37,6 +37,7 @@ mod toolset;
 
 pub use definition::{
     effect::{Effect, ParseEffectError},
+    input::Input,
     layout::CliLayout,
     state::State,
 };
@@ -55,16 +56,18 @@ pub use outcome::{
     error::{Ran, ToolError, ToolResult},
     event::{Event, Level},
     into_outcome::{IntoOutcome, Json},
+    question::{Answer, Question, Verdict},
 };
-pub use pipeline::{Answer, Next, Question, Record, Verdict};
 pub use schema::Schema;
 pub use text::{Keep, path::resolve_user_path};
 pub use toolset::{
     BuildError, Changes, GlobError, Policy, Toolset, ToolsetBuilder, ToolsetHandle,
     call::Call,
     context::Context,
+    layer::Next,
     prompt::{Prompt, PromptContext, Section, SectionKind},
-    tool::{Input, Tool, ToolBuilder},
+    record::Record,
+    tool::{Tool, ToolBuilder},
 };
 
 pub use serde_json::{Value, json};

@@ -2,6 +2,8 @@
 
 pub(crate) mod effect;
 pub(crate) mod extensions;
+pub(crate) mod input;
 pub(crate) mod layout;
 pub(crate) mod params;
+pub(crate) mod spec;
 pub(crate) mod state;

@@ -9,9 +9,9 @@ use serde_json::{Map, Value, json};
 
 use crate::{
     Input, Schema,
+    definition::input::{DecodeError, decode},
     schema::{Generator, is_nullable, length_keywords},
     text,
-    toolset::tool::{Misfit, decode},
 };
 
 /// What `#[arg(…)]` and a doc comment say about one parameter.
@@ -128,7 +128,7 @@ pub struct Params {
 /// Reads one parameter from valid arguments.
 pub struct Param<T>(Arc<Read<T>>);
 
-type Read<T> = dyn Fn(&Value) -> Result<T, Misfit> + Send + Sync;
+type Read<T> = dyn Fn(&Value) -> Result<T, DecodeError> + Send + Sync;
 
 impl Params {
     pub fn new() -> Self {
@@ -228,7 +228,7 @@ impl Default for Params {
 }
 
 impl<T> Param<T> {
-    pub fn take(&self, arguments: &Value) -> Result<T, Misfit> {
+    pub fn take(&self, arguments: &Value) -> Result<T, DecodeError> {
         (self.0)(arguments)
     }
 }

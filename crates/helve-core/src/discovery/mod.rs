@@ -5,32 +5,17 @@ mod search_tool;
 
 use std::sync::Arc;
 
-pub(crate) use call_tool::{unwrap, wrap};
+use serde_json::Value;
 
 use crate::{
-    Caller, Effect, Tool,
-    toolset::{Entry, Layer},
+    Caller, Effect, Tool, Toolset,
+    text::index::{Document, Index},
+    toolset::{Entry, Layer, Table, deferred::Discovery},
 };
-
-/// The two tools of one snapshot. They are no part of its table, so whatever makes a new toolset
-/// from it derives them anew.
-pub(crate) struct Discovery {
-    /// Never empty.
-    deferred: Vec<Arc<Entry>>,
-    /// The highest effect among them.
-    ceiling: Effect,
-    search: Arc<Entry>,
-    /// `tool_call` at each effect, in [`Effect`]'s order, since callers may differ in their highest.
-    calls: [Arc<Entry>; 4],
-}
 
 impl Discovery {
     /// `None` where nothing is deferred.
-    pub(crate) fn new(
-        entries: &[Arc<Entry>],
-        layer: &Layer,
-        is_taken: impl Fn(&str) -> bool,
-    ) -> Option<Self> {
+    fn new(entries: &[Arc<Entry>], layer: &Layer, is_taken: impl Fn(&str) -> bool) -> Option<Self> {
         let deferred: Vec<_> =
             entries.iter().filter(|entry| entry.tool.is_deferred()).cloned().collect();
         let ceiling = deferred.iter().map(|entry| entry.tool.effect()).max()?;
@@ -50,32 +35,48 @@ impl Discovery {
             ceiling,
         })
     }
+}
 
-    /// `tool_search` and `tool_call` as `caller` has them, if anything is deferred for that caller.
-    pub(crate) fn offered(&self, caller: Option<&Caller>) -> Option<[&Arc<Entry>; 2]> {
-        let mut highest = None;
-        for entry in &self.deferred {
-            if Some(entry.tool.effect()) > highest && entry.is_allowed(caller) {
-                highest = Some(entry.tool.effect());
-                if highest == Some(self.ceiling) {
-                    break;
-                }
+impl Toolset {
+    /// The tools that match `query` and that `caller` may call, deferred or not, the best first.
+    ///
+    /// A tool that the query names leads. The rest are ranked by BM25 over names, titles,
+    /// descriptions and parameters. Only a query's first 1,000 characters and 32 words count. The
+    /// first search of a snapshot builds its index.
+    pub fn search(&self, query: &str, caller: Option<&Caller>) -> impl Iterator<Item = &Tool> {
+        let Table { entries, ranking, .. } = &*self.0.table;
+        let places =
+            ranking.get_or_init(|| Index::new(self.tools().map(fields).collect())).rank(query);
+        let found = places.into_iter().map(|place| &entries[place]);
+        found.filter(move |entry| entry.is_allowed(caller)).map(|entry| &entry.tool)
+    }
+
+    pub(crate) fn discovery(&self) -> Option<&Discovery> {
+        let Table { entries, index, discovery, .. } = &*self.0.table;
+        let derive = || Discovery::new(entries, &self.0.layer, |name| index.contains_key(name));
+        discovery.get_or_init(derive).as_ref()
+    }
+}
+
+/// A tool's texts, as the index takes them.
+fn fields(tool: &Tool) -> Document<'_> {
+    let (mut keys, mut explanations) = (Vec::new(), Vec::new());
+    let mut schemas = vec![tool.input_schema()];
+    while let Some(schema) = schemas.pop() {
+        explanations.extend(schema["description"].as_str());
+        let choices = schema["enum"].as_array().into_iter().flatten().chain(schema.get("const"));
+        keys.extend(choices.filter_map(Value::as_str));
+        let members = |keyword: &str| schema[keyword].as_object().into_iter().flatten();
+        keys.extend(members("properties").map(|(key, _)| &**key));
+        let named = ["properties", "$defs", "definitions"].into_iter().flat_map(members);
+        schemas.extend(named.map(|(_, member)| member));
+        for keyword in ["items", "prefixItems", "additionalProperties", "allOf", "anyOf", "oneOf"] {
+            match schema.get(keyword) {
+                Some(Value::Array(list)) => schemas.extend(list),
+                one => schemas.extend(one),
             }
         }
-        Some(self.pair(highest?))
     }
-
-    /// The one of this name, as a caller has it who may use every tool.
-    pub(crate) fn entry(&self, name: &str) -> Option<&Arc<Entry>> {
-        self.pair(self.ceiling).into_iter().find(|entry| entry.tool.name() == name)
-    }
-
-    /// What `tool_call` is named here.
-    pub(crate) fn call_name(&self) -> &str {
-        self.calls[0].tool.name()
-    }
-
-    fn pair(&self, effect: Effect) -> [&Arc<Entry>; 2] {
-        [&self.search, &self.calls[effect as usize]]
-    }
+    let title = tool.title().into_iter().chain(tool.namespace()).collect();
+    [vec![tool.name()], title, vec![tool.description()], keys, explanations]
 }

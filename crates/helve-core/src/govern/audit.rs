@@ -11,10 +11,10 @@ use std::{
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::{Caller, Ran, Record, ToolError, Usage, platform, text};
+use crate::{Ran, Usage, platform, text};
 
 /// The format of a line. A later one may add fields without changing this.
-const VERSION: u32 = 1;
+pub(crate) const VERSION: u32 = 1;
 /// The room that a call needs for its line, apart from its arguments.
 const LINE_BYTES: usize = 1_024;
 
@@ -39,22 +39,22 @@ struct Writer {
 }
 
 #[derive(Serialize)]
-struct Line<'a> {
-    version: u32,
-    time: String,
-    caller: Option<&'a str>,
-    tool: &'a str,
-    code: &'a str,
-    ran: Ran,
-    duration_ms: f64,
-    cost: Usage,
-    call_id: &'a str,
+pub(crate) struct Line<'a> {
+    pub(crate) version: u32,
+    pub(crate) time: String,
+    pub(crate) caller: Option<&'a str>,
+    pub(crate) tool: &'a str,
+    pub(crate) code: &'a str,
+    pub(crate) ran: Ran,
+    pub(crate) duration_ms: f64,
+    pub(crate) cost: Usage,
+    pub(crate) call_id: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]
-    run_id: Option<&'a str>,
+    pub(crate) run_id: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    session_id: Option<&'a str>,
+    pub(crate) session_id: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    arguments: Option<&'a Value>,
+    pub(crate) arguments: Option<&'a Value>,
 }
 
 impl AuditLog {
@@ -91,22 +91,8 @@ impl AuditLog {
         self.writer().catch_up()
     }
 
-    pub(crate) fn append(&self, record: &Record<'_>) -> io::Result<()> {
-        let error = record.outcome().error();
-        let line = Line {
-            version: VERSION,
-            time: format!("{:.3}", jiff::Timestamp::now()),
-            caller: record.caller().map(Caller::id),
-            tool: record.name(),
-            code: error.map_or("ok", ToolError::code),
-            ran: error.map_or(Ran::Yes, ToolError::ran),
-            duration_ms: record.duration().as_micros() as f64 / 1e3,
-            cost: record.usage(),
-            call_id: record.call_id(),
-            run_id: record.run_id(),
-            session_id: record.session_id(),
-            arguments: self.arguments.then(|| record.arguments()),
-        };
+    pub(crate) fn append(&self, mut line: Line<'_>) -> io::Result<()> {
+        line.arguments.take_if(|_| !self.arguments);
         // Escaped, so that no reader splits the line and no terminal acts on it.
         let json = text::escape_hidden(&serde_json::to_string(&line)?);
         let mut writer = self.writer();

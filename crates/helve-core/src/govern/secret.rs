@@ -5,7 +5,6 @@ use futures_util::future::BoxFuture;
 use crate::{
     Caller, ToolResult,
     govern::redact::{MASK, Redactor},
-    text,
 };
 
 pub(crate) type Provider = Arc<
@@ -31,14 +30,6 @@ impl fmt::Debug for Secret {
 
 pub(crate) fn from_environment(name: &str) -> Option<String> {
     std::env::var(name).ok()
-}
-
-pub(crate) fn guidance(name: &str) -> String {
-    format!(
-        "Ask the user to set {} in the environment of this program, then restart it. Do not ask \
-         for the value in the conversation.",
-        text::shorten(name, 80)
-    )
 }
 
 /// One call's secrets. It is also their [`Redactor`], for all that leaves the call.

@@ -28,7 +28,7 @@ struct Queue(Mutex<State>);
 struct State {
     jobs: VecDeque<Box<dyn FnOnce() + Send>>,
     /// A thread has been asked for, and has not yet looked at the jobs.
-    is_summoned: bool,
+    is_requested: bool,
 }
 
 /// The result of `job`, or `None` if it panics or the runtime shuts down first.
@@ -42,7 +42,7 @@ pub(crate) async fn run<T: Send + 'static>(job: impl FnOnce() -> T + Send + 'sta
     {
         let mut state = queue.state();
         state.jobs.push_back(Box::new(move || drop(send.send(job()))));
-        queue.summon_if_needed(state);
+        queue.request_thread(state);
     }
     result.await.ok()
 }
@@ -52,25 +52,25 @@ impl Queue {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn summon_if_needed(self: &Arc<Self>, mut state: MutexGuard<'_, State>) {
-        if !state.jobs.is_empty() && !std::mem::replace(&mut state.is_summoned, true) {
+    fn request_thread(self: &Arc<Self>, mut state: MutexGuard<'_, State>) {
+        if !state.jobs.is_empty() && !std::mem::replace(&mut state.is_requested, true) {
             drop(state);
-            let summons = Summons(Some(Arc::clone(self)));
-            tokio::task::spawn_blocking(move || summons.answer());
+            let request = ThreadRequest(Some(Arc::clone(self)));
+            tokio::task::spawn_blocking(move || request.serve());
         }
     }
 }
 
 /// The request for a thread. If none comes, the jobs are dropped, so that their calls end.
-struct Summons(Option<Arc<Queue>>);
+struct ThreadRequest(Option<Arc<Queue>>);
 
-impl Summons {
-    fn answer(mut self) {
+impl ThreadRequest {
+    fn serve(mut self) {
         let Some(queue) = self.0.take() else { return };
         let mut state = queue.state();
-        state.is_summoned = false;
+        state.is_requested = false;
         while let Some(job) = state.jobs.pop_front() {
-            queue.summon_if_needed(state);
+            queue.request_thread(state);
             // The panic hook has shown it, and the call hears of it from the channel that closes.
             drop(catch_unwind(AssertUnwindSafe(job)));
             state = queue.state();
@@ -78,7 +78,7 @@ impl Summons {
     }
 }
 
-impl Drop for Summons {
+impl Drop for ThreadRequest {
     fn drop(&mut self) {
         // Taken out first, since dropping a job runs an author's code.
         let abandoned = self.0.take().map(|queue| std::mem::take(&mut *queue.state()));

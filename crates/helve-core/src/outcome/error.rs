@@ -104,7 +104,7 @@ impl ToolError {
     /// service refuses a credential.
     #[must_use]
     pub fn with_secret_guidance(mut self, name: &str) -> Self {
-        self.0.message = format!("{}\n{}", self.0.message, crate::govern::secret::guidance(name));
+        self.0.message = format!("{}\n{}", self.0.message, secret_guidance(name));
         self
     }
 
@@ -173,4 +173,12 @@ impl<E: Into<Box<dyn Error + Send + Sync>>> From<E> for ToolError {
         }
         Self::new(code::FAILED, message)
     }
+}
+
+pub(crate) fn secret_guidance(name: &str) -> String {
+    format!(
+        "Ask the user to set {} in the environment of this program, then restart it. Do not ask \
+         for the value in the conversation.",
+        text::shorten(name, 80)
+    )
 }

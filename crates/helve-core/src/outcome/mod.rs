@@ -5,6 +5,7 @@ pub(crate) mod content;
 pub(crate) mod error;
 pub(crate) mod event;
 pub(crate) mod into_outcome;
+pub(crate) mod question;
 
 use serde::{Deserialize, Serialize, ser::SerializeMap};
 use serde_json::Value;

@@ -1,13 +1,9 @@
-use std::{
-    panic::AssertUnwindSafe,
-    sync::{Arc, Weak},
-    time::Duration,
-};
+use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
 use futures_util::FutureExt;
 use tokio::sync::SemaphorePermit;
 
-use super::{approval, finish, measure, observe, park, run};
+use super::{approval, finish, observe, run};
 use crate::{
     AuditLog, Context, Ran, Secret, ToolError, ToolResult, Usage, code,
     govern::{
@@ -16,7 +12,8 @@ use crate::{
         clock,
         secret::{self, Secrets},
     },
-    toolset::{capacity::Slot, order::Turn},
+    outcome::error::secret_guidance,
+    toolset::{capacity::CallPermit, order::Turn},
 };
 
 /// Nested calls take no slot, so this is what stops a tool that calls itself without end.
@@ -25,7 +22,7 @@ const MAX_NESTED: usize = 16;
 /// What a call holds while it runs. Dropping it gives all of it back.
 pub(super) struct Admission<'a> {
     context: &'a Context,
-    pub(super) slot: Arc<Slot>,
+    pub(super) permit: Arc<CallPermit>,
     reservation: Option<Reservation>,
     _room: Option<SemaphorePermit<'a>>,
     _result: Option<Expected<'a>>,
@@ -42,10 +39,10 @@ impl Admission<'_> {
     }
 
     fn payable(&self, used: Usage) -> Usage {
-        match park::suspended(self.context) {
-            Some(_) => Usage::default(),
-            None => used.min(Usage::ceiling(self.context.tool().cost())),
+        if self.context.call_state().is_suspended() {
+            return Usage::default();
         }
+        used.min(Usage::ceiling(self.context.tool().cost()))
     }
 }
 
@@ -63,18 +60,19 @@ impl Drop for Admission<'_> {
 /// or for a turn holds anything.
 pub(super) async fn admit<'a>(
     context: &'a Context,
+    values: usize,
     turn: Option<&Turn>,
 ) -> ToolResult<Admission<'a>> {
     if context.is_cancelled() {
         return Err(cancelled(context));
     }
-    if context.lineage().nth(MAX_NESTED).is_some() {
+    if context.call_state().lineage().nth(MAX_NESTED).is_some() {
         let reason = format!("calls may nest at most {MAX_NESTED} deep.");
         return Err(ToolError::refusal(code::FAILED, context.tool().name(), reason));
     }
     observe::check_logs(context, |log| log.check(context.arguments()))?;
-    let room = room_for_arguments(context)?;
-    let ledger = context.0.origin.run.as_ref().map(|run| &run.0.ledger);
+    let room = room_for_arguments(context, values)?;
+    let ledger = context.call_state().options().run.as_ref().map(|run| &run.0.ledger);
     let ceiling = Usage::ceiling(context.tool().cost());
     if !context.tool().secrets().is_empty() || approval::may_apply(context) {
         ledger
@@ -98,21 +96,21 @@ pub(super) async fn admit<'a>(
         .map(|ledger| ledger.reserve(ceiling))
         .transpose()
         .map_err(|short| over_budget(context, &short))?;
-    let shared = context.lineage().find_map(|context| context.0.slot.get().and_then(Weak::upgrade));
-    let slot = match shared.or_else(|| context.toolset().0.slots.try_take().map(Arc::new)) {
-        Some(slot) => slot,
-        None => Arc::new(unless_cancelled(context, Box::pin(wait_for_slot(context))).await?),
+    let shared = context.call_state().permit();
+    let permit = match shared.or_else(|| context.toolset().capacity().try_take().map(Arc::new)) {
+        Some(permit) => permit,
+        None => Arc::new(unless_cancelled(context, Box::pin(wait_for_permit(context))).await?),
     };
     let result = room_for_result(context).await?;
     // A log may have failed while this call waited.
     observe::check_logs(context, AuditLog::catch_up)?;
-    context.0.slot.get_or_init(|| Arc::downgrade(&slot));
-    Ok(Admission { context, slot, reservation, _room: room, _result: result })
+    context.call_state().set_permit(&permit);
+    Ok(Admission { context, permit, reservation, _room: room, _result: result })
 }
 
 /// The last wait, so that whoever has such room is running. A nested call's result goes to no host.
 async fn room_for_result(context: &Context) -> ToolResult<Option<Expected<'_>>> {
-    if context.0.origin.parent.is_some() {
+    if context.call_state().parent().is_some() {
         return Ok(None);
     }
     let (forecast, declared) = (context.tool().forecast(), context.tool().spec().expected_bytes);
@@ -135,17 +133,17 @@ async fn room_for_result(context: &Context) -> ToolResult<Option<Expected<'_>>> 
 
 /// How long a call waits for room to run.
 fn patience(context: &Context) -> Duration {
-    clock::span(context.0.origin.timeout.unwrap_or(context.toolset().limits().timeout))
+    clock::span(
+        context.call_state().options().timeout.unwrap_or(context.toolset().limits().timeout),
+    )
 }
 
 /// A nested call needs none, as it needs no slot.
-fn room_for_arguments(context: &Context) -> ToolResult<Option<SemaphorePermit<'_>>> {
-    if context.0.origin.parent.is_some() {
+fn room_for_arguments(context: &Context, values: usize) -> ToolResult<Option<SemaphorePermit<'_>>> {
+    if context.call_state().parent().is_some() {
         return Ok(None);
     }
-    let toolset = context.toolset();
-    let survey = measure::value(context.arguments(), toolset.limits()).unwrap_or_default();
-    toolset.0.slots.try_hold(survey.values).map_err(|limit| {
+    context.toolset().capacity().try_hold(values).map_err(|limit| {
         let reason = format!(
             "the arguments of unanswered calls are at their limit of {limit} values. Try again later."
         );
@@ -172,7 +170,7 @@ fn cancelled(context: &Context) -> ToolError {
 
 async fn gather_secrets(context: &Context) -> ToolResult<()> {
     let tool = context.tool().name();
-    let provider = context.0.entry.secret_provider();
+    let provider = context.call_state().entry().secret_provider();
     let (mut found, mut missing) = (Vec::new(), Vec::new());
     for name in context.tool().secrets() {
         let value = match provider {
@@ -203,14 +201,13 @@ async fn gather_secrets(context: &Context) -> ToolResult<()> {
             None => missing.push(name.as_str()),
         }
     }
-    context.0.secrets.get_or_init(|| Secrets::new(found));
+    context.set_secrets(Secrets::new(found));
     if missing.is_empty() {
-        context.note_secrets();
         return Ok(());
     }
     let names = missing.join(" and ");
     let advice = match provider {
-        None => secret::guidance(&names),
+        None => secret_guidance(&names),
         Some(_) => format!(
             "Ask the user to add {names} to this program's secret store. Do not ask for the value in the conversation."
         ),
@@ -233,8 +230,8 @@ fn over_budget(
 
 async fn wait_for_turn(context: &Context, turn: &Turn) -> ToolResult<()> {
     let toolset = context.toolset();
-    let patience = clock::span(context.0.origin.timeout.unwrap_or(toolset.limits().timeout));
-    let waiting = turn.wait(context, || toolset.0.slots.try_wait());
+    let patience = patience(context);
+    let waiting = turn.wait(context, || toolset.capacity().try_wait());
     let reason = match tokio::time::timeout(patience, waiting).await {
         Ok(Some(())) => return Ok(()),
         Ok(None) => format!("the limit of {} waiting calls is reached", toolset.limits().waiting),
@@ -249,11 +246,11 @@ async fn wait_for_turn(context: &Context, turn: &Turn) -> ToolResult<()> {
     ))
 }
 
-async fn wait_for_slot(context: &Context) -> ToolResult<Slot> {
+async fn wait_for_permit(context: &Context) -> ToolResult<CallPermit> {
     let limits = context.toolset().limits();
     let patience = patience(context);
-    let reason = match tokio::time::timeout(patience, context.toolset().0.slots.wait()).await {
-        Ok(Some(slot)) => return Ok(slot),
+    let reason = match tokio::time::timeout(patience, context.toolset().capacity().wait()).await {
+        Ok(Some(permit)) => return Ok(permit),
         Ok(None) => format!(
             "the limits of {} running and {} waiting calls are reached",
             limits.running, limits.waiting

@@ -1,26 +1,23 @@
-use std::sync::Arc;
-
-use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
 
-use super::parked;
-use crate::{Answer, Context, ToolError, ToolResult, Verdict, code, text};
+use super::park::parked;
+use crate::{
+    Answer, Context, ToolError, ToolResult, Verdict, code, text, toolset::layer::Approver,
+};
 
 /// A longer value shows its two ends, since either may hold what matters.
 const VALUE_CHARS: usize = 4_000;
 
-pub(crate) type Approver = Arc<dyn Fn(Context) -> BoxFuture<'static, Verdict> + Send + Sync>;
-
 pub(super) fn may_apply(context: &Context) -> bool {
     context.tool().needs_approval()
-        || context.0.entry.layers.iter().any(|layer| !layer.approvers.is_empty())
+        || context.call_state().entry().layers.iter().any(|layer| !layer.approvers.is_empty())
 }
 
 pub(super) async fn approve(context: &Context) -> ToolResult<()> {
     let denied =
         |reason: &str| Err(ToolError::refusal(code::DENIED, context.tool().name(), reason));
     let (mut is_approved, mut must_ask) = (false, false);
-    for approver in context.0.entry.layers.iter().flat_map(|layer| &layer.approvers) {
+    for approver in context.call_state().entry().layers.iter().flat_map(|layer| &layer.approvers) {
         match judge(context, approver).await? {
             Verdict::Pass => {}
             Verdict::Approve => is_approved = true,
@@ -35,7 +32,10 @@ pub(super) async fn approve(context: &Context) -> ToolResult<()> {
     {
         return Ok(());
     }
-    match context.put(prompt(context), json!({"type": "object", "properties": {}}), true).await? {
+    match context
+        .ask_user(prompt(context), json!({"type": "object", "properties": {}}), true)
+        .await?
+    {
         Answer::Accept(_) => Ok(()),
         _ => denied("the user did not approve it. Do not try again unless the user asks."),
     }

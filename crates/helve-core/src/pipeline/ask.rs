@@ -1,85 +1,15 @@
-use std::sync::{Arc, atomic::Ordering};
+//! Questions to the user: a handler's, and the pipeline's request for approval.
 
-use futures_util::future::BoxFuture;
 use serde_json::Value;
 
+use super::{park, validate};
 use crate::{
-    Context, Input, Keep, Schema, ToolError, ToolResult, code, pipeline, schema::Contract, text,
+    Answer, Context, Input, Keep, Question, Schema, ToolError, ToolResult, code, schema::Contract,
+    text,
 };
 
 /// The longest question.
 const MESSAGE_CHARS: usize = 50_000;
-
-pub(crate) type Asker =
-    Arc<dyn Fn(Question) -> BoxFuture<'static, ToolResult<Answer>> + Send + Sync>;
-
-/// Something that the pipeline or a handler needs from the user.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Question {
-    message: String,
-    schema: Value,
-    approval: bool,
-    replayable: bool,
-}
-
-impl Question {
-    /// A question for a form, for a source that relays another's.
-    pub fn new(message: impl Into<String>, schema: Value) -> Self {
-        Self { message: message.into(), schema, approval: false, replayable: false }
-    }
-
-    /// What to show the user.
-    pub fn message(&self) -> &str {
-        &self.message
-    }
-
-    /// The form: the JSON Schema of a flat object. An approval's has no fields.
-    pub fn schema(&self) -> &Value {
-        &self.schema
-    }
-
-    /// Whether this asks for leave to run a call. Accepting it approves.
-    pub fn is_approval(&self) -> bool {
-        self.approval
-    }
-
-    /// Whether the call may be ended here and made again, which allows [`Answer::Later`]. True
-    /// until a handler that is not idempotent has started, in it or in a call nested in it.
-    pub fn is_replayable(&self) -> bool {
-        self.replayable
-    }
-}
-
-/// The user's reply to a [`Question`].
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub enum Answer {
-    /// The form, filled in.
-    Accept(Value),
-    /// The user said no.
-    Decline,
-    /// The user dismissed the question.
-    Cancel,
-    /// The host will make the call again once it has the reply. The call ends with
-    /// [`code::INPUT_REQUIRED`], unobserved and uncharged. Only for a replayable question.
-    Later,
-    /// The host cannot put this question to anyone. The call goes on as if it had no asker.
-    Nobody,
-}
-
-/// What an author's approver makes of a call.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Verdict {
-    /// No opinion: the tool's `confirm` and the policy decide.
-    Pass,
-    /// Run it without asking the user.
-    Approve,
-    /// Ask the user.
-    Ask,
-    /// Refuse it, for a reason that the model reads.
-    Deny(String),
-}
 
 impl Context {
     /// Asks the user to fill in a `T`: a struct of strings, numbers, booleans and enums, or `()`
@@ -99,7 +29,7 @@ impl Context {
             return Err(ToolError::new(code::INTERNAL, message));
         }
         match self.ask_json(message, form.published().clone()).await? {
-            Answer::Accept(reply) => pipeline::read_reply(self, &form, reply).map(Some),
+            Answer::Accept(reply) => validate::read_reply(self, &form, reply).map(Some),
             _ => Ok(None),
         }
     }
@@ -122,17 +52,17 @@ impl Context {
     /// As [`ask`](Self::ask).
     pub async fn ask_json(&self, message: impl AsRef<str>, schema: Value) -> ToolResult<Answer> {
         let limit = self.toolset().limits().input_rounds;
-        if self.0.questions.fetch_add(1, Ordering::Relaxed) >= limit {
+        if self.call_state().count_question() >= limit {
             let tool = self.tool().name();
             let message = format!("{tool} asked more questions than the limit of {limit} rounds.");
             return Err(ToolError::new(code::FAILED, message));
         }
         let message = self.redact(&text::sanitize_text(message.as_ref()));
         let message = text::cap(&message, MESSAGE_CHARS, Keep::Head).into_text();
-        self.put(message, schema, false).await
+        self.ask_user(message, schema, false).await
     }
 
-    pub(crate) async fn put(
+    pub(super) async fn ask_user(
         &self,
         message: String,
         schema: Value,
@@ -147,17 +77,12 @@ impl Context {
             let message = format!("{tool} needs an answer from the user, and nobody can be asked.");
             ToolError::new(code::DENIED, message)
         };
-        let asker = self.0.origin.asker.as_ref().ok_or_else(nobody)?;
-        let replayable = self.lineage().all(|context| !context.0.committed.load(Ordering::Acquire));
+        let state = self.call_state();
+        let asker = state.options().asker.as_ref().ok_or_else(nobody)?;
+        let replayable = state.is_replayable();
         let asked = asker(Question { message, schema, approval, replayable });
-        match pipeline::parked(self, asked).await? {
-            Answer::Later if replayable => {
-                for context in self.lineage() {
-                    context.0.suspended.store(true, Ordering::Release);
-                    context.0.cancel.cancel();
-                }
-                Err(pipeline::suspension(self))
-            }
+        match park::parked(self, asked).await? {
+            Answer::Later if state.suspend() => Err(park::suspension(self)),
             Answer::Later => {
                 let message = format!("{tool} cannot be run again, so its question cannot wait.");
                 Err(ToolError::new(code::INTERNAL, message))

@@ -3,7 +3,7 @@ use std::io;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{admit::Admission, problem, run, validate};
+use super::{problem, run, validate};
 use crate::{
     Content, Context, Cost, Keep, Outcome, Ran, ToolError, ToolResult, Usage, code,
     text::{self, Cap},
@@ -12,12 +12,8 @@ use crate::{
 /// How much of an oversized typed result its error shows.
 const PREVIEW_CHARS: usize = 2_000;
 
-/// Holds a result to its schema and its cost, and charges the run.
-pub(super) fn settle(
-    context: &Context,
-    mut outcome: Outcome,
-    admission: Admission<'_>,
-) -> (Outcome, Usage) {
+/// Holds a result to its schema and its cost, and says what it used.
+pub(super) fn settle(context: &Context, mut outcome: Outcome) -> (Outcome, Usage) {
     let used = usage(context, Some(&outcome));
     if !outcome.is_error()
         && let Err(error) = check_cost(context, used).and_then(|()| check_schema(context, &outcome))
@@ -25,7 +21,7 @@ pub(super) fn settle(
         outcome = error.with_ran(Ran::Yes).into();
     }
     context.tool().forecast().note(rough_size(context, &outcome));
-    (outcome, admission.charge(used))
+    (outcome, used)
 }
 
 /// About how many bytes a host will have to write, found without reading any text.
@@ -47,14 +43,14 @@ fn rough_size(context: &Context, outcome: &Outcome) -> usize {
 
 /// What a call used. One that ended before its handler started, with no result, used nothing.
 pub(super) fn usage(context: &Context, outcome: Option<&Outcome>) -> Usage {
-    if !run::has_started(context) && outcome.is_none_or(Outcome::is_error) {
+    if !context.call_state().has_started() && outcome.is_none_or(Outcome::is_error) {
         return Usage::default();
     }
     let call = Usage { tool_calls: 1, ..Usage::default() };
     match context.tool().cost() {
         Some(Cost::Bytes(_)) => Usage { bytes: outcome.map_or(0, bytes), ..call },
         Some(Cost::ComputeMs(_)) => {
-            let elapsed = context.0.clock.elapsed().as_millis();
+            let elapsed = context.call_state().clock().elapsed().as_millis();
             Usage { compute_ms: u64::try_from(elapsed).unwrap_or(u64::MAX), ..call }
         }
         None => call,
@@ -99,7 +95,7 @@ fn check_schema(context: &Context, outcome: &Outcome) -> ToolResult<()> {
     }
     // Problems quote values in shortened form, where redaction would no longer find a secret.
     let mut data = data.clone();
-    context.0.secrets.get().inspect(|secrets| secrets.redact_value(&mut data));
+    context.call_state().own_secrets().inspect(|secrets| secrets.redact_value(&mut data));
     let lead = format!("{} ran, but its result has", tool.name());
     let problems = problem::find(validator, &contract.shape(), &data);
     Err(problems.into_error(code::INVALID_OUTPUT, &lead, "result", context.toolset().limits()))
@@ -113,7 +109,7 @@ pub(super) fn present(context: &Context, mut outcome: Outcome) -> Outcome {
         error.0.message = text::sanitize_text(&error.0.message);
         outcome = outcome.with_error(error);
     }
-    for secrets in context.lineage().filter_map(|context| context.0.secrets.get()) {
+    for secrets in context.call_state().all_secrets() {
         secrets.redact(&mut outcome);
     }
     match context.result_limit() {

@@ -3,7 +3,6 @@
 
 use serde_json::Value;
 
-use super::repair::is_whole_float;
 use crate::{
     Limits,
     text::{count, exact},
@@ -93,7 +92,7 @@ impl Survey {
         self.values += 1;
         match value {
             Value::Number(number) => {
-                self.has_whole_float |= is_whole_float(number);
+                self.has_whole_float |= exact::is_whole_float(number);
                 self.has_large_number |= exact::is_large_float(number);
             }
 

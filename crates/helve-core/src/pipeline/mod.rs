@@ -3,6 +3,7 @@
 mod admit;
 mod approval;
 mod ask;
+pub(crate) mod envelope;
 mod find;
 mod finish;
 mod measure;
@@ -17,53 +18,62 @@ mod workers;
 
 use std::{panic::AssertUnwindSafe, sync::Arc, time::Instant};
 
-pub(crate) use approval::Approver;
-pub(crate) use ask::Asker;
-pub use ask::{Answer, Question, Verdict};
 pub use measure::count_values;
-pub(crate) use observe::Observer;
-pub use observe::Record;
 pub use overtime::grace_period;
-pub(crate) use park::{parked, suspension};
-pub(crate) use run::Middleware;
-pub use run::Next;
 use serde_json::Value;
 use tracing::Instrument;
-pub(crate) use validate::read_reply;
+use validate::Valid;
 pub(crate) use workers::Pace;
 
 use crate::{
-    Call, Context, Effect, Outcome, ToolError, ToolResult, Toolset, Usage, code, discovery,
+    Call, Context, Effect, Outcome, ToolError, ToolResult, Toolset, Usage, code,
     toolset::{
         Entry,
-        call::{Arguments, Origin},
+        call::{Arguments, CallOptions},
+        call_state::CallState,
         context::CURRENT,
         order::Turn,
-        tool::Ready,
     },
 };
 
-pub(crate) async fn call(toolset: &Toolset, call: Call) -> Outcome {
+impl Toolset {
+    /// Takes a call through the whole pipeline. Every failure is an outcome, so there is no `Err`.
+    ///
+    /// It must be awaited on a tokio runtime that has timers enabled.
+    pub async fn call(&self, call: Call) -> Outcome {
+        answer(self, call).await
+    }
+
+    /// Finds the tool, then repairs and validates the arguments, and runs nothing.
+    ///
+    /// # Errors
+    /// What [`call`](Self::call) would answer, word for word.
+    pub fn check(&self, call: Call) -> ToolResult<Value> {
+        check(self, call)
+    }
+}
+
+async fn answer(toolset: &Toolset, call: Call) -> Outcome {
     let began = Instant::now();
-    let Call { mut name, arguments, mut origin } = call;
-    let turn = origin.turn.take();
-    if origin.parent.is_none()
+    let Call { mut name, arguments, mut options } = call;
+    let turn = options.turn.take();
+    if options.parent.is_none()
         && let Some(parent) = Context::current()
     {
-        origin.nest_in(parent);
+        options.nest_in(parent);
     }
     let mut arguments = Checked::new(arguments);
-    let opened = arguments.open_envelope(toolset, &mut name, &origin);
-    let span = observe::span(&name, &origin);
-    let checked = opened.and_then(|_| span.in_scope(|| arguments.check(toolset, &name, &origin)));
-    let (entry, ready) = match checked {
+    let opened = arguments.open_envelope(toolset, &mut name, &options);
+    let span = observe::span(&name, &options);
+    let checked = opened.and_then(|_| span.in_scope(|| arguments.check(toolset, &name, &options)));
+    let (entry, valid) = match checked {
         Ok(found) => found,
         Err(error) => {
-            let refusal = observe::Refusal {
+            let refusal = observe::RefusedCall {
                 toolset,
                 name: &name,
                 arguments: &arguments.value,
-                origin: &origin,
+                options: &options,
             };
             return span.in_scope(|| refusal.answer(error, began));
         }
@@ -71,49 +81,50 @@ pub(crate) async fn call(toolset: &Toolset, call: Call) -> Outcome {
     // A call that must not be dropped half-way, or that an observer must hear of, gets a task of
     // its own. Any other stays on the caller's, which saves a wake-up.
     let is_droppable = entry.tool.effect() == Effect::Read && !entry.is_observed();
-    let context = Context::new(toolset.clone(), entry, arguments.value, origin);
+    let context = Context::new(CallState::new(toolset.clone(), entry, arguments.value, options));
     let turn = Turn::of(&context, turn);
-    let abandon = Abandon(Some(&context));
+    let guard = CancelOnDrop(Some(&context));
     let work = CURRENT
-        .scope(context.clone(), proceed(context.clone(), ready, turn, began))
+        .scope(context.clone(), proceed(context.clone(), valid, turn, began))
         .instrument(span);
     let outcome = if is_droppable {
         work.await
     } else {
         tokio::spawn(work).await.unwrap_or_else(|_| run::crash(&context).into())
     };
-    abandon.disarm();
+    guard.disarm();
     outcome
 }
 
 /// Steps 4 to 6.
-async fn proceed(context: Context, ready: Ready, turn: Option<Turn>, began: Instant) -> Outcome {
-    let _tracked = context.0.origin.run.as_ref().map(|run| run.0.calls.token());
-    let (outcome, usage) = match admit::admit(&context, turn.as_ref()).await {
+async fn proceed(context: Context, valid: Valid, turn: Option<Turn>, began: Instant) -> Outcome {
+    let _tracked = context.call_state().options().run.as_ref().map(|run| run.0.calls.token());
+    let (outcome, usage) = match admit::admit(&context, valid.values, turn.as_ref()).await {
         Ok(admission) => {
-            let outcome = run::run(&context, ready, &admission).await;
-            finish::settle(&context, outcome, admission)
+            let outcome = run::run(&context, valid.handler, admission.permit.clone()).await;
+            let (outcome, used) = finish::settle(&context, outcome);
+            (outcome, admission.charge(used))
         }
         Err(error) => (error.into(), Usage::default()),
     };
-    context.end();
-    if let Some(suspension) = park::suspended(&context) {
-        return suspension.into();
+    context.call_state().end();
+    if context.call_state().is_suspended() {
+        return park::suspension(&context).into();
     }
     let outcome = finish::present(&context, outcome);
-    observe::tell(&context, outcome, usage, began)
+    observe::notify(&context, outcome, usage, began)
 }
 
-pub(crate) fn check(toolset: &Toolset, call: Call) -> ToolResult<Value> {
-    let Call { mut name, arguments, origin } = call;
+fn check(toolset: &Toolset, call: Call) -> ToolResult<Value> {
+    let Call { mut name, arguments, options } = call;
     let mut arguments = Checked::new(arguments);
-    let opened = arguments.open_envelope(toolset, &mut name, &origin);
-    match opened.and_then(|opened| arguments.check(toolset, &name, &origin).map(|_| opened)) {
+    let opened = arguments.open_envelope(toolset, &mut name, &options);
+    match opened.and_then(|opened| arguments.check(toolset, &name, &options).map(|_| opened)) {
         // What `check` gives back is always fit for the call that was checked.
-        Ok(true) => Ok(discovery::wrap(name, arguments.value)),
+        Ok(true) => Ok(envelope::wrap(name, arguments.value)),
         Ok(false) => Ok(arguments.value),
         Err(error) => {
-            Err(finish::fit_error(error, toolset.result_limit(toolset.get(&name), &origin)))
+            Err(finish::fit_error(error, toolset.result_limit(toolset.get(&name), &options)))
         }
     }
 }
@@ -138,14 +149,14 @@ impl Checked {
         &mut self,
         toolset: &Toolset,
         name: &mut String,
-        origin: &Origin,
+        options: &CallOptions,
     ) -> ToolResult<bool> {
         if toolset.discovery().is_none_or(|discovery| discovery.call_name() != name) {
             return Ok(false);
         }
-        self.check(toolset, name, origin)?;
-        let caller = origin.caller.as_ref();
-        *name = guarded(name, || discovery::unwrap(toolset, name, &mut self.value, caller))?;
+        self.check(toolset, name, options)?;
+        let caller = options.caller.as_ref();
+        *name = guarded(name, || envelope::unwrap(toolset, name, &mut self.value, caller))?;
         Ok(true)
     }
 
@@ -153,17 +164,17 @@ impl Checked {
         &mut self,
         toolset: &Toolset,
         name: &str,
-        origin: &Origin,
-    ) -> ToolResult<(Arc<Entry>, Ready)> {
+        options: &CallOptions,
+    ) -> ToolResult<(Arc<Entry>, Valid)> {
         guarded(name, || {
-            let entry = find::find(toolset, name, origin.caller.as_ref())?;
+            let entry = find::find(toolset, name, options.caller.as_ref())?;
             if let Some(text) = self.text.take() {
                 self.value = validate::parse(name, &text, toolset.limits())?;
             }
-            let ready = validate::prepare(toolset, &entry.tool, &mut self.value, origin).map_err(
-                |error| validate::without_secrets(toolset, entry, &mut self.value, origin, error),
+            let valid = validate::prepare(toolset, &entry.tool, &mut self.value, options).map_err(
+                |error| validate::without_secrets(toolset, entry, &mut self.value, options, error),
             )?;
-            Ok((entry.clone(), ready))
+            Ok((entry.clone(), valid))
         })
     }
 }
@@ -181,19 +192,19 @@ fn guarded<T>(name: &str, steps: impl FnOnce() -> ToolResult<T>) -> ToolResult<T
 }
 
 /// Cancels a call whose future is dropped.
-struct Abandon<'a>(Option<&'a Context>);
+struct CancelOnDrop<'a>(Option<&'a Context>);
 
-impl Abandon<'_> {
+impl CancelOnDrop<'_> {
     fn disarm(mut self) {
         self.0 = None;
     }
 }
 
-impl Drop for Abandon<'_> {
+impl Drop for CancelOnDrop<'_> {
     fn drop(&mut self) {
         if let Some(context) = self.0 {
-            context.end();
-            context.0.cancel.cancel();
+            context.call_state().end();
+            context.cancellation().cancel();
         }
     }
 }

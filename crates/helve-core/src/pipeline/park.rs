@@ -1,28 +1,28 @@
 //! A call that waits for the user holds no slot, and its deadline stands still.
 
-use std::sync::{Weak, atomic::Ordering};
+use crate::{
+    Context, Ran, ToolError, ToolResult, code, govern::clock, toolset::call_state::CallState,
+};
 
-use crate::{Context, Ran, ToolError, ToolResult, code, govern::clock};
-
-pub(crate) async fn parked<T>(
+pub(super) async fn parked<T>(
     context: &Context,
     answer: impl Future<Output = ToolResult<T>>,
 ) -> ToolResult<T> {
     let (tool, limits) = (context.tool().name(), context.toolset().limits());
-    let Some(_place) = context.toolset().0.slots.try_park() else {
+    let Some(_place) = context.toolset().capacity().try_park() else {
         let message = format!(
             "{tool} cannot ask the user; the limit of {} calls waiting for an answer is reached. Try again later.",
             limits.parked
         );
         return Err(ToolError::new(code::BUSY, message));
     };
-    let slot = context.lineage().find_map(|context| context.0.slot.get().and_then(Weak::upgrade));
-    let _stopped = Stopped::new(context);
-    slot.iter().for_each(|slot| slot.release());
+    let permit = context.call_state().permit();
+    let _stopped = Stopped::new(context.call_state());
+    permit.iter().for_each(|permit| permit.release());
     let waited = async {
         let answer = tokio::time::timeout(clock::span(limits.answer_timeout), answer).await;
-        if let Some(slot) = &slot {
-            slot.retake().await;
+        if let Some(permit) = &permit {
+            permit.retake().await;
         }
         answer.unwrap_or_else(|_| {
             let limit = clock::spell(limits.answer_timeout);
@@ -40,27 +40,23 @@ pub(crate) async fn parked<T>(
 }
 
 /// Holds the clocks of a call and of those around it, even if the question is dropped.
-struct Stopped<'a>(&'a Context);
+struct Stopped<'a>(&'a CallState);
 
 impl<'a> Stopped<'a> {
-    fn new(context: &'a Context) -> Self {
-        context.lineage().for_each(|context| context.0.clock.stop());
-        Self(context)
+    fn new(state: &'a CallState) -> Self {
+        state.lineage().for_each(|call| call.clock().stop());
+        Self(state)
     }
 }
 
 impl Drop for Stopped<'_> {
     fn drop(&mut self) {
-        self.0.lineage().for_each(|context| context.0.clock.go());
+        self.0.lineage().for_each(|call| call.clock().go());
     }
 }
 
 /// How a call ends when its host will make it again with the user's answer.
-pub(crate) fn suspension(context: &Context) -> ToolError {
+pub(super) fn suspension(context: &Context) -> ToolError {
     let message = format!("{} is waiting for the user's answer.", context.tool().name());
     ToolError::new(code::INPUT_REQUIRED, message).with_ran(Ran::No)
-}
-
-pub(super) fn suspended(context: &Context) -> Option<ToolError> {
-    context.0.suspended.load(Ordering::Acquire).then(|| suspension(context))
 }

@@ -20,7 +20,7 @@ pub(super) struct Repair<'a> {
 
 /// What repair has taken so far.
 #[derive(Default)]
-pub(super) struct Spent {
+pub(super) struct RepairCost {
     /// The values that it has made, which the limit must bound too.
     values: usize,
     /// Past [`Shape::MAX_WORK`], the rest of the value is left as it is.
@@ -34,7 +34,7 @@ impl Repair<'_> {
         value: &mut Value,
         shape: &Shape<'_>,
         room: usize,
-        spent: &mut Spent,
+        spent: &mut RepairCost,
     ) -> Result<(), Excess> {
         if spent.work <= Shape::MAX_WORK {
             spent.work += shape.breadth();
@@ -52,7 +52,7 @@ impl Repair<'_> {
             }
         }
         match value {
-            Value::Number(number) if is_whole_float(number) => {
+            Value::Number(number) if exact::is_whole_float(number) => {
                 let types = shape.types();
                 if types.intersects(Types::INTEGER) && !types.intersects(Types::FRACTION) {
                     *value = number.as_f64().map_or(Value::Null, |whole| (whole as i64).into());
@@ -79,7 +79,7 @@ impl Repair<'_> {
         fields: &mut Map<String, Value>,
         shape: &Shape<'_>,
         room: usize,
-        spent: &mut Spent,
+        spent: &mut RepairCost,
     ) -> Result<(), Excess> {
         for (key, value) in fields.iter_mut() {
             spent.work += shape.schemas().count();
@@ -103,14 +103,10 @@ impl Repair<'_> {
         Ok(())
     }
 
-    fn add(self, value: Value, spent: &mut Spent) -> Result<Value, Excess> {
+    fn add(self, value: Value, spent: &mut RepairCost) -> Result<Value, Excess> {
         spent.values += measure::value(&value, self.limits)?.values;
         if spent.values > self.limits.values { Err(Excess::Values) } else { Ok(value) }
     }
-}
-
-pub(super) fn is_whole_float(number: &serde_json::Number) -> bool {
-    number.is_f64() && number.as_f64().is_some_and(|n| n.fract() == 0.0 && n.abs() < exact::LARGE)
 }
 
 /// The value that a string spells, if its type is allowed.

@@ -1,36 +1,25 @@
-use std::{
-    fmt,
-    panic::AssertUnwindSafe,
-    pin::pin,
-    sync::{Arc, atomic::Ordering},
-};
+use std::{panic::AssertUnwindSafe, pin::pin, sync::Arc};
 
-use futures_util::{FutureExt, future::BoxFuture};
+use futures_util::FutureExt;
 
-use super::{admit::Admission, overtime, workers};
+use super::{overtime, workers};
 use crate::{
-    Context, Effect, Outcome, Ran, ToolError, code,
+    Context, Effect, Next, Outcome, Ran, ToolError, code,
     govern::{clock, threads},
-    toolset::{capacity::Slot, context::CURRENT, tool::Ready},
+    toolset::{capacity::CallPermit, context::CURRENT, tool::Ready},
 };
-
-pub(crate) type Middleware =
-    Arc<dyn Fn(Context, Next) -> BoxFuture<'static, Outcome> + Send + Sync>;
-
-/// The rest of a call, as middleware sees it: inner middleware, then the handler.
-pub struct Next {
-    context: Context,
-    ready: Ready,
-    slot: Arc<Slot>,
-    depth: usize,
-}
 
 impl Next {
     /// Runs the rest. It takes `self`, so a handler runs at most once for one call.
     pub async fn run(mut self) -> Outcome {
         let context = self.context.clone();
-        let Some(middleware) =
-            context.0.entry.layers.iter().flat_map(|layer| &layer.middleware).nth(self.depth)
+        let Some(middleware) = context
+            .call_state()
+            .entry()
+            .layers
+            .iter()
+            .flat_map(|layer| &layer.middleware)
+            .nth(self.depth)
         else {
             return self.handle().await;
         };
@@ -39,9 +28,9 @@ impl Next {
     }
 
     async fn handle(self) -> Outcome {
-        let Self { context, ready, slot, .. } = self;
+        let Self { context, ready, permit, .. } = self;
         let needs = context.tool().spec().needs.iter();
-        for cell in needs.filter_map(|need| context.0.entry.state(need.id)) {
+        for cell in needs.filter_map(|need| context.call_state().entry().state(need.id)) {
             if let Err(error) = cell.prepare().await {
                 return unavailable(
                     context.tool().name(),
@@ -52,7 +41,7 @@ impl Next {
             }
         }
         match ready {
-            Ready::Async(handler) if start(&context) => {
+            Ready::Async(handler) if context.call_state().start() => {
                 from_handler(workers::run(handler(context.clone()), context.tool().pace()).await)
             }
             Ready::Async(_) => stopped(&context, false).into(),
@@ -60,8 +49,8 @@ impl Next {
                 let (own, span) = (context.clone(), tracing::Span::current());
                 let thread = threads::run(move || {
                     // A thread cannot be dropped, so it keeps the slot until it returns.
-                    let (_slot, _span) = (slot, span.enter());
-                    if !start(&own) {
+                    let (_permit, _span) = (permit, span.enter());
+                    if !own.call_state().start() {
                         return stopped(&own, false).into();
                     }
                     CURRENT.sync_scope(own.clone(), || from_handler(handler(own)))
@@ -72,12 +61,6 @@ impl Next {
     }
 }
 
-impl fmt::Debug for Next {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Next").finish_non_exhaustive()
-    }
-}
-
 fn from_handler(mut outcome: Outcome) -> Outcome {
     if let Some(error) = &mut outcome.error {
         error.0.from_handler.0 = true;
@@ -85,34 +68,21 @@ fn from_handler(mut outcome: Outcome) -> Outcome {
     outcome
 }
 
-/// Marks the handler as started, unless the call is already over. The mark comes first: whoever
-/// cancels and then finds no mark can be sure that the handler will never run.
-fn start(context: &Context) -> bool {
-    context.0.started.store(true, Ordering::SeqCst);
-    let may_run = !context.is_cancelled();
-    if !may_run {
-        context.0.started.store(false, Ordering::SeqCst);
-    } else if !context.tool().is_idempotent() {
-        context.lineage().for_each(|context| context.0.committed.store(true, Ordering::Release));
-    }
-    may_run
-}
-
-pub(super) fn has_started(context: &Context) -> bool {
-    context.0.started.load(Ordering::SeqCst)
-}
-
 /// Runs the middleware and the handler until they end, the call is cancelled or its time is up.
-pub(super) async fn run(context: &Context, ready: Ready, admission: &Admission<'_>) -> Outcome {
-    let next = Next { context: context.clone(), ready, slot: admission.slot.clone(), depth: 0 };
+pub(super) async fn run(context: &Context, ready: Ready, permit: Arc<CallPermit>) -> Outcome {
+    let next = Next { context: context.clone(), ready, permit, depth: 0 };
     let mut work = pin!(AssertUnwindSafe(next.run()).catch_unwind().map(|ended| {
         let mut outcome = ended.unwrap_or_else(|_| crash(context).into());
         if let Some(error) = &mut outcome.error {
-            error.0.ran.get_or_insert(if has_started(context) { Ran::Yes } else { Ran::No });
+            error.0.ran.get_or_insert(if context.call_state().has_started() {
+                Ran::Yes
+            } else {
+                Ran::No
+            });
         }
         outcome
     }));
-    context.0.clock.go();
+    context.call_state().clock().go();
     let timed_out = tokio::select! {
         biased;
         outcome = &mut work => {
@@ -123,14 +93,14 @@ pub(super) async fn run(context: &Context, ready: Ready, admission: &Admission<'
             return outcome;
         }
         () = context.cancelled() => false,
-        () = context.0.clock.expired() => true,
+        () = context.call_state().clock().expired() => true,
     };
-    context.0.cancel.cancel();
-    if context.tool().effect() == Effect::Read || !has_started(context) {
+    context.cancellation().cancel();
+    if context.tool().effect() == Effect::Read || !context.call_state().has_started() {
         return stopped(context, timed_out).into();
     }
     let mut ended = tokio::time::timeout(context.toolset().limits().grace, &mut work).await.ok();
-    if ended.is_none() && context.0.committing.load(Ordering::SeqCst) {
+    if ended.is_none() && context.call_state().is_committing() {
         ended = overtime::wait(work).await;
     }
     match ended {
@@ -154,7 +124,7 @@ fn with_remains(mut stop: ToolError, outcome: Outcome) -> Outcome {
 }
 
 fn stopped(context: &Context, timed_out: bool) -> ToolError {
-    let (tool, clock) = (context.tool().name(), &context.0.clock);
+    let (tool, clock) = (context.tool().name(), context.call_state().clock());
     let allowed = clock::spell(clock.allowed);
     let error = match timed_out {
         false => ToolError::new(code::ABORTED, format!("{tool} was cancelled.")),
@@ -165,11 +135,11 @@ fn stopped(context: &Context, timed_out: bool) -> ToolError {
         )
         .with_detail("timeout_ms", u64::try_from(clock.allowed.as_millis()).unwrap_or(u64::MAX)),
     };
-    error.with_ran(if has_started(context) { Ran::Maybe } else { Ran::No })
+    error.with_ran(if context.call_state().has_started() { Ran::Maybe } else { Ran::No })
 }
 
 pub(super) fn overrun(context: &Context) -> ToolError {
-    let (tool, most) = (context.tool().name(), context.0.clock.allowed.as_millis());
+    let (tool, most) = (context.tool().name(), context.call_state().clock().allowed.as_millis());
     let message = format!("{tool} took longer than its declared maximum of {most} compute_ms.");
     ToolError::new(code::BUDGET_EXCEEDED, message).with_detail("unit", "compute_ms")
 }
@@ -180,7 +150,7 @@ pub(super) fn crash(context: &Context) -> ToolError {
         "{} stopped on a bug of its own. The details are in the program's log.",
         context.tool().name()
     );
-    ToolError::new(code::INTERNAL, message).with_ran(if has_started(context) {
+    ToolError::new(code::INTERNAL, message).with_ran(if context.call_state().has_started() {
         Ran::Maybe
     } else {
         Ran::No

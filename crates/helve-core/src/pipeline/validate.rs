@@ -3,14 +3,14 @@ use serde_json::{Map, Value};
 use super::{
     measure::{self, Excess},
     problem::{self, Problem, Problems},
-    repair::{Repair, Spent},
+    repair::{Repair, RepairCost},
 };
 use crate::{
     Context, Input, Limits, Outcome, Ran, Secret, Tool, ToolError, ToolResult, Toolset, code,
     govern::secret::{self, Secrets},
     schema::Contract,
     text::exact,
-    toolset::{Entry, call::Origin, tool::Ready},
+    toolset::{Entry, call::CallOptions, tool::Ready},
 };
 
 /// Reads arguments that came as text.
@@ -31,13 +31,21 @@ pub(super) fn parse(tool: &str, text: &str, limits: &Limits) -> ToolResult<Value
     Err(invalid_input(tool, Problems::one(Problem::at_root(message)), limits))
 }
 
+/// Arguments that have passed.
+pub(super) struct Valid {
+    /// The handler, which has read them.
+    pub(super) handler: Ready,
+    /// How many values they hold.
+    pub(super) values: usize,
+}
+
 /// Repairs and validates `arguments` in place, then has the handler read them.
 pub(super) fn prepare(
     toolset: &Toolset,
     tool: &Tool,
     arguments: &mut Value,
-    origin: &Origin,
-) -> ToolResult<Ready> {
+    options: &CallOptions,
+) -> ToolResult<Valid> {
     let settings = &toolset.0.settings;
     if let Value::Object(fields) = arguments {
         for key in &settings.ignored_keys {
@@ -50,13 +58,13 @@ pub(super) fn prepare(
     if let Some(Err(cause)) = tool.output().map(Contract::validator) {
         return Err(broken_schema(tool, "output", cause).with_ran(Ran::No));
     }
-    let repair = !(settings.no_repair || origin.no_repair);
+    let repair = !(settings.no_repair || options.no_repair);
     let problems = match conform(tool.input(), arguments, repair, &settings.limits) {
         Err(cause) => return Err(broken_schema(tool, "input", cause).with_ran(Ran::No)),
-        Ok(Some(problems)) => problems,
-        Ok(None) => match tool.handler()(arguments) {
-            Ok(ready) => return Ok(ready),
-            Err(misfit) => Problems::one(misfit.into()),
+        Ok(Err(problems)) => problems,
+        Ok(Ok(values)) => match tool.handler()(arguments) {
+            Ok(handler) => return Ok(Valid { handler, values }),
+            Err(error) => Problems::one(error.into()),
         },
     };
     Err(invalid_input(tool.name(), problems, &settings.limits))
@@ -68,7 +76,7 @@ pub(super) fn without_secrets(
     toolset: &Toolset,
     entry: &Entry,
     arguments: &mut Value,
-    origin: &Origin,
+    options: &CallOptions,
     error: ToolError,
 ) -> ToolError {
     let names = entry.tool.secrets();
@@ -84,14 +92,14 @@ pub(super) fn without_secrets(
     let secrets = Secrets::new(known.collect());
     secrets.redact_value(arguments);
     // Worded anew, since a value that was shortened for quoting could no longer be found.
-    let error = prepare(toolset, &entry.tool, arguments, origin).err().unwrap_or(error);
+    let error = prepare(toolset, &entry.tool, arguments, options).err().unwrap_or(error);
     let mut outcome = Outcome::from(error.clone());
     secrets.redact(&mut outcome);
     outcome.error.unwrap_or(error)
 }
 
 /// Holds the user's reply to its form, as arguments are held to their schema.
-pub(crate) fn read_reply<T: Input>(
+pub(super) fn read_reply<T: Input>(
     context: &Context,
     form: &Contract,
     mut reply: Value,
@@ -99,28 +107,29 @@ pub(crate) fn read_reply<T: Input>(
     let limits = context.toolset().limits();
     let problems = match conform(form, &mut reply, true, limits) {
         Err(cause) => return Err(broken_schema(context.tool(), "form's", cause)),
-        Ok(Some(problems)) => problems,
-        Ok(None) => match crate::toolset::tool::decode(&reply, "") {
+        Ok(Err(problems)) => problems,
+        Ok(Ok(_)) => match crate::definition::input::decode(&reply, "") {
             Ok(reply) => return Ok(reply),
-            Err(misfit) => Problems::one(misfit.into()),
+            Err(error) => Problems::one(error.into()),
         },
     };
     let lead = format!("the user's answer to {} has", context.tool().name());
     Err(problems.into_error(code::INVALID_INPUT, &lead, "answer", limits))
 }
 
-/// The problems that are left after repair, if any. `Err` if the schema does not compile.
+/// How many values there are after repair, or the problems that are left. The outer `Err` is for a
+/// schema that does not compile.
 fn conform<'c>(
     contract: &'c Contract,
     value: &mut Value,
     repair: bool,
     limits: &Limits,
-) -> Result<Option<Problems>, &'c str> {
+) -> Result<Result<usize, Problems>, &'c str> {
     let validator = contract.validator()?;
     if value.is_null() {
         *value = Map::new().into();
     }
-    let over = |excess: Excess| Ok(Some(Problems::one(Problem::at_root(excess.message(limits)))));
+    let over = |excess: Excess| Ok(Err(Problems::one(Problem::at_root(excess.message(limits)))));
     let mut survey = match measure::value(value, limits) {
         Ok(survey) => survey,
         Err(excess) => return over(excess),
@@ -129,7 +138,8 @@ fn conform<'c>(
     let mend = repair && !is_valid;
     if mend || survey.has_whole_float || contract.fills_defaults() {
         let repair = Repair { mend, fill_defaults: contract.fills_defaults(), limits };
-        let repaired = repair.apply(value, &contract.shape(), limits.depth, &mut Spent::default());
+        let repaired =
+            repair.apply(value, &contract.shape(), limits.depth, &mut RepairCost::default());
         survey = match repaired.and_then(|()| measure::value(value, limits)) {
             Ok(survey) => survey,
             Err(excess) => return over(excess),
@@ -139,7 +149,7 @@ fn conform<'c>(
     if survey.has_large_number {
         let problems = Problems::of_numbers(&contract.shape(), value, is_valid);
         if !problems.is_empty() {
-            return Ok(Some(problems));
+            return Ok(Err(problems));
         }
     }
     let mut problems = if is_valid {
@@ -150,7 +160,7 @@ fn conform<'c>(
     if repair && contract.is_imported() {
         problems.add_near_misses(&contract.shape(), value);
     }
-    Ok((!problems.is_empty()).then_some(problems))
+    Ok(if problems.is_empty() { Ok(survey.values) } else { Err(problems) })
 }
 
 fn invalid_input(tool: &str, problems: Problems, limits: &Limits) -> ToolError {

@@ -14,6 +14,11 @@ const FLOAT_DIGITS: usize = 17;
 /// number's text. It survives a host's own handling of the arguments, and the pipeline refuses it.
 const STAND_IN: &str = "$helve::inexact";
 
+/// Whether this is a number like `30.0`.
+pub(crate) fn is_whole_float(number: &Number) -> bool {
+    number.is_f64() && number.as_f64().is_some_and(|n| n.fract() == 0.0 && n.abs() < LARGE)
+}
+
 /// Reads arguments, or a part of them, with a stand-in for each number that would be rounded.
 pub fn read_arguments(json: &str) -> serde_json::Result<Value> {
     let value = serde_json::from_str(json)?;

@@ -5,10 +5,7 @@ use std::{
     ops::Bound,
 };
 
-use serde_json::Value;
-
 use super::words;
-use crate::Tool;
 
 /// How much of a query is read. With the two bounds below, it bounds the work of one search.
 pub(crate) const QUERY_CHARS: usize = 1_000;
@@ -27,6 +24,8 @@ const LENGTH_PENALTY: f32 = 0.75;
 /// What a guess at a word (a synonym, a completion, initials) is worth beside the word itself.
 const GUESS: f32 = 0.7;
 
+/// A tool's texts, in the order of [`WEIGHTS`].
+pub(crate) type Document<'a> = [Vec<&'a str>; FIELDS];
 /// A tool's place in its toolset, and how strongly it has a term.
 type Posting = (usize, f32);
 
@@ -40,8 +39,8 @@ pub(crate) struct Index {
 }
 
 impl Index {
-    pub(crate) fn new<'a>(tools: impl Iterator<Item = &'a Tool> + Clone) -> Self {
-        let names: Vec<_> = tools.clone().map(|tool| tool.name().to_owned()).collect();
+    pub(crate) fn new(tools: Vec<Document<'_>>) -> Self {
+        let names: Vec<_> = tools.iter().map(|[name, ..]| name.concat()).collect();
         let mut spellings = HashMap::<_, Vec<_>>::new();
         for (place, name) in names.iter().enumerate() {
             spellings.entry(spelling(name)).or_default().push(place);
@@ -124,7 +123,7 @@ fn spelling(name: &str) -> String {
     words::split(name).collect()
 }
 
-fn terms<'a>(tools: impl Iterator<Item = &'a Tool>) -> BTreeMap<String, Vec<Posting>> {
+fn terms(tools: Vec<Document<'_>>) -> BTreeMap<String, Vec<Posting>> {
     // Words and their stems are numbered, so that each word is stemmed once.
     let (mut by_word, mut by_stem) = (HashMap::new(), BTreeMap::new());
     let mut number = |word: String| {
@@ -134,9 +133,9 @@ fn terms<'a>(tools: impl Iterator<Item = &'a Tool>) -> BTreeMap<String, Vec<Post
         })
     };
     let documents: Vec<[Vec<usize>; FIELDS]> = tools
+        .into_iter()
         .map(|tool| {
-            fields(tool)
-                .map(|texts| texts.into_iter().flat_map(words::split).map(&mut number).collect())
+            tool.map(|texts| texts.into_iter().flat_map(words::split).map(&mut number).collect())
         })
         .collect();
     let usual: [f32; FIELDS] = std::array::from_fn(|field| {
@@ -159,29 +158,6 @@ fn terms<'a>(tools: impl Iterator<Item = &'a Tool>) -> BTreeMap<String, Vec<Post
         *frequency /= *frequency + SATURATION;
     }
     by_stem.into_iter().map(|(stem, term)| (stem, std::mem::take(&mut postings[term]))).collect()
-}
-
-/// A tool's texts, in the order of [`WEIGHTS`].
-fn fields(tool: &Tool) -> [Vec<&str>; FIELDS] {
-    let (mut keys, mut explanations) = (Vec::new(), Vec::new());
-    let mut schemas = vec![tool.input_schema()];
-    while let Some(schema) = schemas.pop() {
-        explanations.extend(schema["description"].as_str());
-        let choices = schema["enum"].as_array().into_iter().flatten().chain(schema.get("const"));
-        keys.extend(choices.filter_map(Value::as_str));
-        let members = |keyword: &str| schema[keyword].as_object().into_iter().flatten();
-        keys.extend(members("properties").map(|(key, _)| &**key));
-        let named = ["properties", "$defs", "definitions"].into_iter().flat_map(members);
-        schemas.extend(named.map(|(_, member)| member));
-        for keyword in ["items", "prefixItems", "additionalProperties", "allOf", "anyOf", "oneOf"] {
-            match schema.get(keyword) {
-                Some(Value::Array(list)) => schemas.extend(list),
-                one => schemas.extend(one),
-            }
-        }
-    }
-    let title = tool.title().into_iter().chain(tool.namespace()).collect();
-    [vec![tool.name()], title, vec![tool.description()], keys, explanations]
 }
 
 /// People shorten a compound that a toolset is full of to its initials: `vm` for `virtual_machine`.

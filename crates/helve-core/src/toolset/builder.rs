@@ -3,7 +3,7 @@ use std::{collections::HashSet, fmt, sync::Arc};
 use super::{Entry, Layer, Settings, Snapshot, Table, Toolset};
 use crate::{
     AuditLog, Caller, Context, IntoOutcome, Limits, Next, PromptContext, Record, Tool, ToolError,
-    ToolResult, Verdict, definition::state::StateCell, text, toolset::capacity::Slots,
+    ToolResult, Verdict, definition::state::StateCell, text, toolset::capacity::Capacity,
 };
 
 /// A toolset under way.
@@ -14,17 +14,17 @@ pub struct ToolsetBuilder {
     /// Each with the layers of the toolsets that it was merged from.
     entries: Vec<Entry>,
     /// Set where this adds to a built toolset, whose limits are already resolved.
-    slots: Option<Arc<Slots>>,
+    capacity: Option<Arc<Capacity>>,
 }
 
 impl ToolsetBuilder {
     pub(super) fn new(name: String) -> Self {
         let settings = Settings { name, ..Settings::default() };
-        Self { settings, layer: Layer::default(), entries: Vec::new(), slots: None }
+        Self { settings, layer: Layer::default(), entries: Vec::new(), capacity: None }
     }
 
     pub(super) fn of(toolset: &Toolset) -> Self {
-        let Snapshot { settings, layer, slots, table } = &*toolset.0;
+        let Snapshot { settings, layer, capacity, table } = &*toolset.0;
         let inner = |entry: &Arc<Entry>| Entry {
             tool: entry.tool.clone(),
             layers: entry.layers[1..].to_vec(),
@@ -33,7 +33,7 @@ impl ToolsetBuilder {
             settings: settings.clone(),
             layer: Layer::clone(layer),
             entries: table.entries.iter().map(inner).collect(),
-            slots: Some(slots.clone()),
+            capacity: Some(capacity.clone()),
         }
     }
 
@@ -193,9 +193,9 @@ impl ToolsetBuilder {
     /// # Errors
     /// All the mistakes at once.
     pub fn build(self) -> Result<Toolset, BuildError> {
-        let Self { mut settings, layer, mut entries, slots } = self;
+        let Self { mut settings, layer, mut entries, capacity } = self;
         let mut mistakes =
-            if slots.is_none() { settings.limits.read_environment() } else { Vec::new() };
+            if capacity.is_none() { settings.limits.read_environment() } else { Vec::new() };
         mistakes.extend(settings.limits.mistakes());
         let layer = Arc::new(layer);
         entries.iter_mut().for_each(|entry| entry.layers.insert(0, layer.clone()));
@@ -221,10 +221,10 @@ impl ToolsetBuilder {
         if !mistakes.is_empty() {
             return Err(BuildError { toolset: settings.name, mistakes });
         }
-        let slots = slots.filter(|slots| slots.fits(&settings.limits));
-        let slots = slots.unwrap_or_else(|| Arc::new(Slots::new(&settings.limits)));
+        let capacity = capacity.filter(|capacity| capacity.fits(&settings.limits));
+        let capacity = capacity.unwrap_or_else(|| Arc::new(Capacity::new(&settings.limits)));
         let table = Table::new(entries.into_iter().map(Arc::new).collect());
-        Ok(Toolset(Arc::new(Snapshot { settings, layer, slots, table })))
+        Ok(Toolset(Arc::new(Snapshot { settings, layer, capacity, table })))
     }
 }
 

@@ -1,6 +1,6 @@
 use std::{
     fmt,
-    sync::{Arc, OnceLock},
+    sync::{Arc, LazyLock, OnceLock},
     time::Duration,
 };
 
@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     Answer, Caller, Context, Event, Question, Run, ToolResult, definition::extensions::Extensions,
-    pipeline::Asker, toolset::order::Turn,
+    outcome::question::Asker, toolset::order::Turn,
 };
 
 pub(crate) type Listener = Arc<dyn Fn(Event) + Send + Sync>;
@@ -21,7 +21,7 @@ pub(crate) type Listener = Arc<dyn Fn(Event) + Send + Sync>;
 pub struct Call {
     pub(crate) name: String,
     pub(crate) arguments: Arguments,
-    pub(crate) origin: Origin,
+    pub(crate) options: CallOptions,
 }
 
 pub(crate) enum Arguments {
@@ -31,7 +31,7 @@ pub(crate) enum Arguments {
 
 /// Everything in a call but its name and arguments.
 #[derive(Default)]
-pub(crate) struct Origin {
+pub(crate) struct CallOptions {
     id: OnceLock<String>,
     pub(crate) session_id: Option<String>,
     pub(crate) caller: Option<Caller>,
@@ -52,68 +52,72 @@ pub(crate) struct Origin {
 impl Call {
     /// A call with JSON arguments. `null` stands for none.
     pub fn new(name: impl Into<String>, arguments: Value) -> Self {
-        Self { name: name.into(), arguments: Arguments::Json(arguments), origin: Origin::default() }
+        Self {
+            name: name.into(),
+            arguments: Arguments::Json(arguments),
+            options: CallOptions::default(),
+        }
     }
 
     /// A call whose arguments are still text. Text that is not JSON answers `invalid_input`.
     pub fn from_text(name: impl Into<String>, arguments: impl Into<String>) -> Self {
         let arguments = Arguments::Text(arguments.into());
-        Self { name: name.into(), arguments, origin: Origin::default() }
+        Self { name: name.into(), arguments, options: CallOptions::default() }
     }
 
     /// The id that the host has for this call. Without one, Helve makes one.
     #[must_use]
     pub fn id(mut self, id: impl Into<String>) -> Self {
-        self.origin.id = id.into().into();
+        self.options.id = id.into().into();
         self
     }
 
     /// The session that the call belongs to.
     #[must_use]
     pub fn session_id(mut self, id: impl Into<String>) -> Self {
-        self.origin.session_id = Some(id.into());
+        self.options.session_id = Some(id.into());
         self
     }
 
     /// Who is calling.
     #[must_use]
     pub fn caller(mut self, caller: Caller) -> Self {
-        self.origin.caller = Some(caller);
+        self.options.caller = Some(caller);
         self
     }
 
     /// The run that pays for the call and may cancel it.
     #[must_use]
     pub fn in_run(mut self, run: &Run) -> Self {
-        self.origin.run = Some(run.clone());
+        self.options.run = Some(run.clone());
         self
     }
 
     /// A token that cancels the call. Dropping the call's future cancels it too.
     #[must_use]
     pub fn cancellation(mut self, token: CancellationToken) -> Self {
-        self.origin.cancel = Some(token);
+        self.options.cancel = Some(token);
         self
     }
 
     /// Replaces both the default deadline and the tool's own. Zero means none.
     #[must_use]
     pub fn timeout(mut self, timeout: Duration) -> Self {
-        self.origin.timeout = Some(timeout);
+        self.options.timeout = Some(timeout);
         self
     }
 
     /// Replaces [`Limits::result_chars`](crate::Limits::result_chars) for this call.
     #[must_use]
     pub fn result_limit(mut self, chars: usize) -> Self {
-        self.origin.result_limit = Some(chars);
+        self.options.result_limit = Some(chars);
         self
     }
 
     /// `false` turns repair off for this call. `true` leaves it to the toolset's policy.
     #[must_use]
     pub fn repair(mut self, repair: bool) -> Self {
-        self.origin.no_repair = !repair;
+        self.options.no_repair = !repair;
         self
     }
 
@@ -121,7 +125,7 @@ impl Call {
     /// thread, so it must not block.
     #[must_use]
     pub fn on_event(mut self, listener: impl Fn(Event) + Send + Sync + 'static) -> Self {
-        self.origin.listener = Some(Arc::new(listener));
+        self.options.listener = Some(Arc::new(listener));
         self
     }
 
@@ -131,28 +135,28 @@ impl Call {
     where
         F: Future<Output = ToolResult<Answer>> + Send + 'static,
     {
-        self.origin.asker = Some(Arc::new(move |question| Box::pin(asker(question))));
+        self.options.asker = Some(Arc::new(move |question| Box::pin(asker(question))));
         self
     }
 
     /// The names of all the tools that the agent has, where the host knows more than this toolset.
     #[must_use]
     pub fn available_tools(mut self, names: impl Into<Arc<[String]>>) -> Self {
-        self.origin.available_tools = Some(names.into());
+        self.options.available_tools = Some(names.into());
         self
     }
 
     /// The names of the toolsets that the agent has, where the host knows them.
     #[must_use]
     pub fn available_toolsets(mut self, names: impl Into<Arc<[String]>>) -> Self {
-        self.origin.available_toolsets = Some(names.into());
+        self.options.available_toolsets = Some(names.into());
         self
     }
 
     /// Any value of the host's, which a handler finds by its type with [`Context::extension`].
     #[must_use]
     pub fn extension<T: Send + Sync + 'static>(mut self, value: T) -> Self {
-        self.origin.extensions.insert(value);
+        self.options.extensions.insert(value);
         self
     }
 
@@ -160,14 +164,21 @@ impl Call {
     #[doc(hidden)]
     #[must_use]
     pub fn __turn(mut self, turn: Option<Turn>) -> Self {
-        self.origin.turn = turn;
+        self.options.turn = turn;
         self
     }
 }
 
-impl Origin {
+impl CallOptions {
     pub(crate) fn id(&self) -> &str {
         self.id.get_or_init(|| crate::govern::run::new_id("call"))
+    }
+
+    /// The request's session id, else `HELVE_SESSION_ID`.
+    pub(crate) fn session_id(&self) -> Option<&str> {
+        static FROM_ENV: LazyLock<Option<String>> =
+            LazyLock::new(|| std::env::var("HELVE_SESSION_ID").ok().filter(|id| !id.is_empty()));
+        self.session_id.as_deref().or_else(|| FROM_ENV.as_deref())
     }
 
     pub(crate) fn nest_in(&mut self, parent: Context) {
@@ -176,7 +187,7 @@ impl Origin {
                 own.clone_from(parent);
             }
         }
-        let from = &parent.0.origin;
+        let from = parent.call_state().options();
         inherit(&mut self.session_id, &from.session_id);
         inherit(&mut self.caller, &from.caller);
         inherit(&mut self.run, &from.run);

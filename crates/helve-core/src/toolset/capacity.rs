@@ -13,7 +13,7 @@ const FREE_VALUES: usize = 256;
 
 /// The room that a toolset has for calls: running, waiting for a slot, and waiting for the user;
 /// and for their arguments.
-pub(crate) struct Slots {
+pub(crate) struct Capacity {
     sizes: [usize; 4],
     running: Arc<Semaphore>,
     waiting: Semaphore,
@@ -22,7 +22,7 @@ pub(crate) struct Slots {
     pub(crate) queue: Arc<Queue>,
 }
 
-impl Slots {
+impl Capacity {
     pub(crate) fn new(limits: &Limits) -> Self {
         let sizes = Self::sizes(limits);
         let [running, waiting, parked, values] =
@@ -43,14 +43,14 @@ impl Slots {
         self.sizes == Self::sizes(limits)
     }
 
-    pub(crate) fn try_take(&self) -> Option<Slot> {
-        self.running.clone().try_acquire_owned().ok().map(Slot::new)
+    pub(crate) fn try_take(&self) -> Option<CallPermit> {
+        self.running.clone().try_acquire_owned().ok().map(CallPermit::new)
     }
 
     /// Waits in line for a slot. `None` if the line is full.
-    pub(crate) async fn wait(&self) -> Option<Slot> {
+    pub(crate) async fn wait(&self) -> Option<CallPermit> {
         let _place = self.try_wait()?;
-        self.running.clone().acquire_owned().await.ok().map(Slot::new)
+        self.running.clone().acquire_owned().await.ok().map(CallPermit::new)
     }
 
     pub(crate) fn try_wait(&self) -> Option<SemaphorePermit<'_>> {
@@ -72,12 +72,12 @@ impl Slots {
 }
 
 /// The right to run, shared by a call, the calls nested in it, and its sync handler's thread.
-pub(crate) struct Slot {
+pub(crate) struct CallPermit {
     running: Arc<Semaphore>,
     permit: Mutex<Option<OwnedSemaphorePermit>>,
 }
 
-impl Slot {
+impl CallPermit {
     fn new(permit: OwnedSemaphorePermit) -> Self {
         Self { running: permit.semaphore().clone(), permit: Mutex::new(Some(permit)) }
     }

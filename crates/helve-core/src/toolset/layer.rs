@@ -1,13 +1,32 @@
-use std::{any::TypeId, sync::Arc};
+use std::{any::TypeId, fmt, sync::Arc};
 
+use futures_util::future::BoxFuture;
+
+use super::{capacity::CallPermit, tool::Ready};
 use crate::{
-    AuditLog, Caller, Tool,
-    definition::state::StateCell,
+    AuditLog, Caller, Context, Outcome, Record, Tool, Verdict, definition::state::StateCell,
     govern::secret::Provider,
-    pipeline::{Approver, Middleware, Observer},
 };
 
+pub(crate) type Approver = Arc<dyn Fn(Context) -> BoxFuture<'static, Verdict> + Send + Sync>;
+pub(crate) type Observer = Arc<dyn Fn(&Record<'_>) + Send + Sync>;
 pub(crate) type Gate = Arc<dyn Fn(&Tool, Option<&Caller>) -> bool + Send + Sync>;
+pub(crate) type Middleware =
+    Arc<dyn Fn(Context, Next) -> BoxFuture<'static, Outcome> + Send + Sync>;
+
+/// The rest of a call, as middleware sees it: inner middleware, then the handler.
+pub struct Next {
+    pub(crate) context: Context,
+    pub(crate) ready: Ready,
+    pub(crate) permit: Arc<CallPermit>,
+    pub(crate) depth: usize,
+}
+
+impl fmt::Debug for Next {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Next").finish_non_exhaustive()
+    }
+}
 
 /// What one toolset's author puts around its tools. It stays with them through a merge, so that
 /// merging never sheds a guard.

@@ -1,12 +1,15 @@
 mod builder;
 pub(crate) mod call;
+pub(crate) mod call_state;
 pub(crate) mod capacity;
 pub(crate) mod context;
+pub(crate) mod deferred;
 mod handle;
-mod layer;
+pub(crate) mod layer;
 pub(crate) mod order;
 mod policy;
 pub(crate) mod prompt;
+pub(crate) mod record;
 pub(crate) mod tool;
 
 use std::{
@@ -20,15 +23,15 @@ pub use builder::{BuildError, ToolsetBuilder};
 pub use handle::{Changes, ToolsetHandle};
 pub(crate) use layer::{Entry, Layer};
 pub use policy::{GlobError, Policy};
-use serde_json::Value;
 
 use self::{
-    capacity::Slots,
+    capacity::Capacity,
     order::{Access, Order, Turn},
 };
 use crate::{
-    Call, Caller, Limits, Outcome, Tool, ToolResult, discovery::Discovery, pipeline,
-    text::index::Index, toolset::call::Origin,
+    Caller, Limits, Tool,
+    text::index::Index,
+    toolset::{call::CallOptions, deferred::Discovery},
 };
 
 /// Tools, with the state and rules that their calls run under: an immutable snapshot that is cheap
@@ -39,7 +42,7 @@ pub struct Toolset(pub(crate) Arc<Snapshot>);
 pub(crate) struct Snapshot {
     pub(crate) settings: Settings,
     pub(crate) layer: Arc<Layer>,
-    pub(crate) slots: Arc<Slots>,
+    pub(crate) capacity: Arc<Capacity>,
     pub(crate) table: Arc<Table>,
 }
 
@@ -62,11 +65,11 @@ pub(crate) struct Settings {
 }
 
 pub(crate) struct Table {
-    entries: Vec<Arc<Entry>>,
-    index: HashMap<String, usize>,
+    pub(crate) entries: Vec<Arc<Entry>>,
+    pub(crate) index: HashMap<String, usize>,
     /// These two are made on first use, so a toolset that is only a step to another pays for neither.
-    discovery: OnceLock<Option<Discovery>>,
-    ranking: OnceLock<Index>,
+    pub(crate) discovery: OnceLock<Option<Discovery>>,
+    pub(crate) ranking: OnceLock<Index>,
 }
 
 impl Table {
@@ -92,13 +95,6 @@ impl Toolset {
         ToolsetBuilder::of(self)
     }
 
-    /// Takes a call through the whole pipeline. Every failure is an outcome, so there is no `Err`.
-    ///
-    /// It must be awaited on a tokio runtime that has timers enabled.
-    pub async fn call(&self, call: Call) -> Outcome {
-        pipeline::call(self, call).await
-    }
-
     /// A place in the order of arrival for a call of `name`, if it may need one. A call takes its
     /// own when first polled, so this is for a host that spawns tasks, which start in any order.
     #[doc(hidden)]
@@ -109,15 +105,7 @@ impl Toolset {
             // It may be `tool_call`, or a host's own name, for any tool.
             None => Access::Write,
         };
-        Some(self.0.slots.queue.join(access))
-    }
-
-    /// Finds the tool, then repairs and validates the arguments, and runs nothing.
-    ///
-    /// # Errors
-    /// What [`call`](Self::call) would answer, word for word.
-    pub fn check(&self, call: Call) -> ToolResult<Value> {
-        pipeline::check(self, call)
+        Some(self.capacity().queue.join(access))
     }
 
     /// The name.
@@ -176,18 +164,6 @@ impl Toolset {
     pub fn discovery_tools(&self, caller: Option<&Caller>) -> impl Iterator<Item = &Tool> + Clone {
         let offered = self.discovery().and_then(|discovery| discovery.offered(caller));
         offered.into_iter().flatten().map(|entry| &entry.tool)
-    }
-
-    /// The tools that match `query` and that `caller` may call, deferred or not, the best first.
-    ///
-    /// A tool that the query names leads. The rest are ranked by BM25 over names, titles,
-    /// descriptions and parameters. Only a query's first 1,000 characters and 32 words count. The
-    /// first search of a snapshot builds its index.
-    pub fn search(&self, query: &str, caller: Option<&Caller>) -> impl Iterator<Item = &Tool> {
-        let Table { entries, ranking, .. } = &*self.0.table;
-        let places = ranking.get_or_init(|| Index::new(self.tools())).rank(query);
-        let found = places.into_iter().map(|place| &entries[place]);
-        found.filter(move |entry| entry.is_allowed(caller)).map(|entry| &entry.tool)
     }
 
     /// The tools that a host advertises to `caller`: the allowed ones that are not deferred.
@@ -254,8 +230,12 @@ impl Toolset {
             settings: Settings { name, version, limits, ..Settings::default() },
             table: Table::new(vec![Arc::new(Entry { tool, layers: vec![layer.clone()] })]),
             layer,
-            slots: self.0.slots.clone(),
+            capacity: self.0.capacity.clone(),
         }))
+    }
+
+    pub(crate) fn capacity(&self) -> &Capacity {
+        &self.0.capacity
     }
 
     pub(crate) fn entry(&self, name: &str) -> Option<&Arc<Entry>> {
@@ -273,16 +253,10 @@ impl Toolset {
         self.discovery()?.offered(caller)?.into_iter().find(|entry| entry.tool.name() == name)
     }
 
-    pub(crate) fn discovery(&self) -> Option<&Discovery> {
-        let Table { entries, index, discovery, .. } = &*self.0.table;
-        let derive = || Discovery::new(entries, &self.0.layer, |name| index.contains_key(name));
-        discovery.get_or_init(derive).as_ref()
-    }
-
     /// The limit on one call's result, if there is any.
-    pub(crate) fn result_limit(&self, tool: Option<&Tool>, origin: &Origin) -> Option<usize> {
+    pub(crate) fn result_limit(&self, tool: Option<&Tool>, options: &CallOptions) -> Option<usize> {
         let own = tool.and_then(|tool| tool.spec().result_limit);
-        let limit = match (origin.result_limit.or(self.limits().result_chars), own) {
+        let limit = match (options.result_limit.or(self.limits().result_chars), own) {
             (Some(asked), Some(own)) if own > 0 => asked.min(own),
             (Some(asked), _) => asked,
             (None, own) => own.unwrap_or(Limits::DEFAULT_RESULT_CHARS),
@@ -307,7 +281,7 @@ impl Toolset {
         Self(Arc::new(Snapshot {
             settings,
             layer: self.0.layer.clone(),
-            slots: self.0.slots.clone(),
+            capacity: self.0.capacity.clone(),
             table,
         }))
     }
@@ -315,15 +289,15 @@ impl Toolset {
     /// This toolset on the slots of the one that it replaces, so that the limit on running calls
     /// spans the change.
     fn succeeding(self, previous: &Self) -> Self {
-        if !previous.0.slots.fits(self.limits()) {
+        if !previous.0.capacity.fits(self.limits()) {
             return self;
         }
         let Snapshot { settings, layer, table, .. } = &*self.0;
-        let slots = previous.0.slots.clone();
+        let capacity = previous.0.capacity.clone();
         Self(Arc::new(Snapshot {
             settings: settings.clone(),
             layer: layer.clone(),
-            slots,
+            capacity,
             table: table.clone(),
         }))
     }
@@ -333,11 +307,11 @@ impl Toolset {
 impl Default for Toolset {
     fn default() -> Self {
         let settings = Settings::default();
-        let slots = Arc::new(Slots::new(&settings.limits));
+        let capacity = Arc::new(Capacity::new(&settings.limits));
         Self(Arc::new(Snapshot {
             settings,
             layer: Arc::default(),
-            slots,
+            capacity,
             table: Table::new(Vec::new()),
         }))
     }

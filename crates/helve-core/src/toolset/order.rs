@@ -118,7 +118,7 @@ fn order(context: &Context) -> Option<&Order> {
 /// Only what one agent sent has an order. A nested call follows only those nested beside it, since
 /// any other may be waiting for the call around it.
 fn must_follow(later: &Context, earlier: &Context) -> bool {
-    let parent = |context: &Context| context.0.origin.parent.as_ref().map(|it| Arc::as_ptr(&it.0));
+    let parent = |context: &Context| context.call_state().parent().map(std::ptr::from_ref);
     order(later).zip(order(earlier)).is_some_and(|(own, other)| own.access.waits_for(other.access))
         && parent(later) == parent(earlier)
         && later.session_id() == earlier.session_id()
@@ -136,7 +136,7 @@ impl Turn {
     /// The turn of a call that has been checked, if its tool has an order.
     pub(crate) fn of(context: &Context, taken: Option<Self>) -> Option<Self> {
         let access = order(context)?.access;
-        let turn = taken.unwrap_or_else(|| context.toolset().0.slots.queue.join(access));
+        let turn = taken.unwrap_or_else(|| context.toolset().capacity().queue.join(access));
         turn.call.context.get_or_init(|| context.clone());
         turn.call.checked.cancel();
         Some(turn)

@@ -31,8 +31,7 @@ pub struct PromptContext {
 impl PromptContext {
     /// This process's working directory, the git repository around it, and `HELVE_SESSION_ID`.
     pub fn new() -> Self {
-        let session_id =
-            crate::toolset::context::session_id(&Default::default()).map(str::to_owned);
+        let session_id = super::call::CallOptions::default().session_id().map(str::to_owned);
         let context = Self {
             directory: PathBuf::new(),
             repository: None,

@@ -5,16 +5,17 @@ mod place;
 mod wording;
 
 use place::Place;
+pub(super) use place::Problem;
 use serde_json::{Value, json};
 
 use crate::{
     Limits, ToolError,
+    definition::input::DecodeError,
     schema::{
         Shape,
         validator::{Assertion, Evaluation, Fault, FaultKind, Union, Validator},
     },
     text,
-    toolset::tool::Misfit,
 };
 
 const MISSING: &str = "is required but missing.";
@@ -27,24 +28,8 @@ const MAX_READ: usize = 2_000;
 /// The most faults that are held for the branches of one union.
 const MAX_IN_BRANCHES: usize = 10_000;
 
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Problem {
-    /// Unknown keys come first, since they often explain the rest.
-    is_declared: bool,
-    /// The position in the schema, so that the order of the given keys does not matter.
-    rank: Vec<usize>,
-    path: String,
-    message: String,
-}
-
-impl Problem {
-    pub(super) fn at_root(message: String) -> Self {
-        Self { is_declared: true, rank: Vec::new(), path: String::new(), message }
-    }
-}
-
-impl From<Misfit> for Problem {
-    fn from(Misfit { path, cause }: Misfit) -> Self {
+impl From<DecodeError> for Problem {
+    fn from(DecodeError { path, cause }: DecodeError) -> Self {
         Self { path, ..Self::at_root(format!("{}.", cause.trim_end_matches('.'))) }
     }
 }

@@ -1,12 +1,28 @@
 use serde_json::Value;
 
-use super::Problem;
 use crate::{
     schema::{Shape, validator::Step},
     text,
 };
 
 const KEY_CHARS: usize = 64;
+
+/// What is wrong at one place.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Problem {
+    /// Unknown keys come first, since they often explain the rest.
+    pub(super) is_declared: bool,
+    /// The position in the schema, so that the order of the given keys does not matter.
+    pub(super) rank: Vec<usize>,
+    pub(super) path: String,
+    pub(super) message: String,
+}
+
+impl Problem {
+    pub(crate) fn at_root(message: String) -> Self {
+        Self { is_declared: true, rank: Vec::new(), path: String::new(), message }
+    }
+}
 
 /// A place in a value: what is there, what the schema allows there, and how to name it.
 #[derive(Clone)]

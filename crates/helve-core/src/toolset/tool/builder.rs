@@ -1,11 +1,16 @@
 use std::{fmt, sync::Arc, time::Duration};
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 
-use super::{Handler, Input, Misfit, Parts, Ready, Spec, Tool, handler::decode};
+use super::{Handler, Parts, Ready, Tool};
 use crate::{
-    CliLayout, Context, Cost, Effect, IntoOutcome, Keep, Outcome, Schema,
-    definition::{extensions::Extensions, params::Params, state::Need},
+    Context, Cost, Effect, IntoOutcome, Keep, Outcome, Schema,
+    definition::{
+        input::{DecodeError, Input, decode},
+        params::Params,
+        spec::Spec,
+        state::Need,
+    },
     schema::Contract,
 };
 
@@ -22,35 +27,7 @@ pub struct ToolBuilder {
 
 impl ToolBuilder {
     pub(super) fn new(name: String, effect: Effect) -> Self {
-        let spec = Spec {
-            name,
-            title: None,
-            icons: Vec::new(),
-            description: String::new(),
-            namespace: None,
-            version: None,
-            effect,
-            idempotent: None,
-            open_world: false,
-            confirm: false,
-            deferred: false,
-            snippet: None,
-            guidelines: Vec::new(),
-            secrets: Vec::new(),
-            timeout: None,
-            cost: None,
-            result_limit: None,
-            expected_bytes: 0,
-            keep: Keep::Head,
-            cli: CliLayout::default(),
-            meta: Map::new(),
-            accepts: Vec::new(),
-            rejects: Vec::new(),
-            needs: Vec::new(),
-            extensions: Extensions::default(),
-            mistakes: Vec::new(),
-        };
-        Self { spec, input: None, output: None }
+        Self { spec: Spec::new(name, effect), input: None, output: None }
     }
 
     pub(super) fn of(tool: &Tool) -> Self {
@@ -284,7 +261,7 @@ impl ToolBuilder {
     #[doc(hidden)]
     pub fn __handler<W, F>(
         self,
-        read: impl Fn(&Value) -> Result<W, Misfit> + Send + Sync + 'static,
+        read: impl Fn(&Value) -> Result<W, DecodeError> + Send + Sync + 'static,
     ) -> Tool
     where
         W: FnOnce(Context) -> F + Send + 'static,
@@ -303,7 +280,7 @@ impl ToolBuilder {
     #[doc(hidden)]
     pub fn __blocking<W, R>(
         self,
-        read: impl Fn(&Value) -> Result<W, Misfit> + Send + Sync + 'static,
+        read: impl Fn(&Value) -> Result<W, DecodeError> + Send + Sync + 'static,
     ) -> Tool
     where
         W: FnOnce(Context) -> R + Send + 'static,

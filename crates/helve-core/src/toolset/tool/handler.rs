@@ -1,52 +1,15 @@
-use std::{any::TypeId, sync::Arc};
+use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
-use schemars::JsonSchema;
-use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::{Context, Outcome, text};
-
-/// What a tool may take as an argument, or as all of them: any type that serde can read and
-/// schemars can describe.
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` cannot be a tool's argument",
-    label = "not a tool argument",
-    note = "put `#[helve::data]` on a type of your own; take shared values as `State<T>`"
-)]
-pub trait Input: DeserializeOwned + JsonSchema + Send + 'static {}
-
-#[diagnostic::do_not_recommend]
-impl<T: DeserializeOwned + JsonSchema + Send + 'static> Input for T {}
+use crate::{Context, Outcome, definition::input::DecodeError};
 
 /// Reads the arguments, and gives the work that is left to do with them.
-pub(crate) type Handler = Arc<dyn Fn(&Value) -> Result<Ready, Misfit> + Send + Sync>;
+pub(crate) type Handler = Arc<dyn Fn(&Value) -> Result<Ready, DecodeError> + Send + Sync>;
 
 /// A handler with its arguments read. It runs at most once.
 pub(crate) enum Ready {
     Async(Box<dyn FnOnce(Context) -> BoxFuture<'static, Outcome> + Send>),
     Blocking(Box<dyn FnOnce(Context) -> Outcome + Send>),
-}
-
-/// A value that fits its schema and not its Rust type, as a malformed address might.
-#[derive(Debug)]
-pub struct Misfit {
-    pub(crate) path: String,
-    pub(crate) cause: String,
-}
-
-/// Reads `value`, which stands at `key` in the arguments (or is all of them, for no key).
-pub(crate) fn decode<T: Input>(value: &Value, key: &str) -> Result<T, Misfit> {
-    let value = if TypeId::of::<T>() == TypeId::of::<()>() { &Value::Null } else { value };
-    // Tracking the path costs time, so it is left for the second try.
-    T::deserialize(value).or_else(|_| serde_path_to_error::deserialize(value)).map_err(|error| {
-        let below =
-            if error.path().iter().len() == 0 { String::new() } else { error.path().to_string() };
-        let dot =
-            if key.is_empty() || below.is_empty() || below.starts_with('[') { "" } else { "." };
-        Misfit {
-            path: text::shorten(&format!("{key}{dot}{below}"), 200),
-            cause: text::shorten(&error.inner().to_string(), 200),
-        }
-    })
 }

@@ -5,15 +5,11 @@ mod handler;
 use std::{fmt, sync::Arc, time::Duration};
 
 pub use builder::ToolBuilder;
-pub use handler::Input;
-pub(crate) use handler::{Handler, Misfit, Ready, decode};
-use serde_json::{Map, Value};
+pub(crate) use handler::{Handler, Ready};
+use serde_json::Value;
 
 use crate::{
-    CliLayout, Cost, Effect, Keep,
-    definition::{extensions::Extensions, state::Need},
-    govern::backlog::Forecast,
-    pipeline::Pace,
+    CliLayout, Cost, Effect, definition::spec::Spec, govern::backlog::Forecast, pipeline::Pace,
     schema::Contract,
 };
 
@@ -28,38 +24,6 @@ struct Parts {
     handler: Handler,
     pace: Pace,
     forecast: Forecast,
-}
-
-/// All that an author states about a tool, apart from its schemas and handler.
-#[derive(Clone)]
-pub(crate) struct Spec {
-    pub(crate) name: String,
-    title: Option<String>,
-    icons: Vec<Value>,
-    description: String,
-    namespace: Option<String>,
-    version: Option<String>,
-    effect: Effect,
-    idempotent: Option<bool>,
-    open_world: bool,
-    confirm: bool,
-    deferred: bool,
-    snippet: Option<String>,
-    guidelines: Vec<String>,
-    secrets: Vec<String>,
-    pub(crate) timeout: Option<Duration>,
-    cost: Option<Cost>,
-    pub(crate) result_limit: Option<usize>,
-    pub(crate) keep: Keep,
-    pub(crate) expected_bytes: usize,
-    cli: CliLayout,
-    meta: Map<String, Value>,
-    pub(crate) accepts: Vec<Value>,
-    pub(crate) rejects: Vec<Value>,
-    pub(crate) needs: Vec<Need>,
-    extensions: Extensions,
-    /// Mistakes that were seen while the definition was being made.
-    mistakes: Vec<String>,
 }
 
 impl Tool {

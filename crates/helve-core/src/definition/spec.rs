@@ -1,0 +1,71 @@
+use std::time::Duration;
+
+use serde_json::{Map, Value};
+
+use super::{extensions::Extensions, state::Need};
+use crate::{CliLayout, Cost, Effect, Keep};
+
+/// All that an author states about a tool, apart from its schemas and handler.
+#[derive(Clone)]
+pub(crate) struct Spec {
+    pub(crate) name: String,
+    pub(crate) title: Option<String>,
+    pub(crate) icons: Vec<Value>,
+    pub(crate) description: String,
+    pub(crate) namespace: Option<String>,
+    pub(crate) version: Option<String>,
+    pub(crate) effect: Effect,
+    pub(crate) idempotent: Option<bool>,
+    pub(crate) open_world: bool,
+    pub(crate) confirm: bool,
+    pub(crate) deferred: bool,
+    pub(crate) snippet: Option<String>,
+    pub(crate) guidelines: Vec<String>,
+    pub(crate) secrets: Vec<String>,
+    pub(crate) timeout: Option<Duration>,
+    pub(crate) cost: Option<Cost>,
+    pub(crate) result_limit: Option<usize>,
+    pub(crate) keep: Keep,
+    pub(crate) expected_bytes: usize,
+    pub(crate) cli: CliLayout,
+    pub(crate) meta: Map<String, Value>,
+    pub(crate) accepts: Vec<Value>,
+    pub(crate) rejects: Vec<Value>,
+    pub(crate) needs: Vec<Need>,
+    pub(crate) extensions: Extensions,
+    /// Mistakes that were seen while the definition was being made.
+    pub(crate) mistakes: Vec<String>,
+}
+
+impl Spec {
+    pub(crate) fn new(name: String, effect: Effect) -> Self {
+        Self {
+            name,
+            title: None,
+            icons: Vec::new(),
+            description: String::new(),
+            namespace: None,
+            version: None,
+            effect,
+            idempotent: None,
+            open_world: false,
+            confirm: false,
+            deferred: false,
+            snippet: None,
+            guidelines: Vec::new(),
+            secrets: Vec::new(),
+            timeout: None,
+            cost: None,
+            result_limit: None,
+            expected_bytes: 0,
+            keep: Keep::Head,
+            cli: CliLayout::default(),
+            meta: Map::new(),
+            accepts: Vec::new(),
+            rejects: Vec::new(),
+            needs: Vec::new(),
+            extensions: Extensions::default(),
+            mistakes: Vec::new(),
+        }
+    }
+}

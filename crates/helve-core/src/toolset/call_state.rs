@@ -1,0 +1,221 @@
+//! What the pipeline keeps of one call, from its admission to its outcome.
+
+use std::sync::{
+    Arc, Mutex, OnceLock, PoisonError, Weak,
+    atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst},
+};
+
+use serde_json::Value;
+use tokio_util::sync::CancellationToken;
+
+use super::{call::CallOptions, capacity::CallPermit, layer::Entry};
+use crate::{
+    Context, Event, Toolset,
+    govern::{clock::Clock, secret::Secrets},
+};
+
+/// The calls that have been given secrets. Those that have ended are cleared out by the next.
+static WITH_SECRETS: Mutex<Vec<Weak<CallState>>> = Mutex::new(Vec::new());
+
+/// A handler runs at most once, on the strength of two methods here: [`start`](Self::start) is the
+/// only way into a handler, and [`suspend`](Self::suspend) the only way to have a call made again.
+pub(crate) struct CallState {
+    toolset: Toolset,
+    entry: Arc<Entry>,
+    arguments: Value,
+    options: CallOptions,
+    cancel: CancellationToken,
+    clock: Clock,
+    secrets: OnceLock<Secrets>,
+    /// Weak, so that a handler which keeps its context does not keep its permit.
+    permit: OnceLock<Weak<CallPermit>>,
+    started: AtomicBool,
+    /// A handler that is not idempotent has started, in this call or in one nested in it.
+    unrepeatable: AtomicBool,
+    /// The handler is making a change that must not be left half made.
+    committing: AtomicBool,
+    suspended: AtomicBool,
+    questions: AtomicUsize,
+    /// The last progress, or `None` once the call has ended.
+    progress: Mutex<Option<f64>>,
+}
+
+impl CallState {
+    pub(crate) fn new(
+        toolset: Toolset,
+        entry: Arc<Entry>,
+        arguments: Value,
+        options: CallOptions,
+    ) -> Self {
+        let parent = options.parent.as_ref().map(Context::cancellation);
+        let cancel = parent.or(options.cancel.as_ref()).map(CancellationToken::child_token);
+        let timeout = options.timeout.or(entry.tool.spec().timeout);
+        let clock = Clock::new(timeout.unwrap_or(toolset.limits().timeout), entry.tool.cost());
+        Self {
+            toolset,
+            entry,
+            arguments,
+            options,
+            cancel: cancel.unwrap_or_default(),
+            clock,
+            secrets: OnceLock::new(),
+            permit: OnceLock::new(),
+            started: AtomicBool::new(false),
+            unrepeatable: AtomicBool::new(false),
+            committing: AtomicBool::new(false),
+            suspended: AtomicBool::new(false),
+            questions: AtomicUsize::new(0),
+            progress: Mutex::new(Some(f64::NEG_INFINITY)),
+        }
+    }
+
+    pub(crate) fn toolset(&self) -> &Toolset {
+        &self.toolset
+    }
+
+    pub(crate) fn entry(&self) -> &Entry {
+        &self.entry
+    }
+
+    pub(crate) fn arguments(&self) -> &Value {
+        &self.arguments
+    }
+
+    pub(crate) fn options(&self) -> &CallOptions {
+        &self.options
+    }
+
+    pub(crate) fn clock(&self) -> &Clock {
+        &self.clock
+    }
+
+    pub(crate) fn cancellation(&self) -> &CancellationToken {
+        &self.cancel
+    }
+
+    /// The call that this one is nested in.
+    pub(crate) fn parent(&self) -> Option<&Self> {
+        self.options.parent.as_ref().map(Context::call_state)
+    }
+
+    /// This call, then those that it is nested in.
+    pub(crate) fn lineage(&self) -> impl Iterator<Item = &Self> {
+        std::iter::successors(Some(self), |call| call.parent())
+    }
+
+    /// Whether the call's own token, its host's or its run's has fired.
+    pub(crate) fn is_cancelled(&self) -> bool {
+        let CallOptions { cancel, run, .. } = &self.options;
+        self.cancel.is_cancelled()
+            || cancel.as_ref().is_some_and(CancellationToken::is_cancelled)
+            || run.as_ref().is_some_and(|run| run.cancellation().is_cancelled())
+    }
+
+    /// Whether the handler may run now, which it may not if the call is over. The mark comes first:
+    /// whoever cancels and then finds no mark can be sure that the handler will never run.
+    pub(crate) fn start(&self) -> bool {
+        self.started.store(true, SeqCst);
+        let may_run = !self.is_cancelled();
+        if !may_run {
+            self.started.store(false, SeqCst);
+        } else if !self.entry.tool.is_idempotent() {
+            self.lineage().for_each(|call| call.unrepeatable.store(true, SeqCst));
+        }
+        may_run
+    }
+
+    pub(crate) fn has_started(&self) -> bool {
+        self.started.load(SeqCst)
+    }
+
+    /// Whether the outermost call could be made again without doing anything twice.
+    pub(crate) fn is_replayable(&self) -> bool {
+        self.lineage().all(|call| !call.unrepeatable.load(SeqCst))
+    }
+
+    /// Ends this call and those around it, for the host to make again. `false`, and nothing ends,
+    /// if that would do something twice.
+    pub(crate) fn suspend(&self) -> bool {
+        let is_replayable = self.is_replayable();
+        if is_replayable {
+            for call in self.lineage() {
+                call.suspended.store(true, SeqCst);
+                call.cancel.cancel();
+            }
+        }
+        is_replayable
+    }
+
+    pub(crate) fn is_suspended(&self) -> bool {
+        self.suspended.load(SeqCst)
+    }
+
+    pub(crate) fn begin_commit(&self) {
+        self.committing.store(true, SeqCst);
+    }
+
+    pub(crate) fn is_committing(&self) -> bool {
+        self.committing.load(SeqCst)
+    }
+
+    /// Counts a question, and says how many came before it.
+    pub(crate) fn count_question(&self) -> usize {
+        self.questions.fetch_add(1, SeqCst)
+    }
+
+    /// The permit that this call runs under: its own, or that of a call around it.
+    pub(crate) fn permit(&self) -> Option<Arc<CallPermit>> {
+        self.lineage().find_map(|call| call.permit.get()?.upgrade())
+    }
+
+    pub(crate) fn set_permit(&self, permit: &Arc<CallPermit>) {
+        self.permit.get_or_init(|| Arc::downgrade(permit));
+    }
+
+    pub(crate) fn own_secrets(&self) -> Option<&Secrets> {
+        self.secrets.get()
+    }
+
+    /// Those of this call and of the calls around it, which may have handed one down.
+    pub(crate) fn all_secrets(&self) -> impl Iterator<Item = &Secrets> {
+        self.lineage().filter_map(Self::own_secrets)
+    }
+
+    pub(super) fn set_secrets(self: &Arc<Self>, secrets: Secrets) {
+        self.secrets.get_or_init(|| secrets);
+        let mut calls = WITH_SECRETS.lock().unwrap_or_else(PoisonError::into_inner);
+        calls.retain(|call| call.strong_count() > 0);
+        calls.push(Arc::downgrade(self));
+    }
+
+    /// The calls under way in this process that have secrets.
+    pub(super) fn with_secrets() -> impl Iterator<Item = Arc<Self>> {
+        let calls = WITH_SECRETS.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        calls.into_iter().filter_map(|call| call.upgrade())
+    }
+
+    pub(super) fn has_listener(&self) -> bool {
+        self.lineage().any(|call| call.options.listener.is_some())
+    }
+
+    pub(super) fn emit(&self, event: Event) {
+        // The lock is held through delivery, which keeps events from several threads in order.
+        let mut last = self.progress.lock().unwrap_or_else(PoisonError::into_inner);
+        match (&mut *last, &event) {
+            (None, _) => return,
+            (Some(last), Event::Progress { done, .. }) if *done <= *last => return,
+            (Some(last), Event::Progress { done, .. }) => *last = *done,
+            _ => {}
+        }
+        match (&self.options.listener, self.parent()) {
+            (Some(listener), _) => listener(event),
+            (None, Some(parent)) => parent.emit(event),
+            (None, None) => {}
+        }
+    }
+
+    /// Drops every later event, so that none trails the outcome.
+    pub(crate) fn end(&self) {
+        *self.progress.lock().unwrap_or_else(PoisonError::into_inner) = None;
+    }
+}
