@@ -83,6 +83,7 @@ pub mod __private {
         credentials_in, holds_credential, is_credential, names_credential, stand_in_for,
     };
     pub use crate::govern::redact::Redactor;
+    pub use crate::govern::store::{Addition, Store, StoreError, StoreReply, memory::MemoryStore};
     pub use crate::pipeline::{count_values, grace_period};
     pub use crate::schema::marks::{MARK, Mark, marks};
     pub use crate::schema::walk::{bottom_up as each_schema, resolve as resolve_reference};

@@ -7,13 +7,13 @@
 use std::{
     sync::{
         OnceLock,
-        atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst},
+        atomic::{AtomicUsize, Ordering::SeqCst},
     },
     time::Duration,
 };
 
 use tokio::{
-    sync::{Mutex, Notify},
+    sync::{Mutex, Notify, SetOnce},
     time::{Instant, timeout_at},
 };
 
@@ -23,10 +23,10 @@ pub(crate) const LIMIT: usize = 64 << 20;
 const CEILING: usize = 2 * LIMIT;
 /// A message up to this size is not counted. The limits on calls and connections bound their sum.
 const SMALL: usize = 64 << 10;
-/// So many calls of a tool start at once before any has shown how large its results are...
+/// So many calls of a tool start at once before any has shown how large its results are.
 const FIRST_CALLS: usize = 16;
-/// ...and twice as many after each such time in which none has ended.
-const DOUBLING: Duration = Duration::from_millis(250);
+/// The others wait for that, but only until this long after the first call.
+const FIRST_RESULT_WAIT: Duration = Duration::from_secs(1);
 
 static UNREAD: AtomicUsize = AtomicUsize::new(0);
 static HELD_CALLS: AtomicUsize = AtomicUsize::new(0);
@@ -126,12 +126,12 @@ fn release(count: &AtomicUsize, bytes: usize) {
 ///
 /// Expected bytes are counted by tool, so that a tool which waits for another never keeps it out.
 #[derive(Default)]
-pub(crate) struct Forecast {
-    /// The largest of its recent results, or 0 if they were small.
-    recent: AtomicUsize,
+pub(crate) struct ResultSizes {
+    /// Its largest result, or 0 if all were small.
+    largest: AtomicUsize,
     /// The sum of what its running calls are expected to give.
     expected: AtomicUsize,
-    has_ended: AtomicBool,
+    first_result: SetOnce<()>,
     /// How many calls came before one had ended, and when the first did.
     early_calls: AtomicUsize,
     first_call: OnceLock<Instant>,
@@ -141,16 +141,14 @@ pub(crate) struct Forecast {
 
 /// A running call's part of what is expected.
 pub(crate) struct Expected<'a> {
-    forecast: &'a Forecast,
+    result_sizes: &'a ResultSizes,
     bytes: usize,
 }
 
-impl Forecast {
+impl ResultSizes {
     /// Room for a result of at least `declared` bytes, if that needs no waiting.
     pub(crate) fn try_expect(&self, declared: usize) -> Option<Expected<'_>> {
-        if !self.has_ended.load(SeqCst) {
-            return None;
-        }
+        self.first_result.get()?;
         let bytes = self.size(declared);
         let _first = if bytes == 0 { None } else { Some(self.line.try_lock().ok()?) };
         self.take(bytes)
@@ -158,7 +156,10 @@ impl Forecast {
 
     /// Waits for such room.
     pub(crate) async fn expect(&self, declared: usize) -> Expected<'_> {
-        self.wait_for_a_sample().await;
+        let first_call = *self.first_call.get_or_init(Instant::now);
+        if self.early_calls.fetch_add(1, SeqCst) >= FIRST_CALLS {
+            let _ = timeout_at(first_call + FIRST_RESULT_WAIT, self.first_result.wait()).await;
+        }
         let _held = HeldCall::new();
         let _first = self.line.lock().await;
         loop {
@@ -170,24 +171,8 @@ impl Forecast {
         }
     }
 
-    async fn wait_for_a_sample(&self) {
-        let first = *self.first_call.get_or_init(Instant::now);
-        let Some(doublings) = (self.early_calls.fetch_add(1, SeqCst) / FIRST_CALLS).checked_ilog2()
-        else {
-            return;
-        };
-        loop {
-            let ended = FREED.notified();
-            if self.has_ended.load(SeqCst)
-                || timeout_at(first + DOUBLING * (doublings + 1), ended).await.is_err()
-            {
-                return;
-            }
-        }
-    }
-
     fn size(&self, declared: usize) -> usize {
-        self.recent.load(SeqCst).max(declared)
+        self.largest.load(SeqCst).max(declared)
     }
 
     fn take(&self, bytes: usize) -> Option<Expected<'_>> {
@@ -199,25 +184,20 @@ impl Forecast {
         if has_room && bytes > 0 {
             self.expected.fetch_add(bytes, SeqCst);
         }
-        has_room.then(|| Expected { forecast: self, bytes })
+        has_room.then(|| Expected { result_sizes: self, bytes })
     }
 
-    /// Learns from a result. A large one is forgotten little by little.
+    /// Takes note of a result's size.
     pub(crate) fn note(&self, bytes: usize) {
-        let before = self.recent.load(SeqCst);
-        if before > 0 || Unread::counts(bytes) {
-            let fade = |recent: usize| Some(counted(bytes.max(recent - recent / 8)));
-            let _ = self.recent.fetch_update(SeqCst, SeqCst, fade);
+        if Unread::counts(bytes) {
+            self.largest.fetch_max(bytes, SeqCst);
         }
-        if !self.has_ended.load(SeqCst) {
-            self.has_ended.store(true, SeqCst);
-            FREED.notify_waiters();
-        }
+        let _ = self.first_result.set(());
     }
 }
 
 impl Drop for Expected<'_> {
     fn drop(&mut self) {
-        release(&self.forecast.expected, self.bytes);
+        release(&self.result_sizes.expected, self.bytes);
     }
 }

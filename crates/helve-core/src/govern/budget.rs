@@ -1,5 +1,3 @@
-use std::sync::{Arc, Mutex, PoisonError};
-
 use serde::Serialize;
 
 /// The most that one call of a tool may cost. The pipeline enforces it.
@@ -18,8 +16,6 @@ pub enum Cost {
 /// bytes or milliseconds, in the unit that it declares.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Budget([Option<u64>; 3]);
-
-const UNITS: [&str; 3] = ["tool_calls", "bytes", "compute_ms"];
 
 impl Budget {
     /// A budget with no limits.
@@ -46,6 +42,17 @@ impl Budget {
     pub fn compute_ms(mut self, limit: u64) -> Self {
         self.0[2] = Some(limit);
         self
+    }
+
+    /// The parts of `amount` that this budget limits: each unit's name, its amount and its limit.
+    pub(super) fn limited(
+        self,
+        amount: Usage,
+    ) -> impl DoubleEndedIterator<Item = (&'static str, u64, u64)> {
+        let Usage { tool_calls, bytes, compute_ms } = amount;
+        let units = [("tool_calls", tool_calls), ("bytes", bytes), ("compute_ms", compute_ms)];
+        let parts = units.into_iter().zip(self.0).filter(|((_, amount), _)| *amount > 0);
+        parts.filter_map(|((unit, amount), limit)| Some((unit, amount, limit?)))
     }
 }
 
@@ -76,92 +83,11 @@ impl Usage {
         self.zip(other, u64::min)
     }
 
-    fn zip(self, other: Self, op: fn(u64, u64) -> u64) -> Self {
+    pub(super) fn zip(self, other: Self, op: fn(u64, u64) -> u64) -> Self {
         Self {
             tool_calls: op(self.tool_calls, other.tool_calls),
             bytes: op(self.bytes, other.bytes),
             compute_ms: op(self.compute_ms, other.compute_ms),
         }
-    }
-
-    fn units(self) -> [u64; 3] {
-        [self.tool_calls, self.bytes, self.compute_ms]
-    }
-}
-
-/// A run's account. Spent and reserved together never pass the budget.
-#[derive(Debug)]
-pub(crate) struct Ledger {
-    budget: Budget,
-    balance: Mutex<Balance>,
-}
-
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Balance {
-    pub(crate) spent: Usage,
-    pub(crate) reserved: Usage,
-}
-
-/// The unit in which a budget does not cover a call.
-pub(crate) struct Shortfall {
-    pub(crate) unit: &'static str,
-    pub(crate) needed: u64,
-    pub(crate) left: u64,
-    pub(crate) limit: u64,
-}
-
-impl Ledger {
-    pub(crate) fn new(budget: Budget) -> Self {
-        Self { budget, balance: Mutex::default() }
-    }
-
-    pub(crate) fn balance(&self) -> Balance {
-        *self.balance.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// Whether the budget covers `amount` at this moment.
-    pub(crate) fn covers(&self, amount: Usage) -> Result<(), Shortfall> {
-        self.check(self.balance(), amount)
-    }
-
-    fn check(&self, balance: Balance, amount: Usage) -> Result<(), Shortfall> {
-        let taken = balance.spent.zip(balance.reserved, u64::saturating_add).units();
-        for (index, needed) in amount.units().into_iter().enumerate() {
-            let Some(limit) = self.budget.0[index] else { continue };
-            let left = limit.saturating_sub(taken[index]);
-            if needed > left {
-                return Err(Shortfall { unit: UNITS[index], needed, left, limit });
-            }
-        }
-        Ok(())
-    }
-
-    pub(crate) fn reserve(self: &Arc<Self>, amount: Usage) -> Result<Reservation, Shortfall> {
-        let mut balance = self.balance.lock().unwrap_or_else(PoisonError::into_inner);
-        self.check(*balance, amount)?;
-        balance.reserved = balance.reserved.zip(amount, u64::saturating_add);
-        Ok(Reservation { ledger: self.clone(), amount, charge: Usage::default() })
-    }
-}
-
-/// Budget held for one call. Dropping it settles, so no exit from the call can leak it.
-pub(crate) struct Reservation {
-    ledger: Arc<Ledger>,
-    amount: Usage,
-    charge: Usage,
-}
-
-impl Reservation {
-    /// Sets what the drop will charge, which is never more than was reserved.
-    pub(crate) fn charge(&mut self, used: Usage) {
-        self.charge = used.min(self.amount);
-    }
-}
-
-impl Drop for Reservation {
-    fn drop(&mut self) {
-        let mut balance = self.ledger.balance.lock().unwrap_or_else(PoisonError::into_inner);
-        balance.reserved = balance.reserved.zip(self.amount, u64::saturating_sub);
-        balance.spent = balance.spent.zip(self.charge, u64::saturating_add);
     }
 }

@@ -76,6 +76,11 @@ impl Clock {
         }
     }
 
+    pub(crate) fn is_expired(&self) -> bool {
+        let reading = self.read();
+        reading.stops == 0 && reading.elapsed() >= self.allowed
+    }
+
     pub(crate) async fn expired(&self) {
         loop {
             let resumed = self.resumed.notified();

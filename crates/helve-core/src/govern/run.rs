@@ -7,7 +7,13 @@ use std::{
 use futures_util::{FutureExt, future::BoxFuture};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use crate::{Budget, Usage, govern::budget::Ledger};
+use crate::{
+    Budget, Usage,
+    govern::{ledger::Ledger, store::memory::MemoryStore},
+};
+
+/// A budget needs a key for each of its units.
+const UNITS: usize = 3;
 
 /// One agent's calls: one budget, one cancellation, and one place to clean up. Clones share them.
 #[derive(Clone)]
@@ -30,7 +36,9 @@ impl Run {
 
     /// A run whose calls are refused once `budget` no longer covers them.
     pub fn with_budget(budget: Budget) -> Self {
-        Self::from_parts(new_id("run"), Arc::new(Ledger::new(budget)), CancellationToken::new())
+        let (id, store) = (new_id("run"), Arc::new(MemoryStore::new(UNITS)));
+        let ledger = Arc::new(Ledger::new(budget, store, id.clone()));
+        Self::from_parts(id, ledger, CancellationToken::new())
     }
 
     /// A run with an id, a cancellation and clean-ups of its own, which spends this run's budget

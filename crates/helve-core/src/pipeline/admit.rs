@@ -8,8 +8,8 @@ use crate::{
     AuditLog, Context, Ran, Secret, ToolError, ToolResult, Usage, code,
     govern::{
         backlog::{self, Expected},
-        budget::{Reservation, Shortfall},
         clock,
+        ledger::{BudgetError, Reservation},
         secret::{self, Secrets},
     },
     outcome::error::secret_guidance,
@@ -23,7 +23,7 @@ const MAX_NESTED: usize = 16;
 pub(super) struct Admission<'a> {
     context: &'a Context,
     pub(super) permit: Arc<CallPermit>,
-    reservation: Option<Reservation>,
+    reservation: Option<Reservation<'a>>,
     _room: Option<SemaphorePermit<'a>>,
     _result: Option<Expected<'a>>,
 }
@@ -63,7 +63,7 @@ pub(super) async fn admit<'a>(
     values: usize,
     turn: Option<&Turn>,
 ) -> ToolResult<Admission<'a>> {
-    if context.is_cancelled() {
+    if context.call_state().is_cancelled() {
         return Err(cancelled(context));
     }
     if context.call_state().lineage().nth(MAX_NESTED).is_some() {
@@ -75,14 +75,13 @@ pub(super) async fn admit<'a>(
     let ledger = context.call_state().options().run.as_ref().map(|run| &run.0.ledger);
     let ceiling = Usage::ceiling(context.tool().cost());
     if !context.tool().secrets().is_empty() || approval::may_apply(context) {
-        ledger
-            .map(|ledger| ledger.covers(ceiling))
-            .transpose()
-            .map_err(|short| over_budget(context, &short))?;
         // Boxed, so that calls which need neither do not carry these futures.
         unless_cancelled(
             context,
             Box::pin(async {
+                if let Some(ledger) = ledger {
+                    ledger.covers(ceiling).await.map_err(|error| no_budget(context, error))?;
+                }
                 gather_secrets(context).await?;
                 approval::approve(context).await
             }),
@@ -92,10 +91,12 @@ pub(super) async fn admit<'a>(
     if let Some(turn) = turn.filter(|turn| !turn.is_first()) {
         unless_cancelled(context, Box::pin(wait_for_turn(context, turn))).await?;
     }
-    let reservation = ledger
-        .map(|ledger| ledger.reserve(ceiling))
-        .transpose()
-        .map_err(|short| over_budget(context, &short))?;
+    let reservation = match ledger {
+        Some(ledger) => {
+            Some(ledger.reserve(ceiling).await.map_err(|error| no_budget(context, error))?)
+        }
+        None => None,
+    };
     let shared = context.call_state().permit();
     let permit = match shared.or_else(|| context.toolset().capacity().try_take().map(Arc::new)) {
         Some(permit) => permit,
@@ -113,13 +114,14 @@ async fn room_for_result(context: &Context) -> ToolResult<Option<Expected<'_>>> 
     if context.call_state().parent().is_some() {
         return Ok(None);
     }
-    let (forecast, declared) = (context.tool().forecast(), context.tool().spec().expected_bytes);
-    if let Some(expected) = forecast.try_expect(declared) {
+    let (result_sizes, declared) =
+        (context.tool().result_sizes(), context.tool().spec().expected_bytes);
+    if let Some(expected) = result_sizes.try_expect(declared) {
         return Ok(Some(expected));
     }
     let wait = async {
         let patience = patience(context);
-        tokio::time::timeout(patience, forecast.expect(declared)).await.map(Some).map_err(|_| {
+        tokio::time::timeout(patience, result_sizes.expect(declared)).await.map(Some).map_err(|_| {
             let reason = format!(
                 "results that are unread or under way were at their limit of {} bytes for {}. Try again later.",
                 backlog::LIMIT,
@@ -216,16 +218,23 @@ async fn gather_secrets(context: &Context) -> ToolResult<()> {
     Err(ToolError::refusal(code::MISSING_SECRET, tool, reason).with_detail("secrets", missing))
 }
 
-fn over_budget(
-    context: &Context,
-    Shortfall { unit, needed, left, limit }: &Shortfall,
-) -> ToolError {
-    let reason =
-        format!("it may cost {needed} {unit}, and {left} of the run's budget of {limit} is left.");
-    ToolError::refusal(code::BUDGET_EXCEEDED, context.tool().name(), reason)
-        .with_detail("unit", *unit)
-        .with_detail("needed", *needed)
-        .with_detail("left", *left)
+fn no_budget(context: &Context, error: BudgetError) -> ToolError {
+    let tool = context.tool().name();
+    match error {
+        BudgetError::Short { unit, needed, left, limit } => {
+            let reason = format!(
+                "it may cost {needed} {unit}, and {left} of the run's budget of {limit} is left."
+            );
+            ToolError::refusal(code::BUDGET_EXCEEDED, tool, reason)
+                .with_detail("unit", unit)
+                .with_detail("needed", needed)
+                .with_detail("left", left)
+        }
+        BudgetError::Store(error) => {
+            let reason = format!("its budget cannot be checked, as {error}. Try again later.");
+            ToolError::refusal(code::UNAVAILABLE, tool, reason)
+        }
+    }
 }
 
 async fn wait_for_turn(context: &Context, turn: &Turn) -> ToolResult<()> {

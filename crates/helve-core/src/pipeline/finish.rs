@@ -20,7 +20,7 @@ pub(super) fn settle(context: &Context, mut outcome: Outcome) -> (Outcome, Usage
     {
         outcome = error.with_ran(Ran::Yes).into();
     }
-    context.tool().forecast().note(rough_size(context, &outcome));
+    context.tool().result_sizes().note(rough_size(context, &outcome));
     (outcome, used)
 }
 

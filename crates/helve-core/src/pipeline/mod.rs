@@ -23,7 +23,6 @@ pub use overtime::grace_period;
 use serde_json::Value;
 use tracing::Instrument;
 use validate::Valid;
-pub(crate) use workers::Pace;
 
 use crate::{
     Call, Context, Effect, Outcome, ToolError, ToolResult, Toolset, Usage, code,

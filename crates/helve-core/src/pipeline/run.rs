@@ -5,8 +5,8 @@ use futures_util::FutureExt;
 use super::{overtime, workers};
 use crate::{
     Context, Effect, Next, Outcome, Ran, ToolError, code,
-    govern::{clock, threads},
-    toolset::{capacity::CallPermit, context::CURRENT, tool::Ready},
+    govern::clock,
+    toolset::{capacity::CallPermit, tool::Ready},
 };
 
 impl Next {
@@ -28,7 +28,7 @@ impl Next {
     }
 
     async fn handle(self) -> Outcome {
-        let Self { context, ready, permit, .. } = self;
+        let Self { context, ready, _permit, .. } = self;
         let needs = context.tool().spec().needs.iter();
         for cell in needs.filter_map(|need| context.call_state().entry().state(need.id)) {
             if let Err(error) = cell.prepare().await {
@@ -42,19 +42,15 @@ impl Next {
         }
         match ready {
             Ready::Async(handler) if context.call_state().start() => {
-                from_handler(workers::run(handler(context.clone()), context.tool().pace()).await)
+                from_handler(handler(context).await)
             }
             Ready::Async(_) => stopped(&context, false).into(),
             Ready::Blocking(handler) => {
-                let (own, span) = (context.clone(), tracing::Span::current());
-                let thread = threads::run(move || {
-                    // A thread cannot be dropped, so it keeps the slot until it returns.
-                    let (_permit, _span) = (permit, span.enter());
-                    if !own.call_state().start() {
-                        return stopped(&own, false).into();
-                    }
-                    CURRENT.sync_scope(own.clone(), || from_handler(handler(own)))
-                });
+                let thread =
+                    workers::on_thread(&context, |context| match context.call_state().start() {
+                        true => from_handler(handler(context)),
+                        false => stopped(&context, false).into(),
+                    });
                 thread.await.unwrap_or_else(|| crash(&context).into())
             }
         }
@@ -70,37 +66,45 @@ fn from_handler(mut outcome: Outcome) -> Outcome {
 
 /// Runs the middleware and the handler until they end, the call is cancelled or its time is up.
 pub(super) async fn run(context: &Context, ready: Ready, permit: Arc<CallPermit>) -> Outcome {
-    let next = Next { context: context.clone(), ready, permit, depth: 0 };
-    let mut work = pin!(AssertUnwindSafe(next.run()).catch_unwind().map(|ended| {
-        let mut outcome = ended.unwrap_or_else(|_| crash(context).into());
+    let state = context.call_state();
+    let is_async = matches!(ready, Ready::Async(_));
+    let next = Next { context: context.clone(), ready, _permit: permit, depth: 0 };
+    // The middleware moves between threads with the handler, so its task-local values hold there.
+    let work = async {
+        let work = Box::pin(next.run());
+        if is_async { workers::run(context, work).await } else { Some(work.await) }
+    };
+    let mut work = pin!(AssertUnwindSafe(work).catch_unwind().map(|ended| {
+        let mut outcome = ended.ok().flatten().unwrap_or_else(|| crash(context).into());
         if let Some(error) = &mut outcome.error {
-            error.0.ran.get_or_insert(if context.call_state().has_started() {
-                Ran::Yes
-            } else {
-                Ran::No
-            });
+            error.0.ran.get_or_insert(if state.has_started() { Ran::Yes } else { Ran::No });
         }
         outcome
     }));
-    context.call_state().clock().go();
+    let is_read = context.tool().effect() == Effect::Read;
+    state.clock().go();
     let timed_out = tokio::select! {
         biased;
         outcome = &mut work => {
-            // A handler that saw the cancellation first is answered like one that was stopped.
-            if outcome.is_error() && context.is_cancelled() {
-                return with_remains(stopped(context, false), outcome);
-            }
-            return outcome;
+            // A handler that saw the end first is answered like one that was stopped.
+            let timed_out = state.has_timed_out();
+            return if outcome.is_error() && state.is_cancelled() {
+                with_remains(stopped(context, timed_out), outcome)
+            } else if timed_out && is_read {
+                stopped(context, true).into()
+            } else {
+                outcome
+            };
         }
-        () = context.cancelled() => false,
-        () = context.call_state().clock().expired() => true,
+        () = context.cancelled() => state.has_timed_out(),
+        () = state.clock().expired() => true,
     };
     context.cancellation().cancel();
-    if context.tool().effect() == Effect::Read || !context.call_state().has_started() {
+    if is_read || !state.has_started() {
         return stopped(context, timed_out).into();
     }
     let mut ended = tokio::time::timeout(context.toolset().limits().grace, &mut work).await.ok();
-    if ended.is_none() && context.call_state().is_committing() {
+    if ended.is_none() && state.is_committing() {
         ended = overtime::wait(work).await;
     }
     match ended {

@@ -1,176 +1,156 @@
 //! Keeps a multi-thread runtime answering while async handlers compute instead of yielding.
 //!
-//! Such handlers could stall it in two ways. Together they could hold every worker, so the last
-//! free one is never lent to a handler. And one alone could hold the worker that was watching the
-//! timers and sockets while the rest sleep, so a thread wakes another now and then.
+//! Two rules do it, whatever a handler has done before:
 //!
-//! Sparing the last worker moves its duties to a new thread. Done for every busy moment, that would
-//! fill the thread pool and each of the allocator's arenas, so a tool that has proved brief is exempt.
+//! 1. A handler is polled on a worker only if that leaves another worker free. Otherwise the poll
+//!    runs on a blocking thread, as a sync handler does.
+//! 2. While any worker is in a handler, a watchdog wakes a free one every [`TICK`]. The busy one may
+//!    have been the only one that was watching the timers and sockets.
 
 use std::{
     cell::Cell,
     future::poll_fn,
-    sync::{
-        Mutex, MutexGuard, PoisonError,
-        atomic::{AtomicU8, Ordering::Relaxed},
-    },
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    task::{self, Poll, Wake, Waker},
     thread,
-    time::{Duration, Instant},
+    time::Duration,
 };
 
 use futures_util::future::BoxFuture;
-use tokio::runtime::{self, Handle, RuntimeFlavor};
+use tokio::{
+    runtime::{self, Handle, RuntimeFlavor},
+    sync::Notify,
+};
+
+use crate::{Context, Outcome, govern::threads, toolset::context::CURRENT};
 
 /// The longest that timers and sockets go unwatched.
 const TICK: Duration = Duration::from_millis(10);
-/// A runtime's watch ends after this many ticks with no handler, so an idle server has no wake-ups.
+/// A watchdog ends after this many ticks with no handler, so an idle server has no wake-ups.
 const IDLE_TICKS: u32 = 10;
-/// The longest poll that is brief. It leaves room for a thread's wait on a busy machine.
-const BRIEF: Duration = Duration::from_millis(100);
-/// How many brief polls in a row prove a tool brief.
-const PROOF: u8 = 16;
 
-/// The runtimes that have a thread watching them. There is seldom more than one.
-static WATCHES: Mutex<Vec<Watch>> = Mutex::new(Vec::new());
+/// The runtimes that have a watchdog. There is seldom more than one.
+static WATCHED: Mutex<Vec<Workers>> = Mutex::new(Vec::new());
 
 thread_local! {
-    /// Whether this thread is in a handler, whose nested calls then hold nothing more.
-    static IN_HANDLER: Cell<bool> = const { Cell::new(false) };
+    /// Whether this worker is in a handler, whose nested calls then take nothing more.
+    static IS_BUSY: Cell<bool> = const { Cell::new(false) };
 }
 
-struct Watch {
+/// The workers of one runtime.
+struct Workers {
     runtime: runtime::Id,
-    workers: usize,
-    /// How many workers are in a handler.
-    lent: usize,
+    total: usize,
+    /// How many are in a handler.
+    busy: usize,
     idle_ticks: u32,
 }
 
-/// How many of a tool's latest polls were brief, up to [`PROOF`].
-#[derive(Default)]
-pub(crate) struct Pace(AtomicU8);
-
-impl Pace {
-    fn is_brief(&self) -> bool {
-        self.0.load(Relaxed) >= PROOF
-    }
-
-    fn note(&self, poll: Duration) {
-        if poll > BRIEF {
-            self.0.store(0, Relaxed);
-        } else {
-            let _ =
-                self.0.fetch_update(Relaxed, Relaxed, |seen| (seen < PROOF).then_some(seen + 1));
+/// Awaits an async handler. `None` if it panics on a blocking thread, or the runtime shuts down.
+pub(super) async fn run(
+    context: &Context,
+    mut handler: BoxFuture<'static, Outcome>,
+) -> Option<Outcome> {
+    loop {
+        let here = poll_fn(|task| match Occupied::this_thread() {
+            Some(_thread) => handler.as_mut().poll(task).map(Some),
+            None => Poll::Ready(None),
+        });
+        if let Some(outcome) = here.await {
+            return Some(outcome);
         }
+        let wakeup = Arc::new(Wakeup(Notify::new()));
+        let waker = Waker::from(wakeup.clone());
+        let poll =
+            move |_| (handler.as_mut().poll(&mut task::Context::from_waker(&waker)), handler);
+        match on_thread(context, poll).await? {
+            (Poll::Ready(outcome), _) => return Some(outcome),
+            (Poll::Pending, rest) => handler = rest,
+        }
+        wakeup.0.notified().await;
     }
 }
 
-/// Awaits an async handler.
-pub(super) async fn run<T>(mut handler: BoxFuture<'_, T>, pace: &Pace) -> T {
-    poll_fn(|context| {
-        let mut poll = || {
-            let began = Instant::now();
-            let polled = handler.as_mut().poll(context);
-            pace.note(began.elapsed());
-            polled
-        };
-        match Turn::begin(pace) {
-            // This gives the worker's duties to another thread first.
-            Some(Turn { lender: None }) => tokio::task::block_in_place(poll),
-            _ => poll(),
-        }
+/// Does a call's work on a blocking thread. `None` if it panics, or the runtime shuts down.
+pub(super) async fn on_thread<T: Send + 'static>(
+    context: &Context,
+    work: impl FnOnce(Context) -> T + Send + 'static,
+) -> Option<T> {
+    let (context, span) = (context.clone(), tracing::Span::current());
+    // A thread cannot be dropped, so it keeps the call's permit until it returns.
+    let permit = context.call_state().permit();
+    threads::run(move || {
+        let (_permit, _span) = (permit, span.enter());
+        CURRENT.sync_scope(context.clone(), || work(context))
     })
     .await
 }
 
-/// One poll of a handler on a worker.
-struct Turn {
-    /// The runtime, if it can spare the worker.
-    lender: Option<runtime::Id>,
+/// Keeps a wake-up that may come before the poll has returned from its thread.
+struct Wakeup(Notify);
+
+impl Wake for Wakeup {
+    fn wake(self: Arc<Self>) {
+        self.0.notify_one();
+    }
 }
 
-impl Turn {
-    fn begin(pace: &Pace) -> Option<Self> {
-        runtime::worker_index()?;
+/// This thread, for one poll of a handler. It names the runtime in which it counts as busy, if any.
+struct Occupied(Option<runtime::Id>);
+
+impl Occupied {
+    /// `None` if this is the last free worker, or no watchdog can be started.
+    fn this_thread() -> Option<Self> {
         let runtime = Handle::current();
-        if runtime.runtime_flavor() != RuntimeFlavor::MultiThread || IN_HANDLER.replace(true) {
-            return None;
+        if runtime::worker_index().is_none()
+            || runtime.runtime_flavor() != RuntimeFlavor::MultiThread
+            || IS_BUSY.get()
+        {
+            return Some(Self(None));
         }
-        Some(Self { lender: lend(&runtime, pace).then(|| runtime.id()) })
+        let (id, mut watched) = (runtime.id(), watched());
+        if !watched.iter().any(|workers| workers.runtime == id) {
+            let total = runtime.metrics().num_workers();
+            let watchdog = thread::Builder::new().name("helve-watch".into());
+            watchdog.spawn(move || watch(&runtime)).ok()?;
+            watched.push(Workers { runtime: id, total, busy: 0, idle_ticks: 0 });
+        }
+        let workers = watched.iter_mut().find(|it| it.runtime == id && it.busy + 1 < it.total)?;
+        workers.busy += 1;
+        workers.idle_ticks = 0;
+        IS_BUSY.set(true);
+        Some(Self(Some(id)))
     }
 }
 
-impl Drop for Turn {
+impl Drop for Occupied {
     fn drop(&mut self) {
-        IN_HANDLER.set(false);
-        if let Some(watch) = watches().iter_mut().find(|watch| Some(watch.runtime) == self.lender) {
-            watch.lent -= 1;
+        if let Some(id) = self.0 {
+            IS_BUSY.set(false);
+            watched().iter_mut().filter(|it| it.runtime == id).for_each(|it| it.busy -= 1);
         }
     }
 }
 
-/// Counts this worker as lent, unless it must be spared or nothing can watch the runtime.
-fn lend(runtime: &Handle, pace: &Pace) -> bool {
-    let mut watches = watches();
-    let place = watches.iter().position(|watch| watch.runtime == runtime.id()).or_else(|| {
-        let watched = runtime.clone();
-        thread::Builder::new()
-            .name("helve-watch".into())
-            .spawn(move || keep_awake(&watched))
-            .ok()?;
-        let workers = runtime.metrics().num_workers();
-        watches.push(Watch { runtime: runtime.id(), workers, lent: 0, idle_ticks: 0 });
-        Some(watches.len() - 1)
-    });
-    let Some(watch) = place.map(|place| &mut watches[place]) else { return false };
-    let can_spare = watch.lent + 1 < watch.workers || pace.is_brief();
-    watch.lent += usize::from(can_spare);
-    watch.idle_ticks = 0;
-    can_spare
-}
-
-fn keep_awake(runtime: &Handle) {
+fn watch(runtime: &Handle) {
     loop {
         thread::sleep(TICK);
-        let mut watches = watches();
-        let Some(place) = watches.iter().position(|watch| watch.runtime == runtime.id()) else {
+        let mut watched = watched();
+        let Some(workers) = watched.iter_mut().find(|it| it.runtime == runtime.id()) else {
             return;
         };
-        let watch = &mut watches[place];
-        if watch.lent > 0 {
-            drop(watches);
+        if workers.busy > 0 {
+            drop(watched);
             // The worker that wakes for this takes up the timers and sockets as it goes back to sleep.
             runtime.spawn(async {});
-        } else if watch.idle_ticks < IDLE_TICKS {
-            watch.idle_ticks += 1;
+        } else if workers.idle_ticks < IDLE_TICKS {
+            workers.idle_ticks += 1;
         } else {
-            watches.swap_remove(place);
-            return;
+            return watched.retain(|it| it.runtime != runtime.id());
         }
     }
 }
 
-fn watches() -> MutexGuard<'static, Vec<Watch>> {
-    WATCHES.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_tool_is_brief_after_a_run_of_brief_polls_and_until_a_long_one() {
-        let pace = Pace::default();
-        for _ in 0..2 {
-            for _ in 0..PROOF {
-                assert!(!pace.is_brief());
-                pace.note(BRIEF);
-            }
-            for _ in 0..1000 {
-                assert!(pace.is_brief());
-                pace.note(Duration::ZERO);
-            }
-            pace.note(BRIEF * 2);
-        }
-    }
+fn watched() -> MutexGuard<'static, Vec<Workers>> {
+    WATCHED.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -29,6 +29,7 @@ pub(crate) struct CallState {
     secrets: OnceLock<Secrets>,
     /// Weak, so that a handler which keeps its context does not keep its permit.
     permit: OnceLock<Weak<CallPermit>>,
+    timed_out: AtomicBool,
     started: AtomicBool,
     /// A handler that is not idempotent has started, in this call or in one nested in it.
     unrepeatable: AtomicBool,
@@ -60,6 +61,7 @@ impl CallState {
             clock,
             secrets: OnceLock::new(),
             permit: OnceLock::new(),
+            timed_out: AtomicBool::new(false),
             started: AtomicBool::new(false),
             unrepeatable: AtomicBool::new(false),
             committing: AtomicBool::new(false),
@@ -109,6 +111,22 @@ impl CallState {
         self.cancel.is_cancelled()
             || cancel.as_ref().is_some_and(CancellationToken::is_cancelled)
             || run.as_ref().is_some_and(|run| run.cancellation().is_cancelled())
+    }
+
+    /// Cancels this call, or one around it, if its time is up. An async handler that never yields
+    /// keeps its own task from seeing that.
+    pub(super) fn check_deadlines(&self) {
+        for call in self.lineage().filter(|call| call.clock.is_expired() && !call.is_cancelled()) {
+            if call.progress.lock().unwrap_or_else(PoisonError::into_inner).is_some() {
+                call.timed_out.store(true, SeqCst);
+                call.cancel.cancel();
+            }
+        }
+    }
+
+    /// Whether [`check_deadlines`](Self::check_deadlines) is what cancelled the call.
+    pub(crate) fn has_timed_out(&self) -> bool {
+        self.timed_out.load(SeqCst)
     }
 
     /// Whether the handler may run now, which it may not if the call is over. The mark comes first:

@@ -147,6 +147,7 @@ impl Context {
 
     /// Whether the call was cancelled or has timed out. Long sync handlers check it now and then.
     pub fn is_cancelled(&self) -> bool {
+        self.0.check_deadlines();
         self.0.is_cancelled()
     }
 

@@ -18,7 +18,8 @@ pub(crate) type Middleware =
 pub struct Next {
     pub(crate) context: Context,
     pub(crate) ready: Ready,
-    pub(crate) permit: Arc<CallPermit>,
+    /// Held by middleware that takes the rest to a task of its own.
+    pub(crate) _permit: Arc<CallPermit>,
     pub(crate) depth: usize,
 }
 

@@ -19,5 +19,6 @@ mod results;
 mod running;
 mod schemas;
 mod secrets;
+mod spinning;
 mod text;
 mod toolsets;

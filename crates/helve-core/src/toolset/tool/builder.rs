@@ -306,8 +306,8 @@ impl ToolBuilder {
             input,
             output,
             handler,
-            pace: Default::default(),
-            forecast: Default::default(),
+
+            result_sizes: Default::default(),
         }))
     }
 }

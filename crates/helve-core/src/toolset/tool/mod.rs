@@ -9,8 +9,7 @@ pub(crate) use handler::{Handler, Ready};
 use serde_json::Value;
 
 use crate::{
-    CliLayout, Cost, Effect, definition::spec::Spec, govern::backlog::Forecast, pipeline::Pace,
-    schema::Contract,
+    CliLayout, Cost, Effect, definition::spec::Spec, govern::backlog::ResultSizes, schema::Contract,
 };
 
 /// A definition with its handler. Clones are cheap.
@@ -22,8 +21,7 @@ struct Parts {
     input: Arc<Contract>,
     output: Option<Arc<Contract>>,
     handler: Handler,
-    pace: Pace,
-    forecast: Forecast,
+    result_sizes: ResultSizes,
 }
 
 impl Tool {
@@ -164,12 +162,8 @@ impl Tool {
         mistakes
     }
 
-    pub(crate) fn forecast(&self) -> &Forecast {
-        &self.0.forecast
-    }
-
-    pub(crate) fn pace(&self) -> &Pace {
-        &self.0.pace
+    pub(crate) fn result_sizes(&self) -> &ResultSizes {
+        &self.0.result_sizes
     }
 
     pub(crate) fn spec(&self) -> &Spec {
