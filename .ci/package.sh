@@ -51,12 +51,13 @@ try_library() {
   expect "ho ho ho" cargo run --manifest-path "$crate/Cargo.toml" "$@" -- repeat ho --times 3
 }
 
-cargo package --locked --workspace --allow-dirty
+cargo package --locked --workspace --exclude helve-testkit --allow-dirty
 
 # Until they are published, the packages stand in for the registry's.
 patches=()
 for folder in crates/*; do
   name=${folder#crates/}
+  if [[ $name == helve-testkit ]]; then continue; fi
   tar -xzf "$CARGO_TARGET_DIR/package/$name-$version.crate" -C "$scratch"
   for file in LICENSE-APACHE LICENSE-MIT README.md; do cmp "$file" "$scratch/$name-$version/$file"; done
   if [[ $name != helve-cli ]]; then

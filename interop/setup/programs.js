@@ -1,67 +1,68 @@
-// Builds Helve's programs, so that a test never runs a stale one.
+// Finds the programs that `./test interop` has built.
 
-import { execFile } from "node:child_process";
-import { promisify } from "node:util";
+import { existsSync, linkSync, mkdirSync, readFileSync, renameSync, rmSync } from "node:fs";
+import { dirname, join } from "node:path";
 
 import { root } from "./repository.js";
 
-const WORKSPACE = ["--locked", "--workspace", "--all-features", "--bins", "--examples"];
-
 /**
- * Runs cargo and returns what it printed. A failure throws, with the compiler's errors.
- * @param {string[]} args
- * @param {string} [cwd]
- * @returns {Promise<string>}
+ * A file in which `./test` keeps what cargo printed.
+ * @param {string} name
  */
-export async function cargo(args, cwd = root) {
-  const options = { cwd, maxBuffer: 256 * 1024 * 1024 };
-  return (await promisify(execFile)(process.env.CARGO ?? "cargo", args, options)).stdout;
+export function built(name) {
+  const path = join(root, "interop/.built", name);
+  if (!existsSync(path)) throw new Error(`${path} is missing: run ./test interop`);
+  return readFileSync(path, "utf8");
 }
 
 /**
- * Runs `cargo build` and returns the path of the binary or example `name`.
- * @param {string} name
- * @param {string[]} args
- * @param {string} [cwd]
- * @returns {Promise<string>}
+ * What a build has made.
+ * @param {string} build
+ * @returns {{target: {name: string}, executable: string | null, filenames: string[]}[]}
  */
-export async function build(name, args, cwd = root) {
-  for (const { executable, target } of await artifacts(args, cwd)) {
+function artifacts(build) {
+  const messages = built(`${build}.jsonl`).trim().split("\n");
+  return messages.map((line) => JSON.parse(line)).filter(({ filenames }) => filenames);
+}
+
+/**
+ * The path of a binary, an example or a fixture.
+ * @param {string} name
+ * @param {"workspace" | "new-crate"} [build]
+ * @returns {string}
+ */
+export function program(name, build = "workspace") {
+  for (const { executable, target } of artifacts(build)) {
     if (executable && target.name === name) return executable;
   }
+  if (/_fixture$|^conformance_client$/.test(name)) return fixture(name);
   throw new Error(`cargo built no program named ${name}`);
 }
 
 /**
- * The path of a binary or example of the workspace. The features are those of `./test rust`, so
- * that its build is reused.
+ * The path of a fixture of `helve-testkit`: a link, under this name, to the program that has them all.
  * @param {string} name
- * @returns {Promise<string>}
  */
-export function program(name) {
-  return build(name, WORKSPACE);
+function fixture(name) {
+  const all = program("fixtures");
+  const link = join(dirname(all), "named", name);
+  mkdirSync(dirname(link), { recursive: true });
+  // By a rename, as another test file may be about to run it.
+  const fresh = `${link}.${process.pid}`;
+  linkSync(all, fresh);
+  renameSync(fresh, link);
+  rmSync(fresh, { force: true });
+  return link;
 }
 
 /**
  * The compiled libraries that the workspace's programs are linked with, by name.
  * @param {string[]} names
- * @returns {Promise<Record<string, string>>}
+ * @returns {Record<string, string>}
  */
-export async function libraries(names) {
-  const named = (await artifacts(WORKSPACE, root)).filter(
+export function libraries(names) {
+  const named = artifacts("workspace").filter(
     ({ target, executable }) => !executable && names.includes(target.name),
   );
   return Object.fromEntries(named.map(({ target, filenames }) => [target.name, filenames[0]]));
-}
-
-/**
- * Runs `cargo build` and returns what it made.
- * @param {string[]} args
- * @param {string} cwd
- * @returns {Promise<{target: {name: string}, executable: string | null, filenames: string[]}[]>}
- */
-async function artifacts(args, cwd) {
-  const output = await cargo(["build", "--message-format=json-render-diagnostics", ...args], cwd);
-  const messages = output.trim().split("\n");
-  return messages.map((line) => JSON.parse(line)).filter(({ filenames }) => filenames);
 }

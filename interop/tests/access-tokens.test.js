@@ -13,7 +13,7 @@ import { after, before, describe, it } from "node:test";
 
 import { program } from "../setup/programs.js";
 
-const helve = await program("helve");
+const helve = program("helve");
 const resource = "https://tools.test/mcp";
 const keys = {
   RS: generateKeyPairSync("rsa", { modulusLength: 2048 }),

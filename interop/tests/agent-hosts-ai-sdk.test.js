@@ -10,7 +10,7 @@ import * as bridge from "../../crates/helve/js/src/ai.js";
 import { skip, written } from "../setup/agent-hosts.js";
 import { program } from "../setup/programs.js";
 
-const command = [await program("parity_fixture")];
+const command = [program("parity_fixture")];
 
 describe("the AI SDK", { skip }, () => {
   let sdk, tools;

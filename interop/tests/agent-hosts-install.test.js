@@ -11,7 +11,7 @@ import { omp, pi, run, skip } from "../setup/agent-hosts.js";
 import { program } from "../setup/programs.js";
 import { root } from "../setup/repository.js";
 
-const helve = await program("helve");
+const helve = program("helve");
 
 const install = (host, cwd, HOME) =>
   execFileSync(helve, ["install", host.id], { cwd, env: { HOME }, stdio: "pipe" });

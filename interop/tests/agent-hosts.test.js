@@ -11,7 +11,7 @@ import { after, before, describe, it } from "node:test";
 import { bridge, omp, pi, run, skip, written } from "../setup/agent-hosts.js";
 import { program } from "../setup/programs.js";
 
-const fixture = await program("parity_fixture");
+const fixture = program("parity_fixture");
 const helve = (...args) => JSON.parse(execFileSync(fixture, ["--json", ...args]));
 
 const calls = {

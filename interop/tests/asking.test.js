@@ -6,12 +6,12 @@ import { after, before, describe, it } from "node:test";
 import { program } from "../setup/programs.js";
 import { connectTypeScript } from "../setup/typescript-client.js";
 
-const fixture = await program("asking_fixture");
+const fixture = program("asking_fixture");
 const quoted = `'${fixture.replaceAll("'", `'\\''`)}'`;
 const servers = {
   directly: { command: fixture, args: ["serve"] },
   "through the gateway": {
-    command: await program("helve"),
+    command: program("helve"),
     args: ["--stdio", `${quoted} serve`, "serve"],
   },
 };

@@ -10,7 +10,7 @@ import { test } from "node:test";
 import { program } from "../setup/programs.js";
 import { ai, hosts, omp, pi, scratch, until } from "./bridge/stand-ins.js";
 
-const fixture = await program("parity_fixture");
+const fixture = program("parity_fixture");
 const command = [fixture];
 
 /** The fixture behind a script, which notes each command and runs `onServe` first for `serve`. */

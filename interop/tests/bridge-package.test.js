@@ -11,8 +11,8 @@ import { program } from "../setup/programs.js";
 import { root } from "../setup/repository.js";
 import { scratch } from "./bridge/stand-ins.js";
 
-const command = [await program("parity_fixture")];
-const helve = await program("helve");
+const command = [program("parity_fixture")];
+const helve = program("helve");
 
 const USE = `import { close, tools } from "helve-bridge/ai";
 import omp from "helve-bridge/omp";

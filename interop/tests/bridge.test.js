@@ -11,9 +11,9 @@ import { program } from "../setup/programs.js";
 import { root } from "../setup/repository.js";
 import { ai, hosts, omp, pi, scratch } from "./bridge/stand-ins.js";
 
-const command = [await program("parity_fixture")];
-const helve = await program("helve");
-const table = JSON.parse(readFileSync(join(root, "crates/helve/tests/fixtures/parity.json")));
+const command = [program("parity_fixture")];
+const helve = program("helve");
+const table = JSON.parse(readFileSync(join(root, "crates/helve-testkit/tests/data/parity.json")));
 
 /** Dialogs that give these replies in turn, and keep what they were shown. */
 function user(...replies) {
@@ -122,7 +122,7 @@ test("omp: the effect sets the tier, and the prompt has the session's sections",
   assert.equal(systemPrompt.join("\n\n"), `Base.\n\n${await prompt({ command })}`);
   assert.match(systemPrompt.at(-1), /Give repeat one word at a time/);
 
-  const farm = await omp(t, { command: [await program("asking_fixture")] });
+  const farm = await omp(t, { command: [program("asking_fixture")] });
   for (const id of ["-a", "b"]) {
     const context = { sessionManager: { getSessionId: () => id } };
     const made = await farm.handlers.before_agent_start({ systemPrompt: [] }, context);

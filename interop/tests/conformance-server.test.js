@@ -12,7 +12,7 @@ import { test } from "node:test";
 import { conformance, required } from "../setup/conformance.js";
 import { program } from "../setup/programs.js";
 
-const server = await program("conformance");
+const server = program("conformance");
 
 /**
  * Serves the fixture until the test ends, and returns its endpoint.

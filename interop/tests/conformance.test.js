@@ -9,7 +9,7 @@ import { test } from "node:test";
 import { conformance, required } from "../setup/conformance.js";
 import { program } from "../setup/programs.js";
 
-const client = await program("conformance_client");
+const client = program("conformance_client");
 
 /** The scenarios whose point is that the client gives up. */
 const REFUSALS = new Set([

@@ -76,7 +76,7 @@ describe("the manual", () => {
 });
 
 describe("the commands print what the page shows", async () => {
-  const programs = [await program("helve"), await program("words")];
+  const programs = [program("helve"), program("words")];
   const issuer = createServer((_, response) => response.writeHead(404).end());
   await once(issuer.listen(0, "127.0.0.1"), "listening");
   issuer.unref();

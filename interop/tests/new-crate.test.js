@@ -1,30 +1,16 @@
-// The README's example as a newcomer meets it: pasted into a crate of their own.
+// The README's example as a newcomer meets it: pasted into a crate of their own, which `./test` builds.
 
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
-import { copyFileSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { after, before, describe, it } from "node:test";
+import { describe, it } from "node:test";
 
 import { clients } from "../setup/clients.js";
-import { build, cargo } from "../setup/programs.js";
+import { built, program } from "../setup/programs.js";
 import { root } from "../setup/repository.js";
 
 const example = readFileSync(join(root, "README.md"), "utf8").match(/^```rust.*\n([^]*?)^```/m)[1];
-
-const manifest = `[package]
-name = "words"
-version = "0.1.0"
-edition = "2024"
-
-[dependencies]
-helve = { path = ${JSON.stringify(join(root, "crates/helve"))} }
-
-# As in the workspace, so that the dependencies built there are reused.
-[profile.dev]
-debug = false
-`;
 
 describe("the README's example", () => {
   it("is at most 20 lines", () => {
@@ -40,29 +26,11 @@ describe("the README's example", () => {
 });
 
 describe("the README's example, in a new crate that depends on helve alone", () => {
-  let crate, words;
-
-  before(async () => {
-    crate = mkdtempSync(join(tmpdir(), "helve-new-crate-"));
-    mkdirSync(join(crate, "src"));
-    writeFileSync(join(crate, "src/main.rs"), example);
-    writeFileSync(join(crate, "Cargo.toml"), manifest);
-    copyFileSync(join(root, "Cargo.lock"), join(crate, "Cargo.lock"));
-    // Besides naming the target folder, this fetches what the offline build needs.
-    const workspace = JSON.parse(await cargo(["metadata", "--locked", "--format-version=1"]));
-    words = await build("words", ["--offline", "--target-dir", workspace.target_directory], crate);
-  });
-  after(() => rmSync(crate, { recursive: true, force: true }));
-
+  const words = program("words", "new-crate");
   const run = (...args) => spawnSync(words, args, { encoding: "utf8", timeout: 60_000 });
 
-  it("has at most 1.5 times the 100 crates of rmcp with axum", async () => {
-    const target = "--target=x86_64-unknown-linux-gnu";
-    const tree = await cargo(
-      ["tree", "--offline", "-e=normal,build", "--prefix=none", target],
-      crate,
-    );
-    const lines = tree.trim().split("\n").slice(1);
+  it("has at most 1.5 times the 100 crates of rmcp with axum", () => {
+    const lines = built("new-crate.tree").trim().split("\n").slice(1);
     const crates = new Set(lines.map((line) => line.split(" ", 2).join(" ")));
     assert.ok(crates.size <= 150, `${crates.size} crates: ${[...crates].sort().join(", ")}`);
   });

@@ -12,7 +12,7 @@ import { after, it } from "node:test";
 import { program } from "../setup/programs.js";
 import { python } from "../setup/repository.js";
 
-const [fixture, helve] = [await program("plain_fixture"), await program("helve")];
+const [fixture, helve] = [program("plain_fixture"), program("helve")];
 const token = "a-token-that-is-long-enough-for-the-guard";
 const scratch = await mkdtemp(join(tmpdir(), "helve-openapi-"));
 after(() => rm(scratch, { recursive: true, force: true }));

@@ -10,8 +10,8 @@ import { bridge, omp, pi, run, skip } from "../setup/agent-hosts.js";
 import { program } from "../setup/programs.js";
 import { root } from "../setup/repository.js";
 
-const table = JSON.parse(readFileSync(join(root, "crates/helve/tests/fixtures/parity.json")));
-const command = [await program("parity_fixture")];
+const table = JSON.parse(readFileSync(join(root, "crates/helve-testkit/tests/data/parity.json")));
+const command = [program("parity_fixture")];
 
 const long = "lorem ipsum dolor\n".repeat(4000);
 

@@ -14,7 +14,7 @@ import { program } from "../setup/programs.js";
 import { python, root } from "../setup/repository.js";
 import { overStdio } from "../setup/servers.js";
 
-const command = await program("helve");
+const command = program("helve");
 const scratch = mkdtempSync(join(tmpdir(), "helve-providers-"));
 const options = { env: { HOME: scratch }, maxBuffer: 64 << 20, timeout: 300_000 };
 after(() => rmSync(scratch, { recursive: true }));

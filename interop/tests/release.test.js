@@ -24,7 +24,7 @@ after(() => rmSync(folder, { recursive: true, force: true }));
 const archive = execFileSync("git", ["archive", release, "docs", EXAMPLES], { cwd: root });
 execFileSync("tar", ["-x"], { cwd: folder, input: archive });
 
-const built = await libraries(["helve", "reqwest", "rmcp", "tokio"]);
+const built = libraries(["helve", "reqwest", "rmcp", "tokio"]);
 const flags = [
   "--edition=2024",
   `-Ldependency=${join(dirname(built.helve).replace(/\/deps$/, ""), "deps")}`,

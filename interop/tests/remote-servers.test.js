@@ -13,7 +13,7 @@ import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { program } from "../setup/programs.js";
 import * as servers from "../setup/servers.js";
 
-const command = await program("helve");
+const command = program("helve");
 const scratch = realpathSync(mkdtempSync(join(tmpdir(), "helve interop ")));
 const env = { HOME: scratch, PATH: process.env.PATH };
 after(() => rmSync(scratch, { recursive: true }));

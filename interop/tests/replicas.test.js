@@ -20,7 +20,7 @@ const skip = !nginx && process.env.CI !== "true" && "install nginx to run this";
 const REPLICAS = [0, 1, 2];
 
 async function start(t, name) {
-  const cluster = new Cluster(await program(name), env);
+  const cluster = new Cluster(program(name), env);
   t.after(() => cluster.stop());
   await cluster.start();
   return cluster;

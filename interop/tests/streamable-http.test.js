@@ -11,7 +11,7 @@ import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/cli
 
 import { program } from "../setup/programs.js";
 
-const fixture = await program("streaming_fixture");
+const fixture = program("streaming_fixture");
 
 async function serve(flags) {
   const child = spawn(fixture, ["serve", "--http", "127.0.0.1:0", ...flags], {

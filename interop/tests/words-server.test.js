@@ -6,7 +6,7 @@ import { after, before, describe, it } from "node:test";
 import { clients } from "../setup/clients.js";
 import { program } from "../setup/programs.js";
 
-const server = { command: await program("words"), args: ["serve"] };
+const server = { command: program("words"), args: ["serve"] };
 
 for (const client of clients) {
   describe(`words serve, with the ${client.name}`, () => {

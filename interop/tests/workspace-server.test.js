@@ -10,7 +10,7 @@ import { clients } from "../setup/clients.js";
 import { program } from "../setup/programs.js";
 import { root } from "../setup/repository.js";
 
-const server = { command: await program("helve"), args: ["--workspace", root, "serve"] };
+const server = { command: program("helve"), args: ["--workspace", root, "serve"] };
 const crates = readdirSync(join(root, "crates")).sort();
 const manifest = readFileSync(join(root, "Cargo.toml"), "utf8").trimEnd().split("\n");
 

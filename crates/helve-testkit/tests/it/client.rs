@@ -1,5 +1,4 @@
 //! Helve's client against Helve's server.
-#![cfg(feature = "mcp-client")]
 
 use std::time::Duration;
 

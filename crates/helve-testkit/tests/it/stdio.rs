@@ -6,7 +6,6 @@ mod calls;
 pub(crate) mod client;
 mod discovery;
 mod lifecycle;
-#[cfg(feature = "rmcp-3")]
 mod mounted;
 mod notifications;
 mod prompts;

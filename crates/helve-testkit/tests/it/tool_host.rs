@@ -1,6 +1,5 @@
 //! The Zero-AR Tool Host.
 
-mod in_process;
 mod serving;
 mod vectors;
 

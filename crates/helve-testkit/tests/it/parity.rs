@@ -1,6 +1,6 @@
-//! Same mistake, same answer: the table of `fixtures/parity.json` through every host in this crate.
+//! Same mistake, same answer: the table of `data/parity.json` through every host in this crate.
 
-#[path = "../fixtures/parity_tools.rs"]
+#[path = "../../src/fixtures/parity.rs"]
 pub(crate) mod tools;
 
 use helve::{Call, Value, json};
@@ -52,7 +52,7 @@ impl Case {
 }
 
 fn table() -> Vec<Case> {
-    let cases: Vec<Case> = serde_json::from_str(include_str!("../fixtures/parity.json")).unwrap();
+    let cases: Vec<Case> = serde_json::from_str(include_str!("../data/parity.json")).unwrap();
     assert!(cases.len() >= 24);
     cases
 }
@@ -102,7 +102,6 @@ fn mcp_on_stdio_agrees() {
     }
 }
 
-#[cfg(feature = "http")]
 mod http {
     use super::*;
     use crate::plain::server::Server;
@@ -155,7 +154,6 @@ mod http {
     }
 }
 
-#[cfg(feature = "providers")]
 #[test]
 fn every_providers_answer_agrees() {
     use crate::answering::wire::{TARGETS, call, result};
@@ -177,7 +175,6 @@ fn every_providers_answer_agrees() {
     }
 }
 
-#[cfg(feature = "tool-host")]
 #[test]
 fn the_tool_host_agrees_where_no_repair_is_needed() {
     let mut host = crate::tool_host::Host::run(&mut command(FIXTURE, &[""; 0]));

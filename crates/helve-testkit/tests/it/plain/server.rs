@@ -53,7 +53,7 @@ impl Server {
         }
     }
 
-    #[cfg(all(target_os = "linux", feature = "providers", feature = "tool-host"))]
+    #[cfg(target_os = "linux")]
     pub(crate) fn pid(&self) -> u32 {
         self.child.id()
     }

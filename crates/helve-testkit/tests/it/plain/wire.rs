@@ -67,7 +67,7 @@ impl Wire {
     }
 
     /// Whether the server has begun to answer, or has closed the connection.
-    #[cfg(all(target_os = "linux", feature = "providers", feature = "tool-host"))]
+    #[cfg(target_os = "linux")]
     pub(crate) fn has_answer(&self) -> bool {
         let stream = self.0.get_ref();
         stream.set_nonblocking(true).unwrap();

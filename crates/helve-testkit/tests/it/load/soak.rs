@@ -2,7 +2,7 @@
 //! its own, and the process does not grow.
 //!
 //! ```sh
-//! SOAK_CALLS=1000000 cargo test --release -p helve --test it soak -- --nocapture
+//! SOAK_CALLS=1000000 cargo test --release -p helve-testkit --test it soak -- --nocapture
 //! ```
 //!
 //! `SOAK_SEED` chooses another mix.

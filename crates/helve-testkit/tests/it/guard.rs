@@ -1,8 +1,6 @@
 //! Who may call over HTTP: a real program on loopback, and a client that sends just what it is told.
 
-#[cfg(feature = "oauth-server")]
 mod issuer;
-#[cfg(feature = "oauth-server")]
 mod oauth;
 mod own;
 mod requests;

@@ -235,7 +235,6 @@ fn answer_takes_as_many_calls_as_may_run_and_wait() {
     assert_eq!(answer(48, &call, 250).matches("taken").count(), 250);
 }
 
-#[cfg(feature = "mcp-client")]
 #[tokio::test]
 async fn a_call_has_at_most_10_rounds_of_input_on_either_side() {
     use helve::Answer;

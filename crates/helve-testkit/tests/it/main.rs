@@ -1,0 +1,24 @@
+//! The tests of programs that are built on `helve`, a module a topic.
+#![allow(clippy::unwrap_used, reason = "a test's own functions fail it by panicking")]
+
+mod agent_loop;
+mod answering;
+mod cli;
+mod cli_discovery;
+mod cli_governing;
+mod cli_help;
+mod cli_install;
+mod cli_program;
+mod client;
+mod guard;
+#[cfg(target_os = "linux")]
+mod load;
+mod offers_http;
+mod parity;
+mod plain;
+mod program;
+mod remote;
+mod stdio;
+#[cfg(target_os = "linux")]
+mod terminal;
+mod tool_host;
