@@ -20,6 +20,7 @@ export const pages = [
   "README.md",
   "ARCHITECTURE.md",
   "CHANGELOG.md",
+  "CONTRIBUTING.md",
   ...readdirSync(join(root, "docs")).map((name) => `docs/${name}`),
 ]
   .filter((path) => path.endsWith(".md"))
