@@ -44,18 +44,11 @@
 
 #[cfg(feature = "cli")]
 pub mod cli;
-#[cfg(feature = "http")]
-pub mod http;
+mod hosts;
 #[cfg(feature = "install")]
 mod install;
 #[cfg(doctest)]
 mod manual;
-#[cfg(any(feature = "providers", feature = "tool-host"))]
-mod names;
-#[cfg(feature = "providers")]
-pub mod providers;
-#[cfg(feature = "tool-host")]
-pub mod tool_host;
 
 #[cfg(feature = "cli")]
 #[doc(no_inline)]
@@ -68,6 +61,12 @@ pub use helve_macros::{data, tool};
 pub use helve_mcp as mcp;
 #[cfg(feature = "workspace")]
 pub use helve_workspace as workspace;
+#[cfg(feature = "http")]
+pub use hosts::http;
+#[cfg(feature = "providers")]
+pub use hosts::providers;
+#[cfg(feature = "tool-host")]
+pub use hosts::tool_host;
 
 /// What most files that define tools need: `use helve::prelude::*;`.
 pub mod prelude {

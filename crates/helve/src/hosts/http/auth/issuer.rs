@@ -1,0 +1,87 @@
+//! Fetching an issuer's key set.
+
+use std::time::Duration;
+
+use helve_core::{ToolError, Value, text::quote};
+use helve_mcp::fetch::client;
+use reqwest::{Client, Url};
+
+use super::ResourceServer;
+use crate::hosts::http::guard::is_loopback_name;
+
+/// For discovery and the keys together.
+const DEADLINE: Duration = Duration::from_secs(10);
+const DOCUMENT_BYTES: usize = 1 << 20;
+
+/// The JWKS document, or why it cannot be had.
+pub(super) async fn key_set(server: &ResourceServer) -> Result<Value, String> {
+    let fetch = async {
+        let url = match &server.jwks_url {
+            Some(url) => url.clone(),
+            None => discover(server).await?,
+        };
+        get(&client(&url)?, url).await
+    };
+    let late = |_| format!("the issuer did not answer in {} seconds.", DEADLINE.as_secs());
+    tokio::time::timeout(DEADLINE, fetch).await.map_err(late)?
+}
+
+/// Asks where RFC 8414 and OpenID Connect put an issuer's metadata.
+async fn discover(server: &ResourceServer) -> Result<Url, String> {
+    let origin = server.issuer_url.origin().ascii_serialization();
+    let path = server.issuer_url.path().trim_end_matches('/');
+    let mut places = vec![
+        format!("{origin}/.well-known/oauth-authorization-server{path}"),
+        format!("{origin}/.well-known/openid-configuration{path}"),
+        format!("{origin}{path}/.well-known/openid-configuration"),
+    ];
+    places.dedup();
+    let client = client(&server.issuer_url)?;
+    let mut faults = Vec::new();
+    for place in places {
+        let url = secure_url("the issuer", &place)?;
+        faults.push(match get(&client, url).await {
+            Ok(metadata) if metadata["issuer"] != *server.issuer => {
+                let named = quote(metadata["issuer"].as_str().unwrap_or_default());
+                format!("{place} is about another issuer, {named}.")
+            }
+            Ok(metadata) => match metadata["jwks_uri"].as_str() {
+                Some(url) => return secure_url("the issuer's jwks_uri", url),
+                None => format!("{place} has no jwks_uri."),
+            },
+            Err(fault) => fault,
+        });
+    }
+    Err(faults.join(" "))
+}
+
+async fn get(client: &Client, url: Url) -> Result<Value, String> {
+    let failed = |error| format!("{}.", ToolError::from(error).message().replace('\n', ". "));
+    let request = client.get(url.clone()).header("accept", "application/json");
+    let mut response = request.send().await.map_err(failed)?;
+    if !response.status().is_success() {
+        return Err(format!("{url} answered {}.", response.status()));
+    }
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await.map_err(failed)? {
+        if body.len() + chunk.len() > DOCUMENT_BYTES {
+            return Err(format!("{url} sent over {DOCUMENT_BYTES} bytes."));
+        }
+        body.extend_from_slice(&chunk);
+    }
+    serde_json::from_slice(&body).map_err(|error| format!("{url} sent no JSON: {error}."))
+}
+
+pub(super) fn secure_url(what: &str, text: &str) -> Result<Url, String> {
+    let url = Url::parse(text).map_err(|error| format!("{what} is no URL: {error}."))?;
+    if !url.username().is_empty() || url.password().is_some() {
+        return Err(format!("{what} must hold no user name or password."));
+    }
+    match url.scheme() {
+        "https" => Ok(url),
+        "http" if url.host_str().is_some_and(is_loopback_name) => Ok(url),
+        _ => {
+            Err(format!("{what} must use https unless it is on loopback, and is {}.", quote(text)))
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! The tools of one request: their names, and the limits that they share.
+
+use std::collections::HashMap;
+
+use helve_core::text::quote;
+use helve_core::{Caller, Toolset, Value};
+
+use super::schema::{self, Mapping, Tally};
+use super::{Note, NoteKind, Target};
+use crate::hosts::names::{Grammar, Names};
+
+/// What every API accepts, so that a tool keeps its name when a conversation changes model.
+const TOOL_NAMES: Grammar = Grammar {
+    accepts: |name| schema::starts_a_word(name) && name.chars().all(is_name_char),
+    max_len: 64,
+    swap: ('.', '_'),
+    respell: |name| schema::respell_as_word(name, is_name_char),
+};
+
+/// Gemini's limit on the declarations of a request.
+const GEMINI_TOOLS: usize = 512;
+
+fn is_name_char(c: char) -> bool {
+    c.is_ascii_alphanumeric() || matches!(c, '_' | '-')
+}
+
+pub(super) struct Listing {
+    pub(super) declarations: Value,
+    /// The gravest first.
+    pub(super) notes: Vec<Note>,
+    names: Names,
+    /// By tools' own names.
+    mappings: HashMap<String, Mapping>,
+}
+
+impl Listing {
+    pub(super) fn new(
+        target: Target,
+        strict: bool,
+        toolset: &Toolset,
+        caller: Option<&Caller>,
+    ) -> Self {
+        // Deferred tools can be called too, so their names are taken.
+        let names = Names::new(&TOOL_NAMES, toolset.allowed(caller).map(|tool| tool.name()));
+        let (mut declared, mut notes, mut mappings) = (Vec::new(), Vec::new(), HashMap::new());
+        let mut room = Room::new(target);
+        for tool in toolset.listing(caller) {
+            let mut note = |note: Note| notes.push(note.about(tool.name()));
+            let rewritten = room.check_count(declared.len()).and_then(|()| {
+                schema::rewrite(tool.input_schema(), target, strict, |tally| room.take(tally))
+            });
+            let rewritten = match rewritten {
+                Ok(rewritten) => rewritten,
+                Err(refusal) => {
+                    note(refusal);
+                    continue;
+                }
+            };
+            let name = names.on_host(tool.name());
+            if name != tool.name() {
+                let reason = format!("its name is declared as {}", quote(name));
+                let remedy = "Use up to 64 letters, digits, _ and -, starting with a letter.";
+                note(Note::new(NoteKind::Changed, "", &reason, remedy));
+            }
+            rewritten.notes.into_iter().for_each(note);
+            let about = schema::describe(tool.description(), &rewritten.told);
+            // Bedrock refuses an empty description.
+            let about = if about.trim().is_empty() { name } else { &about };
+            declared.push(target.declare(name, about, rewritten.schema, rewritten.is_strict));
+            mappings.insert(tool.name().to_owned(), rewritten.mapping);
+        }
+        notes.sort_by_key(Note::kind);
+        Self { declarations: target.gather(declared), notes, names, mappings }
+    }
+
+    pub(super) fn restore(
+        &self,
+        wire_name: &str,
+        mut arguments: Value,
+        most_values: usize,
+    ) -> (String, Value) {
+        let name = self.names.own(wire_name);
+        if let Some(mapping) = self.mappings.get(name) {
+            mapping.restore(&mut arguments, most_values);
+        }
+        (name.to_owned(), arguments)
+    }
+}
+
+/// How much of a request's limits the tools so far have used.
+struct Room {
+    target: Target,
+    used: [usize; 3],
+}
+
+impl Room {
+    /// Anthropic's limits. Bedrock states none, but serves the same models.
+    const STRICT: [(usize, &str); 3] =
+        [(20, "strict tools"), (24, "optional parameters"), (16, "parameters with a union type")];
+
+    fn new(target: Target) -> Self {
+        Self { target, used: [0; 3] }
+    }
+
+    fn check_count(&self, declared: usize) -> Result<(), Note> {
+        if matches!(self.target, Target::Gemini | Target::GeminiOpenApi) && declared >= GEMINI_TOOLS
+        {
+            let reason = format!("a request may declare {GEMINI_TOOLS} tools");
+            let remedy = "List fewer tools, with --allow or --defer.";
+            return Err(Note::new(NoteKind::NotExported, "", &reason, remedy));
+        }
+        Ok(())
+    }
+
+    /// Makes room for one more strict tool.
+    fn take(&mut self, tally: &Tally) -> Result<(), Note> {
+        if !matches!(self.target, Target::Anthropic | Target::Bedrock) {
+            return Ok(());
+        }
+        let [tools, optional, unions] = self.used;
+        let used = [tools + 1, optional + tally.optional, unions + tally.unions];
+        if let Some((_, (most, what))) = used.iter().zip(Self::STRICT).find(|(n, (m, _))| *n > m) {
+            let reason = format!("it would pass the limit of {most} {what} in a request");
+            let remedy = "List the tools that most need to be strict first, or list fewer.";
+            return Err(Note::new(NoteKind::NotStrict, "", &reason, remedy));
+        }
+        self.used = used;
+        Ok(())
+    }
+}
