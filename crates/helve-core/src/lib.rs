@@ -30,7 +30,6 @@ mod examples;
 mod govern;
 mod outcome;
 mod pipeline;
-mod platform;
 pub mod schema;
 pub mod text;
 mod toolset;
@@ -78,7 +77,6 @@ pub use {schemars, serde, serde_json};
 #[doc(hidden)]
 pub mod __private {
     pub use crate::definition::params::{Param, Params, Rules};
-    pub use crate::govern::backlog::{Unread, has_held_calls};
     pub use crate::govern::credential::{
         credentials_in, holds_credential, is_credential, names_credential, stand_in_for,
     };
@@ -89,5 +87,6 @@ pub mod __private {
     pub use crate::schema::walk::{bottom_up as each_schema, resolve as resolve_reference};
     pub use crate::text::exact::{read_arguments, read_message, read_number, stands_for};
     pub use crate::toolset::order::{Access, Order, Turn};
+    pub use helve_io::backlog::Unread;
     pub use {schemars, serde, serde_json};
 }

@@ -23,17 +23,19 @@
 
 #[cfg(feature = "client")]
 pub mod client;
-#[cfg(feature = "__fetch")]
-#[doc(hidden)]
-pub mod fetch;
 mod protocol;
 #[cfg(feature = "rmcp-3")]
 pub mod rmcp3;
 mod server;
 #[cfg(feature = "client")]
 mod source;
-mod stdio;
 
+// For the example `agent_loop`.
+#[cfg(feature = "client")]
+#[doc(hidden)]
+pub use helve_io::fetch;
+#[doc(inline)]
+pub use helve_io::lines::Stdio;
 pub use protocol::{InputKind, InputRequest};
 #[cfg(feature = "http")]
 pub use server::StreamableHttp;
@@ -42,7 +44,3 @@ pub use server::offers::{
     ResourceUpdates,
 };
 pub use server::{Peer, Server};
-pub use stdio::Stdio;
-// For Helve's other hosts that speak in lines.
-#[doc(hidden)]
-pub use stdio::{Line, LineReader, LineWriter, Members};

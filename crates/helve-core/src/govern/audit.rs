@@ -2,16 +2,17 @@
 
 use std::{
     collections::VecDeque,
-    fs::{File, OpenOptions},
+    fs::File,
     io::{self, Read, Seek, SeekFrom, Write},
     path::{Path, PathBuf},
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
+use helve_io::file;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::{Ran, Usage, platform, text};
+use crate::{Ran, Usage, text};
 
 /// The format of a line. A later one may add fields without changing this.
 pub(crate) const VERSION: u32 = 1;
@@ -117,7 +118,7 @@ impl AuditLog {
 
 impl Writer {
     fn open(path: &Path) -> io::Result<Self> {
-        let file = platform::private(OpenOptions::new().append(true).create(true)).open(path)?;
+        let file = file::private().append(true).create(true).open(path)?;
         let is_torn = file.metadata()?.is_file() && last_byte(path).is_ok_and(|byte| byte != b'\n');
         Ok(Self { path: std::path::absolute(path)?, file, is_torn, backlog: VecDeque::new() })
     }
@@ -125,11 +126,11 @@ impl Writer {
     fn make_room(&mut self, bytes: usize) -> io::Result<()> {
         let mut metadata = self.file.metadata()?;
         // Writing to a file that was removed succeeds, and nobody could read it.
-        if platform::is_removed(&metadata) {
+        if file::is_removed(&metadata) {
             Self { file: self.file, is_torn: self.is_torn, .. } = Self::open(&self.path)?;
             metadata = self.file.metadata()?;
         }
-        platform::make_room(&self.file, &metadata, bytes as u64)
+        file::make_room(&self.file, &metadata, bytes as u64)
     }
 
     fn catch_up(&mut self) -> io::Result<()> {

@@ -1,7 +1,6 @@
 //! Who calls, what they may spend, and the bounds and records that hold for every call.
 
 pub(crate) mod audit;
-pub(crate) mod backlog;
 pub(crate) mod budget;
 pub(crate) mod caller;
 pub(crate) mod clock;

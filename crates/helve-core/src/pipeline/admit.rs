@@ -1,13 +1,13 @@
 use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
 use futures_util::FutureExt;
+use helve_io::backlog::{self, Expected};
 use tokio::sync::SemaphorePermit;
 
 use super::{approval, finish, observe, run};
 use crate::{
     AuditLog, Context, Ran, Secret, ToolError, ToolResult, Usage, code,
     govern::{
-        backlog::{self, Expected},
         clock,
         ledger::{BudgetError, Reservation},
         secret::{self, Secrets},

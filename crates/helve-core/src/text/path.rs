@@ -13,14 +13,9 @@ use std::{
 /// # Errors
 /// When the directory that the path needs is unknown.
 pub fn resolve_user_path(path: impl AsRef<Path>) -> io::Result<PathBuf> {
-    let path = path.as_ref();
-    let absolute = match path.strip_prefix("~") {
-        Ok(rest) => std::env::home_dir()
-            .ok_or_else(|| io::Error::other("`~` has no meaning: the home directory is unknown"))?
-            .join(rest),
-        Err(_) if path.is_absolute() => path.to_owned(),
-        Err(_) => std::env::current_dir()?.join(path),
-    };
+    let path = helve_io::dirs::expand_tilde(path, std::env::home_dir)
+        .ok_or_else(|| io::Error::other("`~` has no meaning: the home directory is unknown"))?;
+    let absolute = if path.is_absolute() { path } else { std::env::current_dir()?.join(path) };
     let mut clean = PathBuf::new();
     for component in absolute.components() {
         match component {

@@ -1,7 +1,8 @@
 //! Finds the id of a request that cannot be parsed, so that its sender is not left waiting.
 
+use helve_io::lines::FieldScanner;
+
 use super::Id;
-use crate::Members;
 
 /// Scans a message, in pieces of any size and in constant memory, for the `id` member of its outermost object.
 ///
@@ -9,7 +10,7 @@ use crate::Members;
 /// of their own, so neither end of the text is enough.
 #[derive(Debug, Default)]
 pub(crate) struct IdScanner {
-    members: Members,
+    members: FieldScanner,
     id: Option<Id>,
     /// A response's id is one of ours, and must not be answered.
     is_response: bool,
@@ -28,7 +29,7 @@ impl IdScanner {
                 self.id = serde_json::from_slice(value)
                     .ok()
                     .and_then(Id::new)
-                    .filter(|_| Members::is_whole(member));
+                    .filter(|_| FieldScanner::is_whole(member));
             }
             self.is_response |= is_reply(member);
         });

@@ -1,9 +1,9 @@
 //! Running commands.
 //!
-//! Each command runs under a *keeper*: a small process that adopts all that the command orphans,
-//! and stops it all once its socket to us is shut, which our own death does too. A [`Job`] is our
-//! end of one keeper, and [`Background`] holds the jobs that have outlived their call.
+//! A [`Launch`] starts a command as a job, whose output is captured and may be spilled to a file.
+//! [`Background`] holds the jobs that have outlived their call.
 
+mod background;
 mod capture;
 mod environment;
 mod excerpt;
@@ -14,11 +14,12 @@ mod sandbox;
 mod shell;
 mod spill;
 
+pub(crate) use background::Background;
 pub(crate) use capture::{Capture, Shown};
 pub(crate) use environment::EnvFilter;
 pub(crate) use launch::Launch;
 pub(crate) use note::Limits;
-pub(crate) use platform::{Background, Job, RUNS_COMMANDS, is_too_long, signal};
+pub(crate) use platform::RUNS_COMMANDS;
 pub use sandbox::Sandbox;
 pub(crate) use sandbox::{Guard, Places, Policy};
 pub(crate) use shell::Shell;

@@ -22,5 +22,5 @@ impl Shell {
 }
 
 fn is_program(path: &Path) -> bool {
-    super::platform::may_execute(path) && path.is_file()
+    helve_io::process::may_execute(path) && path.is_file()
 }

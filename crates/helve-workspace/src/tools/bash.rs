@@ -12,12 +12,13 @@ use helve_core::{
     code::{ABORTED, INVALID_INPUT, TIMEOUT},
     json,
 };
+use helve_io::process::{Job, signal};
 use helve_macros::data;
 
 use crate::{
     Sandbox, code,
     config::Config,
-    process::{self, Capture, Guard, Job, Launch, Limits, Shell, Shown},
+    process::{Capture, Guard, Launch, Limits, Shell, Shown},
 };
 
 const STREAMS: [&str; 2] = ["stdout", "stderr"];
@@ -149,8 +150,8 @@ fn start(
         (guard, limits.hidden) = (Some(prepared.guard), prepared.hidden);
         (limits.is_sandboxed, limits.is_offline) = (true, !sandbox.has_network());
     }
-    Job::start(launch).map(|job| (job, guard, limits)).map_err(|error| {
-        if process::is_too_long(&error) {
+    launch.start().map(|job| (job, guard, limits)).map_err(|error| {
+        if error.kind() == io::ErrorKind::ArgumentListTooLong {
             let message = format!(
                 "The command, of {} bytes, is too long for the system. Write it to a file, then \
                  run the file.",
@@ -255,7 +256,7 @@ fn result(
     timed_out: bool,
     note: Option<&str>,
 ) -> Value {
-    let (signal, signal_name) = status.and_then(process::signal).unzip();
+    let (signal, signal_name) = status.and_then(signal).unzip();
     let mut result = json!({
         "exit_code": status.and_then(|status| status.code()).or(signal.map(|n| 128 + n)),
         "stdout": stdout,

@@ -7,7 +7,7 @@ use helve_core::ToolResult;
 
 use super::commands::{self, Command};
 use super::root::{Parsed, Root};
-use super::{Invocation, Program, help, output, panics, platform};
+use super::{Invocation, Program, help, output, panics};
 
 /// Runs a program's command line, and returns the status to exit with.
 ///
@@ -46,7 +46,7 @@ fn try_launch(mut program: Program) -> ToolResult<ExitCode> {
     let commands = built_in.into_iter().chain(program.commands).collect();
 
     let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
-    platform::watch_signals(invocation.cancellation().clone())?;
+    helve_io::signals::watch(invocation.cancellation().clone())?;
     let ended = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
         runtime.block_on(async {
             match dispatch(commands, invocation.clone()).await {

@@ -43,7 +43,6 @@ mod mapping;
 mod options;
 mod output;
 mod panics;
-mod platform;
 mod program;
 mod progress;
 mod root;

@@ -10,7 +10,7 @@ use clap::builder::styling::{AnsiColor, Style};
 use helve_core::text::sanitize_text;
 use helve_core::{Content, Outcome, Ran, ToolError, ToolResult, code};
 
-use super::{Invocation, ask, platform, terminal};
+use super::{Invocation, ask, terminal};
 
 pub(super) const BAD_USAGE: u8 = 2;
 
@@ -24,7 +24,7 @@ impl Stdout {
     /// Keeps standard output for the result: what anything else prints goes to standard error.
     pub(super) fn reserve(&self) {
         if self.reserved.get().is_none()
-            && let Ok(file) = platform::divert_stdout()
+            && let Ok(file) = helve_io::terminal::divert_stdout()
         {
             let _ = self.reserved.set(file);
         }

@@ -1,13 +1,14 @@
 //! Reading a text file, and replacing it all at once.
 
-use std::fs::{self, File, OpenOptions};
-use std::io::{self, ErrorKind, Read, Write};
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use helve_core::ToolResult;
+use helve_io::file::{Access, Draft};
 
-use super::{platform, untouched};
+use super::untouched;
 
 /// Claude Code keeps history in its user's config, which can grow to tens of megabytes.
 const MAX_BYTES: u64 = 64 << 20;
@@ -63,12 +64,12 @@ impl Change {
             return fs::remove_file(&self.path).map_err(unwritable);
         };
         let target = follow_links(&self.path).map_err(unwritable)?;
-        let draft = Draft::write(&target, text, self.is_private).map_err(unwritable)?;
+        let draft = draft(&target, text, self.is_private).map_err(unwritable)?;
         // A running host may write its own config at any time.
         if read(&self.path)? != self.before {
             return Err(untouched(&self.path, "another program has just changed it; try again"));
         }
-        fs::rename(&draft.0, &target).map_err(unwritable)
+        draft.replace(&target).map_err(unwritable)
     }
 }
 
@@ -83,35 +84,12 @@ pub(super) fn follow_links(path: &Path) -> io::Result<PathBuf> {
     Err(io::Error::other("too many symbolic links"))
 }
 
-/// A file beside the one that it is to replace. It is removed unless it has been renamed.
-struct Draft(PathBuf);
-
-impl Draft {
-    fn write(target: &Path, text: &str, is_private: bool) -> io::Result<Self> {
-        if let Some(folder) = target.parent() {
-            fs::create_dir_all(folder)?;
-        }
-        let old = fs::metadata(target).ok();
-        let mut options = OpenOptions::new();
-        if is_private || old.is_some() {
-            platform::keep_private(&mut options);
-        }
-        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
-        let path = target.with_file_name(format!(".helve-{}-{now}.tmp", std::process::id()));
-        let mut file = options.write(true).create_new(true).open(&path)?;
-        let draft = Self(path);
-        file.write_all(text.as_bytes())?;
-        if let Some(old) = old {
-            platform::copy_owner(&old, &file);
-            file.set_permissions(old.permissions())?;
-        }
-        file.sync_all()?;
-        Ok(draft)
+fn draft(target: &Path, text: &str, is_private: bool) -> io::Result<Draft> {
+    if let Some(folder) = target.parent() {
+        fs::create_dir_all(folder)?;
     }
-}
-
-impl Drop for Draft {
-    fn drop(&mut self) {
-        let _ = fs::remove_file(&self.0);
-    }
+    let new = if is_private { Access::Private } else { Access::Default };
+    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
+    let path = target.with_file_name(format!(".helve-{}-{now}.tmp", std::process::id()));
+    Draft::write(path, text.as_bytes(), fs::metadata(target).map_or(new, Access::Like))
 }

@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use helve_core::ToolResult;
+use helve_io::dirs::{self, home};
 
-use super::{platform, refusal};
+use super::refusal;
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub(crate) enum Host {
@@ -111,12 +112,8 @@ impl Host {
     }
 
     fn user_location(self) -> Option<PathBuf> {
-        let home = || std::env::home_dir().filter(|home| home.is_absolute());
         let folder = |variable, default: PathBuf| match named(variable) {
-            Some(path) => match path.strip_prefix("~") {
-                Ok(rest) => Some(home()?.join(rest)),
-                Err(_) => Some(path),
-            },
+            Some(path) => dirs::expand_tilde(path, home),
             None => Some(home()?.join(default)),
         };
         Some(match self {
@@ -126,11 +123,9 @@ impl Host {
                 folder("PI_CODING_AGENT_DIR", root.join("agent"))?.join("extensions")
             }
             Self::ClaudeCode => folder("CLAUDE_CONFIG_DIR", PathBuf::new())?.join(".claude.json"),
-            Self::ClaudeDesktop => {
-                platform::application_settings(home())?.join("Claude/claude_desktop_config.json")
-            }
+            Self::ClaudeDesktop => dirs::settings()?.join("Claude/claude_desktop_config.json"),
             Self::Cursor => home()?.join(".cursor/mcp.json"),
-            Self::Vscode => platform::application_settings(home())?.join("Code/User/mcp.json"),
+            Self::Vscode => dirs::settings()?.join("Code/User/mcp.json"),
             Self::Codex => folder("CODEX_HOME", ".codex".into())?.join("config.toml"),
             Self::Gemini => {
                 folder("GEMINI_CLI_HOME", PathBuf::new())?.join(".gemini/settings.json")

@@ -10,7 +10,6 @@ mod host;
 mod json;
 mod launch;
 mod lock;
-mod platform;
 mod secrets;
 mod toml;
 

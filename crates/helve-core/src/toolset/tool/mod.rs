@@ -6,11 +6,10 @@ use std::{fmt, sync::Arc, time::Duration};
 
 pub use builder::ToolBuilder;
 pub(crate) use handler::{Handler, Ready};
+use helve_io::backlog::ResultSizes;
 use serde_json::Value;
 
-use crate::{
-    CliLayout, Cost, Effect, definition::spec::Spec, govern::backlog::ResultSizes, schema::Contract,
-};
+use crate::{CliLayout, Cost, Effect, definition::spec::Spec, schema::Contract};
 
 /// A definition with its handler. Clones are cheap.
 #[derive(Clone)]

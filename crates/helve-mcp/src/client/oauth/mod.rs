@@ -5,7 +5,6 @@ mod browser;
 mod credentials;
 mod issuer;
 mod login;
-mod platform;
 mod record;
 mod settings;
 mod store;

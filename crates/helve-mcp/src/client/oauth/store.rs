@@ -2,17 +2,18 @@
 
 use std::collections::HashMap;
 use std::fs::{self, File, TryLockError};
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use helve_io::file::{self, Access, Draft};
 use reqwest::Url;
 use sha2::{Digest, Sha256};
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
 use super::record::Record;
-use super::{platform, refused};
+use super::refused;
 use crate::client::ClientError;
 
 /// The variable that names the folder above `tokens/`.
@@ -117,15 +118,15 @@ fn file_of(state: Option<&Path>, server: &Url) -> Option<PathBuf> {
     let state = state
         .map(Path::to_owned)
         .or_else(named)
-        .or_else(|| Some(platform::state_home()?.join("helve")))?;
+        .or_else(|| Some(helve_io::dirs::state()?.join("helve")))?;
     let digest = Sha256::digest(server.as_str());
     let name: String = digest.iter().map(|byte| format!("{byte:02x}")).collect();
     Some(state.join("tokens").join(name).with_extension("json"))
 }
 
 fn open_lock(path: &Path) -> io::Result<File> {
-    platform::private_folder(folder_of(path))?;
-    platform::private_file().create(true).truncate(false).write(true).open(path)
+    file::create_private_folder(path.parent().unwrap_or(path))?;
+    file::private().create(true).truncate(false).write(true).open(path)
 }
 
 fn read(path: &Path) -> Result<Option<Record>, ClientError> {
@@ -141,24 +142,9 @@ fn read(path: &Path) -> Result<Option<Record>, ClientError> {
 }
 
 fn write(path: &Path, record: &Record) -> io::Result<()> {
-    // One name serves, as the lock is held; what a killed writer left there is overwritten.
+    // One name serves, as the lock is held. So a killed writer leaves no more than one copy.
     let draft = path.with_extension("new");
-    let mut file = platform::private_file().create(true).truncate(true).write(true).open(&draft)?;
-    let written = file
-        .write_all(&serde_json::to_vec_pretty(record)?)
-        .and_then(|()| file.sync_all())
-        .and_then(|()| fs::rename(&draft, path));
-    if written.is_err() {
-        let _ = fs::remove_file(&draft);
-    }
-    written?;
-    // Not every system can flush a folder, and the file is whole either way.
-    let _ = File::open(folder_of(path)).and_then(|folder| folder.sync_all());
-    Ok(())
-}
-
-fn folder_of(path: &Path) -> &Path {
-    path.parent().unwrap_or(path)
+    Draft::write(draft, &serde_json::to_vec_pretty(record)?, Access::Private)?.replace(path)
 }
 
 fn cannot(verb: &'static str, path: &Path) -> impl FnOnce(io::Error) -> ClientError {

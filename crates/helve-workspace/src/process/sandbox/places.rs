@@ -8,6 +8,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use helve_io::dirs::XDG_DEFAULTS;
+
 /// Stores of credentials, and sockets that give them out or run programs outside the sandbox.
 pub(super) const STORES: &str = "
     ~/.ssh ~/.gnupg $GNUPGHOME ~/.password-store $XDG_DATA_HOME/keyrings $XDG_DATA_HOME/kwalletd
@@ -98,8 +100,8 @@ pub(super) const CACHE_LOCKS: &str = "$CARGO_HOME/.package-cache $CARGO_HOME/.pa
 /// Hosts start servers from here with `npx`, so commands get an empty folder in its place.
 pub(super) const PRIVATE: &str = "$npm_config_cache/_npx";
 
-/// What a variable stands for if it is not set.
-const DEFAULTS: [(&str, &str); 21] = [
+/// What a variable stands for if it is not set, beside [`XDG_DEFAULTS`].
+const DEFAULTS: [(&str, &str); 17] = [
     ("CARGO_HOME", "~/.cargo"),
     ("CLAUDE_CONFIG_DIR", "~/.claude"),
     ("CODEX_HOME", "~/.codex"),
@@ -115,10 +117,6 @@ const DEFAULTS: [(&str, &str); 21] = [
     ("PIP_CACHE_DIR", "$XDG_CACHE_HOME/pip"),
     ("PI_CODING_AGENT_DIR", "~/.pi/agent"),
     ("UV_CACHE_DIR", "$XDG_CACHE_HOME/uv"),
-    ("XDG_CACHE_HOME", "~/.cache"),
-    ("XDG_CONFIG_HOME", "~/.config"),
-    ("XDG_DATA_HOME", "~/.local/share"),
-    ("XDG_STATE_HOME", "~/.local/state"),
     ("YARN_CACHE_FOLDER", "$XDG_CACHE_HOME/yarn"),
     ("npm_config_cache", "~/.npm"),
 ];
@@ -164,7 +162,8 @@ impl Places {
             return vec![place.into()];
         };
         let mut starts = self.0.get(&name.to_ascii_uppercase()).cloned().unwrap_or_default();
-        if let Some((_, default)) = DEFAULTS.iter().find(|(variable, _)| *variable == name)
+        if let Some((_, default)) =
+            DEFAULTS.iter().chain(&XDG_DEFAULTS).find(|(variable, _)| *variable == name)
             && (with_default || starts.is_empty())
         {
             starts.extend(self.expand(default, with_default));

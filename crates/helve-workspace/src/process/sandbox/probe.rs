@@ -10,11 +10,7 @@ use std::{
 use cap_std::fs::Dir;
 
 use super::paths::Paths;
-use crate::process::{
-    launch::Launch,
-    platform::{Job, Means},
-    shell::Shell,
-};
+use crate::process::{launch::Launch, platform::Means, shell::Shell};
 
 const TIMEOUT: Duration = Duration::from_secs(20);
 
@@ -61,7 +57,7 @@ pub(super) fn prove(
     if let Some(listener) = &listener {
         env.push(("PORT".into(), listener.local_addr()?.port().to_string().into()));
     }
-    let mut job = Job::start(Launch {
+    let mut job = Launch {
         shell: &Shell::find(),
         script: SCRIPT,
         cwd: Dir::open_ambient_dir(decoys.path(), cap_std::ambient_authority())?,
@@ -69,7 +65,8 @@ pub(super) fn prove(
         confinement: Some(means.prepare(&paths, decoys.path(), scratch)?),
         scratch: None,
         grace: Duration::ZERO,
-    })?;
+    }
+    .start()?;
     let (mut printed, started) = (String::new(), Instant::now());
     while job.has_open_streams() && started.elapsed() < TIMEOUT {
         job.pump(Some(TIMEOUT), |stream, bytes| {

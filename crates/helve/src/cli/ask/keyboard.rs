@@ -6,8 +6,6 @@ use std::sync::Arc;
 
 use tokio::task::JoinHandle;
 
-use crate::cli::platform;
-
 /// Linux drops what is typed beyond this on one line, so a line this long may have been cut.
 pub(super) const LINE_BYTES: usize = 4095;
 
@@ -27,7 +25,7 @@ impl Keyboard {
 
     /// Drops what has been typed so far, which must not answer a question that nobody has read.
     pub(super) fn forget_typed(&mut self) {
-        platform::discard_typed(&self.terminal);
+        helve_io::terminal::discard_typed(&self.terminal);
         self.reading.take_if(|reading| reading.is_finished());
     }
 

@@ -12,8 +12,8 @@ use tokio::sync::Mutex;
 
 use self::field::Field;
 use self::keyboard::{Keyboard, LINE_BYTES};
+use super::output;
 use super::progress::{Aside, Progress};
-use super::{output, platform};
 
 /// The terminal, as somewhere to ask.
 #[derive(Clone)]
@@ -29,7 +29,7 @@ impl Terminal {
         if !io::stderr().is_terminal() {
             return None;
         }
-        let keyboard = Keyboard::new(platform::open_terminal().ok()?);
+        let keyboard = Keyboard::new(helve_io::terminal::open().ok()?);
         Some(Self { keyboard: Arc::new(Mutex::new(keyboard)), progress: progress.clone() })
     }
 

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use helve_core::__private::Turn;
 use helve_core::{Call, CancellationToken, Ran, Run, ToolsetHandle, Value, code, json};
-use helve_mcp::Stdio;
+use helve_io::lines::Stdio;
 
 use super::catalog::Catalog;
 use super::runs::Runs;

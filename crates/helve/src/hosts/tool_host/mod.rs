@@ -38,6 +38,8 @@ mod request;
 mod runs;
 
 pub use declaration::{Disclosure, Isolation, OperationClass, Size};
+#[doc(inline)]
+pub use helve_io::lines::Stdio;
 pub use host::ToolHost;
 // For fuzzing.
 #[doc(hidden)]

@@ -1,6 +1,6 @@
 //! From an address to an HTTP client and its headers.
 
-use helve_core::text::quote;
+use helve_core::text::{quote, sanitize_line};
 use reqwest::Url;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 
@@ -43,5 +43,6 @@ pub(super) fn insert(headers: &mut HeaderMap, name: &str, value: &str) -> Result
 }
 
 pub(super) fn client(url: &Url) -> Result<reqwest::Client, ClientError> {
-    crate::fetch::client(url).map_err(|message| ClientError::new(ErrorKind::Unreachable, message))
+    helve_io::fetch::client(url)
+        .map_err(|message| ClientError::new(ErrorKind::Unreachable, sanitize_line(&message)))
 }

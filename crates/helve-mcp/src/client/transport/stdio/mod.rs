@@ -5,25 +5,24 @@
 
 mod environment;
 mod output;
-mod platform;
 
 use std::io;
-use std::process::{ExitStatus, Stdio};
+use std::process::{Command, ExitStatus};
 use std::sync::Arc;
 use std::time::Duration;
 
 use helve_core::CancellationToken;
 use helve_core::text::quote;
+use helve_io::process;
 use serde_json::Value;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
+use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 
 use self::environment::Inherited;
 use self::output::Output;
-use self::platform::Group;
 use crate::client::endpoint::Program;
 use crate::client::router::Router;
 use crate::client::{ClientError, ErrorKind};
@@ -47,17 +46,11 @@ impl Child {
         let Inherited { variables, mut secrets, withheld } = environment::inherited(program);
         secrets.extend(program.secrets());
         command.args(&program.args).env_clear().envs(variables).envs(program.env.iter().cloned());
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         if let Some(dir) = &program.dir {
             command.current_dir(dir);
         }
-        let mut group = Group::spawn(command).map_err(|error| unstartable(program, &error))?;
-        let leader = &mut group.leader;
-        let (Some(stdin), Some(stdout), Some(stderr)) =
-            (leader.stdin.take(), leader.stdout.take(), leader.stderr.take())
-        else {
-            return Err(unstartable(program, &io::ErrorKind::BrokenPipe.into()));
-        };
+        let (server, stdin, stdout, stderr) =
+            process::Child::spawn(command, GRACE).map_err(|error| unstartable(program, &error))?;
 
         let (router, gone) = (Arc::new(Router::new(secrets, withheld)), CancellationToken::new());
         let (lines, queue) = mpsc::channel(QUEUE);
@@ -69,7 +62,7 @@ impl Child {
         pipes.spawn(read(stdout, output, leaving.clone()));
         pipes.spawn(keep_tail(stderr, Arc::clone(&router)));
         let ending = Ending { router: Arc::clone(&router), gone: gone.clone() };
-        tokio::spawn(supervise(group, pipes, leaving, ending));
+        tokio::spawn(supervise(server, pipes, leaving, ending));
         Ok(Self { router, gone, lines })
     }
 
@@ -147,22 +140,16 @@ impl Drop for Ending {
 }
 
 async fn supervise(
-    mut group: Group,
+    mut server: process::Child,
     mut pipes: JoinSet<()>,
     leaving: CancellationToken,
     ending: Ending,
 ) {
-    leaving.run_until_cancelled(group.leader.wait()).await;
+    leaving.run_until_cancelled(server.exited()).await;
     leaving.cancel();
-    let status = timeout(GRACE, group.leader.wait()).await.ok().and_then(Result::ok);
-    group.terminate();
+    let status = server.stop().await;
     // The pipes end when the last process that holds them does, and may hold a last reply.
-    let left = async {
-        let _ = group.leader.wait().await;
-        while pipes.join_next().await.is_some() {}
-    };
-    let _ = timeout(GRACE, left).await;
-    let _ = timeout(GRACE, group.kill()).await;
+    let _ = timeout(GRACE, async { while pipes.join_next().await.is_some() {} }).await;
     ending.router.close(farewell(status));
 }
 

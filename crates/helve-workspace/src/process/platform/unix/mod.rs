@@ -1,60 +1,51 @@
-//! The system calls behind commands, on Unix.
+//! Starting and confining commands, on Unix.
 //!
-//! This is the crate's only `unsafe`. A library cannot start a program of its own to watch a
-//! command, so the keeper is a fork that never execs, and Rust has no safe way to fork.
+//! This is the crate's only `unsafe`: a command is confined between its fork and its exec.
 #![allow(unsafe_code)]
 
-mod background;
-#[cfg(target_os = "linux")]
-mod descendants;
-mod job;
-mod keeper;
 #[cfg(target_os = "linux")]
 mod linux;
 
 use std::{
-    fs::{File, Permissions},
+    fs::Permissions,
     io,
-    os::{
-        fd::BorrowedFd,
-        unix::{fs::PermissionsExt, process::ExitStatusExt},
-    },
-    path::Path,
-    process::ExitStatus,
+    os::unix::{fs::PermissionsExt, process::CommandExt},
+    process::Command,
     time::Duration,
 };
 
-pub(crate) use background::Background;
-use cap_std::fs::{OpenOptions, OpenOptionsExt};
-pub(crate) use job::Job;
+use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
+use helve_io::process::Job;
 #[cfg(target_os = "linux")]
 pub(crate) use linux::{Confinement, Means};
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
+
+#[cfg(not(target_os = "linux"))]
+use super::no_sandbox::Confinement;
 
 pub(crate) const RUNS_COMMANDS: bool = true;
 
-/// Waits up to `wait` until one of the descriptors can be read or has ended, and says which.
-fn readable<const N: usize>(
-    descriptors: [Option<BorrowedFd<'_>>; N],
-    wait: Option<Duration>,
-) -> io::Result<[bool; N]> {
-    let open = descriptors.iter().flatten();
-    let mut watched: Vec<_> = open.map(|fd| PollFd::new(fd, PollFlags::IN)).collect();
-    match poll(&mut watched, wait.and_then(|wait| Timespec::try_from(wait).ok()).as_ref()) {
-        Ok(_) | Err(rustix::io::Errno::INTR) => {}
-        Err(error) => return Err(error.into()),
-    }
-    let mut events = watched.iter().map(|fd| !fd.revents().is_empty());
-    Ok(descriptors.map(|fd| fd.is_some() && events.next() == Some(true)))
-}
-
-/// How many bytes wait in a pipe.
-fn unread(pipe: &File) -> usize {
-    rustix::io::ioctl_fionread(pipe).map_or(0, |bytes| bytes as usize)
-}
-
-pub(crate) fn may_execute(path: &Path) -> bool {
-    rustix::fs::access(path, rustix::fs::Access::EXEC_OK).is_ok()
+/// Starts `command`, under the name `arg0`, in `cwd`.
+pub(crate) fn start(
+    mut command: Command,
+    arg0: &str,
+    cwd: Dir,
+    mut confinement: Option<Confinement>,
+    grace: Duration,
+) -> io::Result<Job> {
+    command.arg0(arg0);
+    let enter = move || {
+        rustix::process::fchdir(&cwd)?;
+        confinement.as_mut().map_or(Ok(()), Confinement::enter)?;
+        #[cfg(target_os = "linux")]
+        // A descriptor that this program inherited would be a way round the sandbox.
+        // SAFETY: it only sets a flag on descriptors.
+        unsafe {
+            libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC)
+        };
+        Ok(())
+    };
+    // SAFETY: the closure only makes system calls, on descriptors that it owns.
+    unsafe { Job::start(command, grace, enter) }
 }
 
 /// Makes a new file readable by its owner alone.
@@ -66,29 +57,6 @@ pub(crate) fn keep_private(options: &mut OpenOptions) {
 pub(crate) fn private_temp_dir() -> io::Result<tempfile::TempDir> {
     let (private, parent) = (Permissions::from_mode(0o700), std::env::temp_dir().canonicalize()?);
     tempfile::Builder::new().prefix("helve-").permissions(private).tempdir_in(parent)
-}
-
-/// Whether a program could not start because of the size of its arguments.
-pub(crate) fn is_too_long(error: &io::Error) -> bool {
-    error.raw_os_error() == Some(libc::E2BIG)
-}
-
-/// The number and name of the signal that ended a process, if one did.
-pub(crate) fn signal(status: ExitStatus) -> Option<(i32, String)> {
-    status.signal().map(|signal| (signal, signal_name(signal)))
-}
-
-fn signal_name(signal: i32) -> String {
-    macro_rules! named {
-        ($($name:ident)*) => {
-            match signal {
-                $(libc::$name => stringify!($name).to_owned(),)*
-                _ => format!("SIG{signal}"),
-            }
-        };
-    }
-    named!(SIGHUP SIGINT SIGQUIT SIGILL SIGTRAP SIGABRT SIGBUS SIGFPE SIGKILL SIGUSR1 SIGSEGV
-        SIGUSR2 SIGPIPE SIGALRM SIGTERM SIGXCPU SIGXFSZ SIGVTALRM SIGPROF SIGIO SIGSYS)
 }
 
 /// The result of a C call that gives -1 and sets `errno`.

@@ -2,8 +2,10 @@
 
 use std::time::Duration;
 
-use helve_core::{ToolError, Value, text::quote};
-use helve_mcp::fetch::client;
+use helve_core::{
+    ToolError, Value,
+    text::{quote, sanitize_line},
+};
 use reqwest::{Client, Url};
 
 use super::ResourceServer;
@@ -53,6 +55,10 @@ async fn discover(server: &ResourceServer) -> Result<Url, String> {
         });
     }
     Err(faults.join(" "))
+}
+
+fn client(url: &Url) -> Result<Client, String> {
+    helve_io::fetch::client(url).map_err(|message| sanitize_line(&message).into())
 }
 
 async fn get(client: &Client, url: Url) -> Result<Value, String> {

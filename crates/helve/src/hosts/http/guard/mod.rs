@@ -3,7 +3,6 @@
 mod checks;
 mod cors;
 mod error;
-mod platform;
 mod rate;
 mod refusal;
 mod site;

@@ -4,10 +4,10 @@ use std::io;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener};
 use std::sync::Arc;
 
+use helve_io::socket_owner::Owners;
 use tokio::net::TcpStream;
 
 use super::error::{GuardError, misconfigured};
-use super::platform::Owners;
 
 /// Tells this user's connections from all others.
 #[derive(Clone, Debug)]

@@ -18,7 +18,7 @@ use tokio::{
 };
 
 /// With this many bytes unread or expected, calls with large results wait.
-pub(crate) const LIMIT: usize = 64 << 20;
+pub const LIMIT: usize = 64 << 20;
 /// Results were larger than expected, so every call waits.
 const CEILING: usize = 2 * LIMIT;
 /// A message up to this size is not counted. The limits on calls and connections bound their sum.
@@ -125,8 +125,8 @@ fn release(count: &AtomicUsize, bytes: usize) {
 /// What is known of the size of one tool's results.
 ///
 /// Expected bytes are counted by tool, so that a tool which waits for another never keeps it out.
-#[derive(Default)]
-pub(crate) struct ResultSizes {
+#[derive(Debug, Default)]
+pub struct ResultSizes {
     /// Its largest result, or 0 if all were small.
     largest: AtomicUsize,
     /// The sum of what its running calls are expected to give.
@@ -140,14 +140,15 @@ pub(crate) struct ResultSizes {
 }
 
 /// A running call's part of what is expected.
-pub(crate) struct Expected<'a> {
+#[derive(Debug)]
+pub struct Expected<'a> {
     result_sizes: &'a ResultSizes,
     bytes: usize,
 }
 
 impl ResultSizes {
     /// Room for a result of at least `declared` bytes, if that needs no waiting.
-    pub(crate) fn try_expect(&self, declared: usize) -> Option<Expected<'_>> {
+    pub fn try_expect(&self, declared: usize) -> Option<Expected<'_>> {
         self.first_result.get()?;
         let bytes = self.size(declared);
         let _first = if bytes == 0 { None } else { Some(self.line.try_lock().ok()?) };
@@ -155,7 +156,7 @@ impl ResultSizes {
     }
 
     /// Waits for such room.
-    pub(crate) async fn expect(&self, declared: usize) -> Expected<'_> {
+    pub async fn expect(&self, declared: usize) -> Expected<'_> {
         let first_call = *self.first_call.get_or_init(Instant::now);
         if self.early_calls.fetch_add(1, SeqCst) >= FIRST_CALLS {
             let _ = timeout_at(first_call + FIRST_RESULT_WAIT, self.first_result.wait()).await;
@@ -188,7 +189,7 @@ impl ResultSizes {
     }
 
     /// Takes note of a result's size.
-    pub(crate) fn note(&self, bytes: usize) {
+    pub fn note(&self, bytes: usize) {
         if Unread::counts(bytes) {
             self.largest.fetch_max(bytes, SeqCst);
         }

@@ -1,6 +1,6 @@
-//! What differs between operating systems: asking who owns the other end of a local connection.
+//! Asking who owns the other end of a local connection.
 
-pub(super) use self::system::Owners;
+pub use self::system::Owners;
 
 #[cfg(target_os = "linux")]
 mod system {
@@ -31,10 +31,11 @@ mod system {
 
     /// The kernel's table of TCP sockets. One is found by its addresses, however many there are.
     #[derive(Debug)]
-    pub(crate) struct Owners(Mutex<Socket>);
+    pub struct Owners(Mutex<Socket>);
 
     impl Owners {
-        pub(crate) fn open() -> io::Result<Self> {
+        /// Fails on a system that cannot be asked.
+        pub fn open() -> io::Result<Self> {
             let protocol = Some(Protocol::from(NETLINK_SOCK_DIAG));
             let socket = Socket::new(Domain::from(AF_NETLINK), Type::DGRAM, protocol)?;
             // The kernel has answered by the time that a request is sent.
@@ -43,7 +44,7 @@ mod system {
         }
 
         /// Whether this process's user owns the socket at `local` that leads to `remote`.
-        pub(crate) fn is_ours(&self, local: SocketAddr, remote: SocketAddr) -> io::Result<bool> {
+        pub fn is_ours(&self, local: SocketAddr, remote: SocketAddr) -> io::Result<bool> {
             let mut reply = [0; 512];
             let mut socket = self.0.lock().unwrap_or_else(PoisonError::into_inner);
             socket.write_all(&request(local, remote))?;
@@ -121,19 +122,20 @@ mod system {
 }
 
 #[cfg(not(target_os = "linux"))]
+#[allow(missing_docs, reason = "each item is described where Linux has it")]
 mod system {
     use std::io;
     use std::net::SocketAddr;
 
     #[derive(Debug)]
-    pub(crate) enum Owners {}
+    pub enum Owners {}
 
     impl Owners {
-        pub(crate) fn open() -> io::Result<Self> {
+        pub fn open() -> io::Result<Self> {
             Err(io::ErrorKind::Unsupported.into())
         }
 
-        pub(crate) fn is_ours(&self, _: SocketAddr, _: SocketAddr) -> io::Result<bool> {
+        pub fn is_ours(&self, _: SocketAddr, _: SocketAddr) -> io::Result<bool> {
             match *self {}
         }
     }

@@ -1,15 +1,18 @@
-//! Writes lines from one thread, as many at a time as are ready.
+//! Writes lines without ever blocking their senders.
+//!
+//! A thread writes what is queued, as many lines at a time as are ready. But where no other line is
+//! likely to follow, waking it would only add delay, so the sender writes what the output takes.
 
 use std::fs::File;
 use std::io::{self, Write};
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use helve_core::__private::{Unread, has_held_calls};
-use helve_core::CancellationToken;
+use tokio_util::sync::CancellationToken;
 
-use super::platform;
+use crate::backlog::{Unread, has_held_calls};
+use crate::platform::stdio::{wait_until_writable, write_without_blocking};
 
 /// With this many bytes unwritten, the peer is not keeping up.
 const CONGESTED: usize = 8 * 1024 * 1024;
@@ -18,12 +21,14 @@ const WRITE_SIZE: usize = 64 * 1024;
 /// After writing several lines at once, more are likely. Letting them gather saves waking this thread and the peer
 /// for each. A peer that makes one call at a time does not meet this pause.
 const LINGER: Duration = Duration::from_micros(10);
+/// Up to so many requests in progress, such as a call beside a subscription, are too few to gather answers from.
+const FEW_REQUESTS: usize = 4;
 /// A peer that has ended its input and then reads nothing for this long is given up on.
 const PATIENCE: Duration = Duration::from_secs(5);
 /// How often a connection that is ending looks for calls that are held back.
 const POLL: Duration = Duration::from_millis(50);
 
-/// The writing end of [`Stdio`](super::Stdio). Clones share one queue.
+/// The writing end of a connection. Clones share one queue.
 #[derive(Debug, Clone)]
 pub struct LineWriter(Arc<Shared>);
 
@@ -36,14 +41,18 @@ struct Shared {
     unwritten: AtomicUsize,
     unwritten_results: AtomicUsize,
     writes: AtomicU64,
+    /// Each request in progress holds a clone.
+    requests: Arc<()>,
+    /// Whether input has been read and not yet handled.
+    has_waiting_input: AtomicBool,
     stopped: CancellationToken,
 }
 
 #[derive(Debug, Default)]
 struct Queue {
     batch: Batch,
-    /// The thread is waiting for work. Waking it costs a system call, so senders only do so then.
-    asleep: bool,
+    /// The thread takes it along with each batch, and puts it back when that is written.
+    output: Option<File>,
     closed: bool,
     error: Option<io::Error>,
 }
@@ -73,15 +82,16 @@ impl Batch {
 impl LineWriter {
     pub(super) fn start(output: File) -> io::Result<Self> {
         let shared = Arc::new(Shared::default());
+        shared.queue().output = Some(output);
         let writer = Self(Arc::clone(&shared));
         std::thread::Builder::new().name("helve-stdout".into()).spawn(move || {
-            let result = shared.write_until_closed(output);
+            let result = shared.write_until_closed();
             shared.stop(result.err());
         })?;
         Ok(writer)
     }
 
-    /// Queues `line`, which holds no newline. Never blocks; does nothing once the writer is closed.
+    /// Sends `line`, which holds no newline. Never blocks; does nothing once the writer is closed.
     pub fn send(&self, line: Vec<u8>) {
         self.enqueue(line, false);
     }
@@ -99,18 +109,41 @@ impl LineWriter {
         if queue.closed {
             return;
         }
+        let idle_output = queue.output.as_ref().filter(|_| queue.batch.is_empty());
+        let is_large = Unread::counts(line.len());
+        if let Some(output) = idle_output.filter(|_| !is_large && !self.expects_more_lines()) {
+            line.drain(..write_without_blocking(output, &line));
+            if line.is_empty() {
+                return;
+            }
+        }
+        // Waking the thread costs a system call, so only the first line after a pause does.
+        let wake = idle_output.is_some();
         self.0.count(is_result).fetch_add(line.len(), Ordering::Relaxed);
-        if Unread::counts(line.len()) {
+        if is_large {
             let before = std::mem::take(&mut queue.batch.small);
             queue.batch.large.push(Large { before, line: line.into(), is_result });
         } else {
             queue.batch.small.extend_from_slice(&line);
         }
-        let wake = std::mem::take(&mut queue.asleep);
         drop(queue);
         if wake {
             self.0.has_work.notify_one();
         }
+    }
+
+    fn expects_more_lines(&self) -> bool {
+        self.0.has_waiting_input.load(Ordering::Relaxed)
+            || Arc::strong_count(&self.0.requests) > 1 + FEW_REQUESTS
+    }
+
+    /// Counts a request as in progress, until the result is dropped.
+    pub(super) fn count_request(&self) -> Arc<()> {
+        Arc::clone(&self.0.requests)
+    }
+
+    pub(super) fn note_waiting_input(&self, is_waiting: bool) {
+        self.0.has_waiting_input.store(is_waiting, Ordering::Relaxed);
     }
 
     /// Whether the peer is so far behind that lines it can do without should be left out.
@@ -125,7 +158,7 @@ impl LineWriter {
 
     /// Resolves once calls have had `time` to finish. Time in which some are held back does not count, unless the
     /// peer has stopped reading.
-    pub async fn drained_for(&self, time: Duration) {
+    pub(super) async fn drained_for(&self, time: Duration) {
         // The last calls to be read may take a moment to get as far as being held back.
         let moment = time.min(POLL);
         tokio::time::sleep(moment).await;
@@ -152,16 +185,11 @@ impl LineWriter {
     }
 
     /// Resolves when nothing more can be written, as when the peer has closed its end.
-    pub async fn stopped(&self) {
+    pub(super) async fn stopped(&self) {
         self.0.stopped.cancelled().await;
     }
 
-    /// Writes what is queued, for as long as the peer goes on reading, and closes the output.
-    ///
-    /// # Errors
-    ///
-    /// If a write failed. A peer that went away is no error.
-    pub async fn close(&self) -> io::Result<()> {
+    pub(super) async fn close(&self) -> io::Result<()> {
         self.0.queue().closed = true;
         self.0.has_work.notify_one();
         loop {
@@ -219,9 +247,9 @@ impl Shared {
         if is_result { &self.unwritten_results } else { &self.unwritten }
     }
 
-    fn write_until_closed(&self, mut output: File) -> io::Result<()> {
-        let mut batch = Batch::default();
-        while self.take_batch(&mut batch) {
+    fn write_until_closed(&self) -> io::Result<()> {
+        let (mut batch, mut used_output) = (Batch::default(), None);
+        while let Some(mut output) = self.take_batch(&mut batch, used_output) {
             for Large { before, line, is_result } in batch.large.drain(..) {
                 self.write(&mut output, &before, false)?;
                 self.write(&mut output, line.as_ref(), is_result)?;
@@ -233,6 +261,7 @@ impl Shared {
             if is_burst {
                 std::thread::sleep(LINGER);
             }
+            used_output = Some(output);
         }
         Ok(())
     }
@@ -247,7 +276,7 @@ impl Shared {
                 }
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
-                    platform::wait_until_writable(output)?
+                    wait_until_writable(output)?
                 }
                 Err(error) => return Err(error),
             }
@@ -255,15 +284,16 @@ impl Shared {
         Ok(())
     }
 
-    /// Waits for lines, and trades the empty `batch` for all of them. False once there will be no more.
-    fn take_batch(&self, batch: &mut Batch) -> bool {
+    /// Puts back the output, waits for lines, and trades the empty `batch` for all of them and the
+    /// output. `None` once there will be no more.
+    fn take_batch(&self, batch: &mut Batch, used_output: Option<File>) -> Option<File> {
         let mut queue = self.queue();
+        queue.output = queue.output.take().or(used_output);
         while queue.batch.is_empty() && !queue.closed {
-            queue.asleep = true;
             queue = self.has_work.wait(queue).unwrap_or_else(PoisonError::into_inner);
         }
         std::mem::swap(&mut queue.batch, batch);
-        !batch.is_empty()
+        queue.output.take().filter(|_| !batch.is_empty())
     }
 
     fn note_written(&self, written: usize, is_result: bool) {
@@ -279,5 +309,29 @@ impl Shared {
         *self.queue() = Queue { closed: true, error, ..Queue::default() };
         self.has_room.notify_all();
         self.stopped.cancel();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Read;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn senders_never_wait_for_the_peer_and_lines_stay_whole_and_in_order() -> io::Result<()> {
+        let (mut peer, output) = crate::platform::stdio::pipe()?;
+        let writer = LineWriter::start(output)?;
+        // The pipe fills up in the middle of a line, with nobody reading.
+        let lines: Vec<_> = (b'a'..=b'z').map(|letter| vec![letter; 30_001]).collect();
+        lines.iter().for_each(|line| writer.send(line.clone()));
+        let reading = std::thread::spawn(move || {
+            let mut read = Vec::new();
+            peer.read_to_end(&mut read).map(|_| read)
+        });
+        writer.close().await?;
+        let read = reading.join().expect("reading does not panic")?;
+        assert!(read.strip_suffix(b"\n") == Some(&lines.join(&b'\n')));
+        Ok(())
     }
 }

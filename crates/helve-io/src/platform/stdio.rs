@@ -1,9 +1,18 @@
-//! What differs between operating systems.
+//! Claiming standard input and output, and using them without blocking.
 
 #[cfg(unix)]
-pub(super) use unix::*;
+pub(crate) use unix::*;
 #[cfg(windows)]
-pub(super) use windows::*;
+pub(crate) use windows::*;
+
+#[cfg(test)]
+pub(crate) fn pipe() -> std::io::Result<(std::io::PipeReader, std::fs::File)> {
+    #[cfg(unix)]
+    use std::os::fd::OwnedFd as Owned;
+    #[cfg(windows)]
+    use std::os::windows::io::OwnedHandle as Owned;
+    std::io::pipe().map(|(from, to)| (from, Owned::from(to).into()))
+}
 
 #[cfg(unix)]
 mod unix {
@@ -32,6 +41,20 @@ mod unix {
 
     pub(crate) fn wait_until_writable(file: &File) -> io::Result<()> {
         wait(file, PollFlags::OUT)
+    }
+
+    /// Writes as much as needs no waiting, and says how much that was. A failure counts as nothing.
+    #[cfg(target_os = "linux")]
+    pub(crate) fn write_without_blocking(file: &File, bytes: &[u8]) -> usize {
+        use rustix::io::{ReadWriteFlags, pwritev2};
+        const AT_CURRENT_OFFSET: u64 = u64::MAX;
+        pwritev2(file, &[io::IoSlice::new(bytes)], AT_CURRENT_OFFSET, ReadWriteFlags::NOWAIT)
+            .unwrap_or(0)
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    pub(crate) fn write_without_blocking(_: &File, _: &[u8]) -> usize {
+        0
     }
 
     fn wait(file: &File, event: PollFlags) -> io::Result<()> {
@@ -71,6 +94,10 @@ mod windows {
 
     pub(crate) fn wait_until_writable(_: &File) -> io::Result<()> {
         Err(io::ErrorKind::WouldBlock.into())
+    }
+
+    pub(crate) fn write_without_blocking(_: &File, _: &[u8]) -> usize {
+        0
     }
 
     pub(crate) fn has_hung_up(_: &File) -> bool {

@@ -1,4 +1,4 @@
-//! The process between us and a command's shell.
+//! The process between us and a program that we start.
 //!
 //! It is a fork of a program with threads, so all that runs in it (here and in `descendants`)
 //! only makes system calls: it must not allocate, lock or panic.
@@ -13,55 +13,78 @@ use std::{
             process::{CommandExt, ExitStatusExt},
         },
     },
-    process::{Child, Command, ExitStatus},
+    process::{Command, ExitStatus},
     ptr::{null, null_mut},
     time::{Duration, Instant},
 };
 
-use cap_std::fs::Dir;
 use libc::{c_int, pid_t};
 
-use super::check;
-use crate::process::platform::Confinement;
-
-/// Where the keeper has its socket. It has no other descriptor.
+/// Where the reaper has its socket. It has no other descriptor.
 const SOCKET: RawFd = 0;
 /// How long SIGKILL is repeated. What is left then is another user's, or stuck in the kernel.
-const KILL_WAIT: Duration = Duration::from_secs(2);
-/// How often the keeper looks, where no signal would tell it.
+pub(super) const KILL_WAIT: Duration = Duration::from_secs(2);
+/// How often the reaper looks, where no signal would tell it.
 const TICK: Duration = Duration::from_millis(20);
 
-/// The keeper's one message, sent when the shell ends.
+/// The last step before the program's `exec`.
+pub(super) type Hook = Box<dyn FnMut() -> io::Result<()> + Send + Sync>;
+
+/// Which processes are waited for and stopped.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Reach {
+    /// The program's process group.
+    Group,
+    /// All that descend from the program. Only Linux can follow them out of the group.
+    Descendants,
+}
+
+/// What the reaper does once its socket is shut.
 #[derive(Clone, Copy)]
-pub(crate) struct Report {
-    pub(crate) status: ExitStatus,
-    /// Whether the shell left no process running.
-    pub(crate) is_last: bool,
+pub(super) struct Stopping {
+    pub(super) reach: Reach,
+    /// How long the program has to exit before SIGTERM.
+    pub(super) notice: Duration,
+    /// The time between SIGTERM and SIGKILL.
+    pub(super) grace: Duration,
+}
+
+/// The reaper's one message, sent when the program ends.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Report {
+    pub(super) status: ExitStatus,
+    /// Whether the program left no process running.
+    pub(super) is_last: bool,
+    /// Whether the reaper had signalled it.
+    pub(super) was_stopped: bool,
 }
 
 impl Report {
-    pub(crate) const BYTES: usize = 5;
+    pub(super) const BYTES: usize = 6;
 
-    pub(crate) fn decode([status @ .., is_last]: [u8; Self::BYTES]) -> Self {
-        Self { status: ExitStatus::from_raw(i32::from_ne_bytes(status)), is_last: is_last == 1 }
+    pub(super) fn decode([status @ .., is_last, was_stopped]: [u8; Self::BYTES]) -> Self {
+        let status = ExitStatus::from_raw(i32::from_ne_bytes(status));
+        Self { status, is_last: is_last == 1, was_stopped: was_stopped == 1 }
     }
 
     fn encode(self) -> [u8; Self::BYTES] {
         let [a, b, c, d] = self.status.into_raw().to_ne_bytes();
-        [a, b, c, d, self.is_last.into()]
+        [a, b, c, d, self.is_last.into(), self.was_stopped.into()]
     }
 }
 
-/// Starts `command` beneath a keeper. Gives the keeper, with the command's pipes, and its socket.
-pub(crate) fn spawn(
-    mut command: Command,
-    cwd: Dir,
-    mut confinement: Option<Confinement>,
-    grace: Duration,
-) -> io::Result<(Child, UnixStream)> {
+/// Has `command` start a reaper, which starts the program in turn. Gives the socket to the reaper,
+/// which reports its end only once `command` has been dropped.
+///
+/// # Safety
+/// `hook` must only make system calls.
+pub(super) unsafe fn attach(
+    command: &mut Command,
+    stopping: Stopping,
+    mut hook: Hook,
+) -> io::Result<UnixStream> {
     let (ours, theirs) = UnixStream::pair()?;
     let split = move || {
-        rustix::process::fchdir(&cwd)?;
         // A session of its own has no terminal to prompt on, and misses signals to our group.
         rustix::process::setsid()?;
         #[cfg(target_os = "linux")]
@@ -69,58 +92,62 @@ pub(crate) fn spawn(
         set_mask(libc::sigfillset)?;
         // SAFETY: the action is initialised, and its handler does nothing. After `fork`, both
         // sides keep to system calls.
-        let shell = unsafe {
+        let program = unsafe {
             let mut action: libc::sigaction = zeroed();
             action.sa_sigaction = wake as extern "C" fn(c_int) as libc::sighandler_t;
             check(libc::sigaction(libc::SIGCHLD, &action, null_mut()))?;
             check(libc::fork())?
         };
-        if shell != 0 {
-            keep(shell, theirs.as_raw_fd(), grace);
+        if program != 0 {
+            supervise(program, theirs.as_raw_fd(), stopping);
         }
-        prepare_shell(confinement.as_mut())
+        prepare_program(&mut hook)
     };
-    // SAFETY: the closure only makes system calls, on descriptors that it owns.
+    // SAFETY: the closure only makes system calls, on descriptors that it owns, and the caller
+    // has promised the same of the hook.
     unsafe { command.pre_exec(split) };
-    Ok((command.spawn()?, ours))
+    Ok(ours)
 }
 
-/// The last steps before the shell's `exec`.
-fn prepare_shell(confinement: Option<&mut Confinement>) -> io::Result<()> {
+fn prepare_program(hook: &mut Hook) -> io::Result<()> {
     rustix::process::setpgid(None, None)?;
-    confinement.map_or(Ok(()), Confinement::enter)?;
+    hook()?;
+    // After the hook, as a change of namespace would clear it.
     #[cfg(target_os = "linux")]
-    {
-        // A change of namespace would clear it.
-        rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL))?;
-        // A descriptor that this program inherited would be a way round the sandbox.
-        // SAFETY: it only sets a flag on descriptors.
-        unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC) };
-    }
+    rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL))?;
     set_mask(libc::sigemptyset)
 }
 
-/// The whole life of the keeper.
-fn keep(shell: pid_t, socket: RawFd, grace: Duration) -> ! {
+/// The whole life of the reaper.
+fn supervise(program: pid_t, socket: RawFd, stopping: Stopping) -> ! {
     // SAFETY: this process never returns to code that owns a descriptor.
     unsafe {
-        // The shell does this too. Whichever comes first, the group exists before it is signalled.
-        libc::setpgid(shell, shell);
+        // The program does this too. Whichever comes first, the group exists before it is signalled.
+        libc::setpgid(program, program);
         libc::dup2(socket, SOCKET);
         close_all_from(SOCKET + 1);
     }
     #[cfg(target_os = "linux")]
     // SAFETY: the name is a C string that outlives the call.
     unsafe {
-        libc::prctl(libc::PR_SET_NAME, c"helve-keeper".as_ptr());
+        libc::prctl(libc::PR_SET_NAME, c"helve-reaper".as_ptr());
     }
     // No directory should stay busy for its sake.
     let _ = rustix::process::chdir(c"/");
 
-    let mut family = Family { shell, is_shell_reaped: false };
-    let idle = if cfg!(target_os = "linux") { None } else { Some(TICK) };
-    while family.reap() && !pause(true, idle) {}
+    let Stopping { reach, notice, grace } = stopping;
+    let reach = if cfg!(target_os = "linux") { reach } else { Reach::Group };
+    let mut family = Family { program, reach, is_program_reaped: false, was_stopped: false };
+    // Only Linux makes orphans our children, whose end is signalled.
+    let idle =
+        |family: &Family| (family.is_program_reaped && !cfg!(target_os = "linux")).then_some(TICK);
+    while family.reap() && !pause(true, idle(&family)) {}
+    let shut = Instant::now();
+    while family.reap() && !family.is_program_reaped && shut.elapsed() < notice {
+        pause(false, Some(TICK));
+    }
     if family.reap() {
+        family.was_stopped = true;
         family.signal(libc::SIGTERM);
         // A suspended process acts on it only once it runs.
         family.signal(libc::SIGCONT);
@@ -136,14 +163,16 @@ fn keep(shell: pid_t, socket: RawFd, grace: Duration) -> ! {
     unsafe { libc::_exit(0) }
 }
 
-/// The shell and all that descend from it.
+/// The program and all that descend from it.
 struct Family {
-    shell: pid_t,
-    is_shell_reaped: bool,
+    program: pid_t,
+    reach: Reach,
+    is_program_reaped: bool,
+    was_stopped: bool,
 }
 
 impl Family {
-    /// Collects those that have ended, reports the shell's end, and says whether any is left.
+    /// Collects those that have ended, reports the program's end, and says whether any is left.
     fn reap(&mut self) -> bool {
         let mut ended = None;
         let has_children = loop {
@@ -152,16 +181,20 @@ impl Family {
             match unsafe { libc::waitpid(-1, &mut status, libc::WNOHANG) } {
                 -1 => break false,
                 0 => break true,
-                pid if pid == self.shell && !self.is_shell_reaped => {
-                    self.is_shell_reaped = true;
+                pid if pid == self.program && !self.is_program_reaped => {
+                    self.is_program_reaped = true;
                     ended = Some(ExitStatus::from_raw(status));
                 }
                 _ => {}
             }
         };
-        let is_any_left = has_children || (!cfg!(target_os = "linux") && self.signal_group(0));
+        let is_any_left = match self.reach {
+            Reach::Group => !self.is_program_reaped || self.signal_group(0),
+            Reach::Descendants => has_children,
+        };
         if let Some(status) = ended {
-            let message = Report { status, is_last: !is_any_left }.encode();
+            let message =
+                Report { status, is_last: !is_any_left, was_stopped: self.was_stopped }.encode();
             // SAFETY: the length is the buffer's. If nobody listens, SIGPIPE is blocked.
             unsafe { libc::write(SOCKET, message.as_ptr().cast(), message.len()) };
         }
@@ -170,20 +203,20 @@ impl Family {
 
     fn signal(&self, signal: c_int) {
         #[cfg(target_os = "linux")]
-        if super::descendants::signal(signal).is_some() {
+        if self.reach == Reach::Descendants && super::descendants::signal(signal).is_some() {
             return;
         }
         self.signal_group(signal);
     }
 
     /// The group's id cannot pass to a stranger while the group has a member. That holds while
-    /// the shell is unreaped; later, `reap` has seen a member a moment ago, or this sees one now.
+    /// the program is unreaped; later, `reap` has seen a member a moment ago, or this sees one now.
     fn signal_group(&self, signal: c_int) -> bool {
         // SAFETY: neither call touches memory.
         unsafe {
-            // A process that has the reaped shell's id is a stranger, and so is its group.
-            let is_reused = self.is_shell_reaped && libc::getpgid(self.shell) != -1;
-            !is_reused && libc::killpg(self.shell, signal) == 0
+            // A process that has the reaped program's id is a stranger, and so is its group.
+            let is_reused = self.is_program_reaped && libc::getpgid(self.program) != -1;
+            !is_reused && libc::killpg(self.program, signal) == 0
         }
     }
 }
@@ -232,4 +265,9 @@ unsafe fn close_all_from(first: RawFd) {
             libc::close(descriptor);
         }
     }
+}
+
+/// The result of a C call that gives -1 and sets `errno`.
+fn check(result: c_int) -> io::Result<c_int> {
+    if result == -1 { Err(io::Error::last_os_error()) } else { Ok(result) }
 }

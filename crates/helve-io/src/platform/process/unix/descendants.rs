@@ -1,8 +1,8 @@
-//! Signalling all that descend from the keeper, in whatever group or session they are.
+//! Signalling all that descend from the reaper, in whatever group or session they are.
 //!
-//! The keeper adopts orphans, so every descendant's line of parents leads to it. An id can pass to
+//! The reaper adopts orphans, so every descendant's line of parents leads to it. An id can pass to
 //! a stranger at any time, so a process is known by its id and its start, and is signalled through
-//! a descriptor. This runs in the keeper, and must not allocate, lock or panic.
+//! a descriptor. This runs in the reaper, and must not allocate, lock or panic.
 
 use std::{ffi::CStr, io::Write, mem::MaybeUninit, os::fd::OwnedFd};
 
@@ -33,12 +33,12 @@ struct Stat {
 /// `None` if nobody was reached, as where `/proc` is missing or is another namespace's.
 pub(super) fn signal(signal: i32) -> Option<()> {
     let signal = Signal::from_named_raw(signal)?;
-    let keeper = getpid().as_raw_pid();
+    let reaper = getpid().as_raw_pid();
     let flags = OFlags::RDONLY | OFlags::DIRECTORY;
     let proc = rustix::fs::open(c"/proc", flags, Mode::empty()).ok()?;
     let mut link = [0; 16];
     let length = rustix::fs::readlinkat_raw(&proc, c"self", &mut link[..]).ok()?;
-    number(link.get(..length)?).filter(|pid: &i32| *pid == keeper)?;
+    number(link.get(..length)?).filter(|pid: &i32| *pid == reaper)?;
 
     // All are found before any is signalled, which spares what a clean-up trap starts.
     let mut found = [None; BATCH];
@@ -47,7 +47,7 @@ pub(super) fn signal(signal: i32) -> Option<()> {
     let mut entries = RawDir::new(&proc, &mut buffer);
     while let Some(Ok(entry)) = entries.next() {
         let pid = number(entry.file_name().to_bytes());
-        if let Some(descendant) = pid.and_then(|pid| trace(&proc, pid, keeper)) {
+        if let Some(descendant) = pid.and_then(|pid| trace(&proc, pid, reaper)) {
             let Some(slot) = free.next() else { break };
             *slot = Some(descendant);
         }
@@ -67,13 +67,13 @@ pub(super) fn signal(signal: i32) -> Option<()> {
     reached
 }
 
-/// Follows the parents of `pid`, to see whether they lead to the keeper.
-fn trace(proc: &OwnedFd, pid: i32, keeper: i32) -> Option<Descendant> {
+/// Follows the parents of `pid`, to see whether they lead to the reaper.
+fn trace(proc: &OwnedFd, pid: i32, reaper: i32) -> Option<Descendant> {
     let mut at = stat(proc, pid)?;
     let (started, mut depth) = (at.started, 1);
     for _ in 0..MAX_STEPS {
         match at.parent {
-            parent if parent == keeper => return Some(Descendant { depth, pid, started }),
+            parent if parent == reaper => return Some(Descendant { depth, pid, started }),
             ..=1 => return None,
             parent => match stat(proc, parent).filter(|parent| parent.started <= at.started) {
                 Some(parent) => (at, depth) = (parent, depth + 1),

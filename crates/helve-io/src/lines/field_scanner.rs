@@ -1,23 +1,23 @@
-//! Picks the short members out of a line that is too large, or too broken, to parse.
+//! Picks the short fields out of a line that is too large, or too broken, to parse.
 
-/// No more of a member than this is kept; an id is far shorter.
-const MEMBER_BYTES: usize = 512;
+/// No more of a field than this is kept; an id is far shorter.
+const FIELD_BYTES: usize = 512;
 
-/// Scans JSON text, in pieces of any size and in constant memory, for the members of its outermost
+/// Scans JSON text, in pieces of any size and in constant memory, for the fields of its outermost
 /// object.
 ///
-/// A member comes as `"key":value`, without white space, and without any array or object that its
+/// A field comes as `"key":value`, without white space, and without any array or object that its
 /// value is. Of a long one, the start comes, with no value that would parse as a string.
 #[derive(Debug, Default)]
-pub struct Members {
+pub struct FieldScanner {
     depth: u64,
     in_string: bool,
     escaped: bool,
-    member: Vec<u8>,
+    field: Vec<u8>,
 }
 
-impl Members {
-    /// Scans the next piece, and shows `seen` each member that ends in it.
+impl FieldScanner {
+    /// Scans the next piece, and shows `seen` each field that ends in it.
     pub fn feed(&mut self, mut bytes: &[u8], mut seen: impl FnMut(&[u8])) {
         while let Some((&byte, rest)) = bytes.split_first() {
             bytes = rest;
@@ -34,8 +34,8 @@ impl Members {
                 continue;
             }
             if self.depth == 1 && matches!(byte, b',' | b'}' | b']') {
-                seen(&self.member);
-                self.member.clear();
+                seen(&self.field);
+                self.field.clear();
             }
             match byte {
                 b'{' | b'[' => self.depth += 1,
@@ -49,20 +49,19 @@ impl Members {
         }
     }
 
-    /// Whether all of a member was kept.
-    pub(crate) fn is_whole(member: &[u8]) -> bool {
-        member.len() < MEMBER_BYTES
+    /// Whether all of a field was kept.
+    pub fn is_whole(field: &[u8]) -> bool {
+        field.len() < FIELD_BYTES
     }
 
-    /// What there is so far of the member that has not ended.
-    pub(crate) fn unfinished(&self) -> &[u8] {
-        &self.member
+    /// What there is so far of the field that has not ended.
+    pub fn unfinished(&self) -> &[u8] {
+        &self.field
     }
 
     fn keep(&mut self, bytes: &[u8]) {
         if self.depth == 1 {
-            self.member
-                .extend_from_slice(&bytes[..bytes.len().min(MEMBER_BYTES - self.member.len())]);
+            self.field.extend_from_slice(&bytes[..bytes.len().min(FIELD_BYTES - self.field.len())]);
         }
     }
 }

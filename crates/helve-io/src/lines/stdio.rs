@@ -1,17 +1,10 @@
-//! Standard input and output as a private channel of lines. Nothing here knows what a line means.
-
-mod members;
-mod platform;
-mod reader;
-mod writer;
+//! Standard input and output as a private channel.
 
 use std::fs::File;
 use std::io;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-pub use members::Members;
-pub use reader::{Line, LineReader};
-pub use writer::LineWriter;
+use crate::platform::stdio as platform;
 
 /// The process's standard input and output, taken for a protocol's use alone.
 ///
@@ -19,8 +12,8 @@ pub use writer::LineWriter;
 /// else reads standard input finds it empty. Claim before any set-up that might print.
 #[derive(Debug)]
 pub struct Stdio {
-    input: File,
-    output: File,
+    pub(super) input: File,
+    pub(super) output: File,
 }
 
 impl Stdio {
@@ -39,14 +32,5 @@ impl Stdio {
         }
         let (input, output) = platform::claim()?;
         Ok(Self { input, output })
-    }
-
-    /// Starts the writer's thread, and returns both ends. A line may hold `line_limit` bytes.
-    ///
-    /// The reader blocks, so give it a thread of its own.
-    #[doc(hidden)]
-    pub fn into_lines(self, line_limit: usize) -> io::Result<(LineReader, LineWriter)> {
-        let writer = LineWriter::start(self.output)?;
-        Ok((LineReader::new(self.input, line_limit, writer.clone()), writer))
     }
 }

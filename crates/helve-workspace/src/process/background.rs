@@ -1,39 +1,36 @@
 //! Jobs that go on after their call has returned.
 
 use std::{
-    os::unix::net::UnixStream,
-    sync::{Arc, Mutex, PoisonError, Weak},
+    sync::{Mutex, PoisonError},
     time::{Duration, Instant},
 };
 
 use helve_core::{CancellationToken, Context};
+use helve_io::process::{Job, JobHandle};
 
-use super::{Job, job};
-
-/// How long a closing run waits. A keeper needs less, unless something has suspended it.
+/// How long a closing run waits. A reaper needs less, unless something has suspended it.
 const CLOSE_WAIT: Duration = Duration::from_secs(10);
 const CHECK_INTERVAL: Duration = Duration::from_millis(250);
 
 /// Dropping it stops the jobs.
 #[derive(Debug, Default)]
 pub(crate) struct Background {
-    sockets: Mutex<Vec<Weak<UnixStream>>>,
+    jobs: Mutex<Vec<JobHandle>>,
 }
 
 impl Background {
     /// Discards the job's output, so that it never blocks or meets a closed pipe, until it ends,
     /// the call's run is closed, or this is dropped. Meanwhile, and at the end, it calls `check`.
     pub(crate) fn adopt(&self, mut job: Job, ctx: &Context, check: impl Fn() + Send + 'static) {
-        let socket = Arc::downgrade(&job.socket);
-        let mut sockets = self.sockets.lock().unwrap_or_else(PoisonError::into_inner);
-        sockets.retain(|socket| socket.strong_count() > 0);
-        sockets.push(socket.clone());
-        drop(sockets);
+        let mut jobs = self.jobs.lock().unwrap_or_else(PoisonError::into_inner);
+        jobs.retain(|job| !job.is_dropped());
+        jobs.push(job.handle());
+        drop(jobs);
 
-        let ended = CancellationToken::new();
+        let (handle, ended) = (job.handle(), CancellationToken::new());
         let ending = ended.clone().drop_guard();
         let is_in_open_run = ctx.on_close(async move {
-            stop(&socket);
+            handle.stop();
             let _ = tokio::time::timeout(CLOSE_WAIT, ended.cancelled()).await;
         });
         if !is_in_open_run && ctx.run_id().is_some() {
@@ -57,10 +54,10 @@ impl Background {
 
 impl Drop for Background {
     fn drop(&mut self) {
-        self.sockets.get_mut().unwrap_or_else(PoisonError::into_inner).iter().for_each(stop);
+        self.jobs
+            .get_mut()
+            .unwrap_or_else(PoisonError::into_inner)
+            .iter()
+            .for_each(JobHandle::stop);
     }
-}
-
-fn stop(socket: &Weak<UnixStream>) {
-    socket.upgrade().inspect(|socket| job::stop(socket));
 }

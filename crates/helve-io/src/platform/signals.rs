@@ -1,16 +1,15 @@
-//! What differs between operating systems: signals, the terminal, and standard output.
+//! The signals that stop a program.
 
-use std::fs::File;
 use std::io;
 
-use helve_core::CancellationToken;
+use tokio_util::sync::CancellationToken;
 
 /// Fires `cancellation` on the first Ctrl-C, SIGTERM or SIGHUP, and exits on a further Ctrl-C or
 /// SIGTERM.
 ///
 /// The watch has a thread and a runtime of its own, so that it works when a handler has blocked
 /// every thread of the main one.
-pub(super) fn watch_signals(cancellation: CancellationToken) -> io::Result<()> {
+pub fn watch(cancellation: CancellationToken) -> io::Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
     let mut signals = runtime.block_on(async { Signals::new() })?;
     std::thread::Builder::new().name("helve-signals".to_owned()).spawn(move || {
@@ -92,44 +91,3 @@ impl Signals {
         self.0.recv().await;
     }
 }
-
-/// Points descriptor 1 at standard error, and returns what it pointed at. No child inherits that.
-#[cfg(unix)]
-pub(super) fn divert_stdout() -> io::Result<File> {
-    use std::os::fd::AsFd;
-    let original = io::stdout().as_fd().try_clone_to_owned()?;
-    rustix::stdio::dup2_stdout(io::stderr())?;
-    Ok(original.into())
-}
-
-#[cfg(not(unix))]
-pub(super) fn divert_stdout() -> io::Result<File> {
-    Err(io::ErrorKind::Unsupported.into())
-}
-
-/// Where the user types, even when standard input is a pipe.
-#[cfg(unix)]
-pub(super) fn open_terminal() -> io::Result<File> {
-    use std::io::IsTerminal;
-    use std::os::fd::AsFd;
-    match File::open("/dev/tty") {
-        // `setsid` and `su -c` take the controlling terminal away, and leave the descriptors.
-        Err(_) if io::stdin().is_terminal() => Ok(io::stdin().as_fd().try_clone_to_owned()?.into()),
-        opened => opened,
-    }
-}
-
-#[cfg(windows)]
-pub(super) fn open_terminal() -> io::Result<File> {
-    File::options().read(true).write(true).open("CONIN$")
-}
-
-/// Throws away what has been typed and not yet read.
-#[cfg(unix)]
-pub(super) fn discard_typed(terminal: &File) {
-    // A terminal that refuses this fails the read that follows, and that is reported.
-    let _ = rustix::termios::tcflush(terminal, rustix::termios::QueueSelector::IFlush);
-}
-
-#[cfg(not(unix))]
-pub(super) fn discard_typed(_: &File) {}

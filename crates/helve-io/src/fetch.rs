@@ -2,13 +2,13 @@
 
 use std::net::IpAddr;
 
-use helve_core::text::sanitize_line;
 use reqwest::redirect::{Attempt, Policy};
 use reqwest::{StatusCode, Url};
 
 const REDIRECTS: usize = 5;
 
-/// A client for the origin of `url`, or a sentence that says why there is none.
+/// A client for the origin of `url`, or a sentence that says why there is none. That may
+/// quote the environment, so sanitize it.
 pub fn client(url: &Url) -> Result<reqwest::Client, String> {
     // reqwest panics without a provider. One that the program chose stays.
     #[allow(deprecated, reason = "ring has no post-quantum key exchange; docs/client.md says so")]
@@ -26,7 +26,7 @@ pub fn client(url: &Url) -> Result<reqwest::Client, String> {
     builder.build().map_err(|error| {
         let cause =
             std::error::Error::source(&error).map_or(error.to_string(), ToString::to_string);
-        format!("cannot set up an HTTP client: {}.", sanitize_line(&cause))
+        format!("cannot set up an HTTP client: {cause}.")
     })
 }
 

@@ -1,0 +1,50 @@
+//! Where a user's files are. A variable that holds a relative path counts as not set.
+
+use std::env::{home_dir, var_os};
+use std::path::{Path, PathBuf};
+
+use crate::platform::{IS_MACOS, IS_WINDOWS};
+
+const CONFIG: (&str, &str) = ("XDG_CONFIG_HOME", "~/.config");
+const STATE: (&str, &str) = ("XDG_STATE_HOME", "~/.local/state");
+
+/// The variables of the XDG base directories, each with what it stands for if it is not set.
+pub const XDG_DEFAULTS: [(&str, &str); 4] =
+    [("XDG_CACHE_HOME", "~/.cache"), CONFIG, ("XDG_DATA_HOME", "~/.local/share"), STATE];
+
+/// The home directory, if it is known as an absolute path.
+pub fn home() -> Option<PathBuf> {
+    home_dir().filter(|home| home.is_absolute())
+}
+
+/// Where applications keep their settings.
+pub fn settings() -> Option<PathBuf> {
+    if IS_WINDOWS {
+        named("APPDATA")
+    } else if IS_MACOS {
+        Some(home()?.join("Library/Application Support"))
+    } else {
+        named(CONFIG.0).or_else(|| expand_tilde(CONFIG.1, home))
+    }
+}
+
+/// Where applications keep what they remember between runs.
+pub fn state() -> Option<PathBuf> {
+    named(if IS_WINDOWS { "LOCALAPPDATA" } else { STATE.0 })
+        .or_else(|| expand_tilde(STATE.1, home_dir))
+}
+
+/// `path`, with `home` for a leading `~`. `None` if that is needed and unknown.
+pub fn expand_tilde(
+    path: impl AsRef<Path>,
+    home: impl FnOnce() -> Option<PathBuf>,
+) -> Option<PathBuf> {
+    match path.as_ref().strip_prefix("~") {
+        Ok(rest) => Some(home()?.join(rest)),
+        Err(_) => Some(path.as_ref().to_owned()),
+    }
+}
+
+fn named(variable: &str) -> Option<PathBuf> {
+    var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute())
+}
