@@ -2,19 +2,8 @@
 
 use std::time::Duration;
 
+use super::settings::{self, Settings};
 use super::{Client, ClientError, Endpoint, handshake};
-
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Settings {
-    pub(super) timeout: Duration,
-    pub(super) max_timeout: Duration,
-    pub(super) connect_timeout: Option<Duration>,
-    pub(super) probe_timeout: Duration,
-    pub(super) message_bytes: usize,
-    pub(super) max_pages: usize,
-    pub(super) max_tools: usize,
-    pub(super) max_rounds: usize,
-}
 
 /// Sets a client's deadlines and limits, then connects. Made by [`Client::builder`].
 #[derive(Clone, Debug)]
@@ -24,21 +13,22 @@ pub struct ClientBuilder {
     settings: Settings,
 }
 
-impl ClientBuilder {
-    pub(super) fn new(endpoint: Endpoint) -> Self {
-        let settings = Settings {
-            timeout: Duration::from_secs(120),
-            max_timeout: Duration::from_secs(600),
-            connect_timeout: None,
-            probe_timeout: Duration::from_secs(5),
-            message_bytes: 16 << 20,
-            max_pages: 1_000,
-            max_tools: 10_000,
-            max_rounds: 10,
-        };
-        Self { endpoint, settings }
+impl Client {
+    /// Connects with the default deadlines and limits.
+    ///
+    /// # Errors
+    /// As [`ClientBuilder::connect`].
+    pub async fn connect(endpoint: Endpoint) -> Result<Self, ClientError> {
+        Self::builder(endpoint).connect().await
     }
 
+    /// Starts on a client with deadlines or limits of its own.
+    pub fn builder(endpoint: Endpoint) -> ClientBuilder {
+        ClientBuilder { endpoint, settings: settings::DEFAULT }
+    }
+}
+
+impl ClientBuilder {
     /// How long a request may go without an answer or progress. 120 seconds by default.
     pub fn timeout(mut self, timeout: Duration) -> Self {
         self.settings.timeout = timeout;
@@ -95,7 +85,7 @@ impl ClientBuilder {
     /// # Errors
     /// If the server cannot be started or reached, or does not introduce itself in time.
     pub async fn connect(self) -> Result<Client, ClientError> {
-        let (session, greeting) = handshake::connect(&self.endpoint, &self.settings).await?;
-        Ok(Client::new(session, greeting, self.settings))
+        let (guard, server) = handshake::connect(&self.endpoint, &self.settings).await?;
+        Ok(Client::new(guard, server, self.settings))
     }
 }

@@ -9,10 +9,11 @@ use std::task::Waker;
 
 use helve_core::__private::Redactor;
 use helve_core::{Event, Keep, Level, text};
-use serde::Deserialize;
-use serde_json::Value;
 use tokio::sync::mpsc;
 use tokio::time::Instant;
+
+use super::incoming::{Elicitation, Progress};
+use crate::protocol::Id;
 
 /// Unread events beyond this many push out the oldest.
 const EVENTS: usize = 1_024;
@@ -20,11 +21,8 @@ const EVENT_CHARS: usize = 4_000;
 /// Questions that may wait behind the one being answered.
 const QUESTIONS: usize = 8;
 
-/// A legacy server's `elicitation/create`.
-pub(super) struct Asked {
-    pub(super) id: Value,
-    pub(super) params: Value,
-}
+/// A legacy server's `elicitation/create`, with the id to answer.
+pub(super) type Asked = (Id, Elicitation);
 
 pub(crate) struct CallEvents {
     pub(super) tool: String,
@@ -63,30 +61,16 @@ impl CallEvents {
         self.level
     }
 
-    /// Takes the parameters of `notifications/progress`.
-    pub(super) fn progress(&self, params: &Value) {
-        let Some(done) = params["progress"].as_f64() else { return };
+    pub(super) fn progress(&self, Progress { done, total, message }: Progress) {
         let mut state = self.state();
         state.advanced = Some(Instant::now());
         if self.level.is_some() && state.done.is_none_or(|before| done > before) {
             state.done = Some(done);
-            let message = self.clean(params["message"].as_str().unwrap_or_default());
-            state.push(Event::progress(done, params["total"].as_f64(), message));
+            state.push(Event::progress(done, total, self.clean(&message)));
         }
     }
 
-    /// Takes the parameters of `notifications/message`.
-    pub(super) fn log(&self, params: &Value) {
-        let level = Level::deserialize(&params["level"]).unwrap_or(Level::Info);
-        let data = &params["data"];
-        // FastMCP wraps a line as `{"msg": …, "extra": null}`.
-        match data.as_str().or(data["msg"].as_str().filter(|_| data["extra"].is_null())) {
-            Some(line) => self.say(level, line),
-            None => self.say(level, &data.to_string()),
-        }
-    }
-
-    pub(super) fn say(&self, level: Level, line: &str) {
+    pub(super) fn log(&self, level: Level, line: &str) {
         if self.level.is_some_and(|least| level >= least) {
             self.state().push(Event::log(level, self.clean(line)));
         }

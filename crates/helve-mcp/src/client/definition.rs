@@ -44,6 +44,11 @@ impl Definition {
     pub fn as_json(&self) -> &Value {
         &self.0
     }
+
+    /// Whether a legacy server runs it only as a task.
+    pub(super) fn requires_task(&self) -> bool {
+        self.0["execution"]["taskSupport"] == "required"
+    }
 }
 
 impl TryFrom<Value> for Definition {

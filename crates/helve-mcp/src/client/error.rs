@@ -1,20 +1,27 @@
 //! Why a server gave no outcome.
 
 use std::fmt;
+use std::time::Duration;
 
 use helve_core::__private::Redactor;
 use helve_core::{Keep, Ran, ToolError, code, text};
 use serde_json::Value;
 
+use crate::protocol::RpcError;
+
 /// How much of a server's own error message is kept.
 const MESSAGE_CHARS: usize = 4_000;
 
-pub(super) const METHOD_NOT_FOUND: i64 = -32601;
-pub(super) const INVALID_PARAMS: i64 = -32602;
-pub(super) const HEADER_MISMATCH: i64 = -32020;
 /// The codes with which a server turns a request away before it acts on it.
-const REFUSALS: [i64; 7] =
-    [-32700, -32600, METHOD_NOT_FOUND, INVALID_PARAMS, HEADER_MISMATCH, -32021, -32022];
+const REFUSALS: [i64; 7] = [
+    RpcError::PARSE_ERROR,
+    RpcError::INVALID_REQUEST,
+    RpcError::METHOD_NOT_FOUND,
+    RpcError::INVALID_PARAMS,
+    RpcError::HEADER_MISMATCH,
+    RpcError::MISSING_CAPABILITY,
+    RpcError::UNSUPPORTED_VERSION,
+];
 
 /// The kinds of [`ClientError`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -163,7 +170,9 @@ impl ClientError {
             ErrorKind::Cancelled => code::ABORTED,
             ErrorKind::NotFound => code::UNKNOWN_TOOL,
             ErrorKind::InputRequired => code::DENIED,
-            ErrorKind::Rpc if self.rpc_code() == Some(INVALID_PARAMS) => code::INVALID_INPUT,
+            ErrorKind::Rpc if self.rpc_code() == Some(RpcError::INVALID_PARAMS) => {
+                code::INVALID_INPUT
+            }
             ErrorKind::Rpc | ErrorKind::Protocol | ErrorKind::Limit | ErrorKind::Invalid => {
                 code::FAILED
             }
@@ -183,3 +192,12 @@ impl fmt::Display for ClientError {
 }
 
 impl std::error::Error for ClientError {}
+
+pub(super) fn refused(message: impl Into<String>) -> ClientError {
+    ClientError::new(ErrorKind::Unauthorized, message)
+}
+
+/// A time as errors show it.
+pub(super) fn seconds(time: Duration) -> String {
+    format!("{} s", time.as_millis() as f64 / 1000.0)
+}

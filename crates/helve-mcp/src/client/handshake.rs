@@ -1,56 +1,33 @@
 //! Finds out which era a server speaks: `server/discover` first, then `initialize`.
-//!
-//! rmcp's own `Auto` mode gives up on a server that dies of the probe, or that meets it with an
-//! HTTP error or an empty result, and its ten seconds are fixed. So each attempt is made apart.
 
 use std::time::Duration;
 
 use helve_core::{Ran, text};
-use rmcp::model::{ClientConfig, Implementation, ProtocolVersion};
-use rmcp::service::{ClientInitializeError, ClientLifecycleMode, ClientServiceExt};
-use serde_json::{Value, json};
+use serde_json::{Map, json};
 use tokio::time::timeout;
 
-use super::builder::Settings;
-use super::link::{CloseGuard, Link};
-use super::methods::deadline::seconds;
-use super::session::Session;
-use super::transport::{Slot, Transport};
+use super::connection::{CloseGuard, Connection, client_info};
+use super::error::seconds;
+use super::incoming::{ServerInfo, offered_revisions};
+use super::settings::Settings;
 use super::{ClientError, Endpoint, ErrorKind};
+use crate::protocol::{InputKind, Revision, RpcError};
 
-const MODERN: ProtocolVersion = ProtocolVersion::V_2026_07_28;
-const LEGACY: ProtocolVersion = ProtocolVersion::V_2025_11_25;
 /// Long enough for `npx` or `uvx` to fetch a server.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(60);
-
-/// How the server introduced itself.
-pub(super) struct ServerInfo {
-    pub(super) version: String,
-    pub(super) result: Value,
-}
-
-impl ServerInfo {
-    pub(super) fn server(&self) -> &Value {
-        let modern = self.result["_meta"].get("io.modelcontextprotocol/serverInfo");
-        modern.unwrap_or(&self.result["serverInfo"])
-    }
-
-    pub(super) fn capability(&self, name: &str) -> &Value {
-        &self.result["capabilities"][name]
-    }
-}
+const INITIALIZED: &[u8] = br#"{"jsonrpc":"2.0","method":"notifications/initialized"}"#;
 
 pub(super) async fn connect(
     endpoint: &Endpoint,
     settings: &Settings,
-) -> Result<((Session, CloseGuard), ServerInfo), ClientError> {
+) -> Result<(CloseGuard, ServerInfo), ClientError> {
     let limit = settings.connect_timeout.unwrap_or(settings.timeout.min(CONNECT_TIMEOUT));
-    let mut owner = Link::open(endpoint, settings.message_bytes)?;
+    let mut guard = Connection::open(endpoint, settings.message_bytes)?;
     let patience = settings.probe_timeout.min(limit / 2);
-    let link = owner.0.clone();
-    let error = match link.within(limit, negotiate(&mut owner, endpoint, settings, patience)).await
+    let first = guard.0.clone();
+    let error = match first.within(limit, negotiate(&mut guard, endpoint, settings, patience)).await
     {
-        Some(Ok((session, greeting))) => return Ok(((session, owner), greeting)),
+        Some(Ok(server)) => return Ok((guard, server)),
         Some(Err(error)) => error,
         None => {
             let message = format!("the server did not introduce itself within {}.", seconds(limit));
@@ -58,77 +35,87 @@ pub(super) async fn connect(
         }
     };
     // Closing comes first, as it brings out a last line with no line break, such as a prompt.
-    owner.0.close().await;
-    Err(owner.0.router().explain(error).with_ran(Ran::No))
+    guard.0.close().await;
+    Err(guard.0.router.explain(error).with_ran(Ran::No))
 }
 
 async fn negotiate(
-    owner: &mut CloseGuard,
+    guard: &mut CloseGuard,
     endpoint: &Endpoint,
     settings: &Settings,
     patience: Duration,
-) -> Result<(Session, ServerInfo), ClientError> {
-    let discover = || ClientLifecycleMode::Discover { preferred_versions: vec![MODERN] };
+) -> Result<ServerInfo, ClientError> {
     // Over HTTP every request gets some answer, so silence says nothing about the era.
-    let patience = if owner.0.http().is_some() { Duration::MAX } else { patience };
-    let was_silent = match timeout(patience, attempt(&owner.0, discover())).await {
+    let is_http = guard.0.transport.has_request_streams();
+    let patience = if is_http { Duration::MAX } else { patience };
+    let was_silent = match timeout(patience, discover(&mut guard.0)).await {
         Ok(Err(error)) if may_be_legacy(&error) => false,
         Ok(settled) => return settled,
         Err(_) => true,
     };
-    let mut legacy = attempt(&owner.0, ClientLifecycleMode::Initialize).await;
-    if legacy.is_err() && owner.0.router().is_closed() && owner.0.http().is_none() {
+    let mut legacy = initialize(&mut guard.0).await;
+    if legacy.is_err() && guard.0.router.is_closed() && !is_http {
         // Some servers exit on any first request but `initialize`.
-        owner.0.close().await;
-        *owner = Link::open(endpoint, settings.message_bytes)?;
-        legacy = attempt(&owner.0, ClientLifecycleMode::Initialize).await;
+        guard.0.close().await;
+        *guard = Connection::open(endpoint, settings.message_bytes)?;
+        legacy = initialize(&mut guard.0).await;
     }
     match legacy {
         // The silence may have been a modern server's slow start.
         Err(error) if was_silent && error.kind() == ErrorKind::Rpc => {
-            attempt(&owner.0, discover()).await.map_err(|_| error)
+            discover(&mut guard.0).await.map_err(|_| error)
         }
         settled => settled,
     }
 }
 
 fn may_be_legacy(error: &ClientError) -> bool {
-    !matches!(error.kind(), ErrorKind::Unreachable | ErrorKind::Unauthorized | ErrorKind::Invalid)
-        && !matches!(error.rpc_code(), Some(-32020 | -32021))
+    use ErrorKind::{Invalid, Unauthorized, Unreachable};
+    !matches!(error.kind(), Unreachable | Unauthorized | Invalid)
+        && !matches!(
+            error.rpc_code(),
+            Some(RpcError::HEADER_MISMATCH | RpcError::MISSING_CAPABILITY)
+        )
 }
 
-async fn attempt(
-    link: &Link,
-    mode: ClientLifecycleMode,
-) -> Result<(Session, ServerInfo), ClientError> {
-    let mut config = ClientConfig::default().with_protocol_version(LEGACY);
-    config.client_info = Implementation::new("helve", env!("CARGO_PKG_VERSION"));
-    // A legacy server hears this once for all calls. A modern one hears each call's own.
-    let offered = json!({"elicitation": {"form": {}}});
-    config.capabilities = serde_json::from_value(offered).unwrap_or_default();
-
-    let said = Slot::new(None);
-    let served =
-        config.serve_with_lifecycle(Transport::new(link.clone(), said.clone()), mode).await;
-    let (service, result) = match (served, said.replace(None)) {
-        (Ok(service), said) => (service, said.and_then(Result::ok).unwrap_or_default()),
-        (Err(ClientInitializeError::TransportError { error, .. }), _) => {
-            return Err(Session::failure(error));
+async fn discover(connection: &mut Connection) -> Result<ServerInfo, ClientError> {
+    connection.revision = Revision::NEWEST;
+    let has_ours = |names: &[String]| names.iter().any(|name| name == Revision::NEWEST.name());
+    let probe = || connection.introduce("server/discover", json!({}));
+    let result = match probe().await {
+        // A server that refuses a revision, yet lists it, is asked once more.
+        Err(error) if offered_revisions(&error).is_some_and(|names| has_ours(&names)) => {
+            probe().await
         }
-        (Err(_), Some(Err(error))) => return Err(error),
-        (Err(ClientInitializeError::NoCompatibleProtocolVersion { server_supported, .. }), _) => {
-            let versions: Vec<_> = server_supported.iter().map(ProtocolVersion::as_str).collect();
-            let versions = text::quote(&versions.join(", "));
-            let message = format!("the server speaks only revision {versions}, unknown to Helve.");
-            return Err(ClientError::new(ErrorKind::Protocol, message));
-        }
-        (Err(error), _) => {
-            let error = text::quote(&error.to_string());
-            let message = format!("the server's introduction is not valid: {error}.");
-            return Err(ClientError::new(ErrorKind::Protocol, message));
-        }
+        reply => reply,
     };
-    let version = service.peer_info().map_or(LEGACY, |info| info.protocol_version.clone());
-    let session = Session::new(service, link.clone(), !version.has_initialize());
-    Ok((session, ServerInfo { version: version.as_str().to_owned(), result }))
+    let server = ServerInfo::read(&result?);
+    match &server.supported_versions {
+        Some(names) if has_ours(names) => Ok(server),
+        names => Err(no_common_revision(names.as_ref().map(|names| names.join(", ")).as_deref())),
+    }
+}
+
+async fn initialize(connection: &mut Connection) -> Result<ServerInfo, ClientError> {
+    connection.revision = Revision::NEWEST_LEGACY;
+    let params = json!({
+        "protocolVersion": connection.revision.name(),
+        // A legacy server hears these once for all calls. A modern one hears each call's own.
+        "capabilities": Map::from_iter([InputKind::Form.capability()]),
+        "clientInfo": client_info(),
+    });
+    let server = ServerInfo::read(&connection.introduce("initialize", params).await?);
+    let name = server.protocol_version.as_deref();
+    connection.revision = name.and_then(Revision::named).ok_or_else(|| no_common_revision(name))?;
+    connection.transport.initialized(connection.revision);
+    connection.transport.send(INITIALIZED.to_vec().into()).await?;
+    Ok(server)
+}
+
+fn no_common_revision(named: Option<&str>) -> ClientError {
+    let message = match named.map(text::quote) {
+        Some(names) => format!("the server speaks only revision {names}, unknown to Helve."),
+        None => "the server introduced itself without naming a revision of MCP.".to_owned(),
+    };
+    ClientError::new(ErrorKind::Protocol, message)
 }

@@ -20,20 +20,22 @@
 //! # }
 //! ```
 
+mod backoff;
 mod builder;
 mod call_events;
 pub mod config;
+mod connection;
 mod definition;
 mod endpoint;
 mod error;
 mod handle;
 mod handshake;
-mod link;
+mod incoming;
 mod methods;
 mod oauth;
 mod router;
 mod secrets;
-mod session;
+mod settings;
 mod size;
 mod tail;
 mod transport;

@@ -1,7 +1,4 @@
 //! Hands each message from the server to the request that it concerns, in wire order.
-//!
-//! rmcp gives every notification a task of its own, so progress could overtake its result, and it
-//! reads messages into types that drop what they do not know. Hence they are sorted here first.
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -11,16 +8,16 @@ use helve_core::{CancellationToken, Ran};
 use serde_json::{Value, json};
 use tokio::sync::{oneshot, watch};
 
-use super::call_events::{Asked, CallEvents};
-use super::error::METHOD_NOT_FOUND;
+use super::call_events::CallEvents;
+use super::incoming::{Incoming, our_id};
 use super::secrets::{Redaction, Secrets};
 use super::tail::Tail;
 use super::{ClientError, ErrorKind};
-use crate::protocol::IdScanner;
+use crate::protocol::{Id, IdScanner, RpcError, frame};
 
 pub(super) type Reply = Result<Value, ClientError>;
 
-pub(super) struct Router {
+pub(crate) struct Router {
     state: Mutex<State>,
     pub(super) closed: CancellationToken,
     pub(super) changes: watch::Sender<()>,
@@ -42,7 +39,7 @@ struct State {
 
 struct Waiting {
     reply: oneshot::Sender<Reply>,
-    mailbox: Option<Arc<CallEvents>>,
+    events: Option<Arc<CallEvents>>,
 }
 
 impl Router {
@@ -59,7 +56,6 @@ impl Router {
         }
     }
 
-    /// An id that is new on this link, though rmcp counts from zero for each attempt at a handshake.
     pub(super) fn next_id(&self) -> u64 {
         let mut state = self.state();
         state.last_id += 1;
@@ -68,7 +64,7 @@ impl Router {
 
     pub(super) fn expect(
         &self,
-        mailbox: Option<Arc<CallEvents>>,
+        events: Option<Arc<CallEvents>>,
     ) -> Result<(u64, oneshot::Receiver<Reply>), ClientError> {
         let id = self.next_id();
         let mut state = self.state();
@@ -76,7 +72,7 @@ impl Router {
             return Err(end.clone());
         }
         let (reply, receiver) = oneshot::channel();
-        state.waiting.insert(id, Waiting { reply, mailbox });
+        state.waiting.insert(id, Waiting { reply, events });
         Ok((id, receiver))
     }
 
@@ -142,44 +138,67 @@ impl Router {
 
     /// Takes one message or a batch, which came on the stream of request `origin` if the transport
     /// has such streams. Gives what to send back.
-    pub(super) fn accept(&self, message: Value, origin: Option<u64>) -> Vec<Value> {
+    pub(super) fn accept(&self, message: Value, origin: Option<u64>) -> Vec<Vec<u8>> {
         match message {
             Value::Array(batch) => batch.into_iter().filter_map(|m| self.one(m, origin)).collect(),
             message => self.one(message, origin).into_iter().collect(),
         }
     }
 
-    fn one(&self, message: Value, origin: Option<u64>) -> Option<Value> {
-        let Value::Object(mut message) = message else { return None };
-        let id = message.remove("id").filter(|id| !id.is_null());
-        let params = message.remove("params").unwrap_or_default();
-        match (message.remove("method"), id) {
-            (Some(Value::String(method)), Some(id)) => {
-                return self.request(&method, Asked { id, params }, origin);
+    fn one(&self, message: Value, origin: Option<u64>) -> Option<Vec<u8>> {
+        let refuse = |id: &Id, why| {
+            Some(frame::failure(Some(id), &RpcError::new(RpcError::METHOD_NOT_FOUND, why)))
+        };
+        match Incoming::read(message)? {
+            Incoming::Response { id, reply } => self.response(id, reply, origin),
+            Incoming::Ping(id) => return Some(frame::success(&id, &json!({}))),
+            Incoming::UnknownRequest(id) => {
+                return refuse(&id, "This client offers no such method.");
             }
-            (Some(Value::String(method)), None) => self.notification(&method, &params, origin),
-            (_, id) => {
-                let error = message.remove("error").filter(|error| !error.is_null());
-                let reply = match (error, message.remove("result")) {
-                    (Some(error), _) => Err(ClientError::rpc(error, &self.redaction.current())),
-                    (None, Some(result)) => Ok(result),
-                    (None, None) => Err(ClientError::midway(
-                        ErrorKind::Protocol,
-                        "the server's reply has neither a result nor an error.",
-                    )),
+            Incoming::Elicitation(id, question) => {
+                let Some(events) = self.events(origin, None) else {
+                    return refuse(
+                        &id,
+                        "The client cannot tell which call this question belongs to.",
+                    );
                 };
-                self.response(id.as_ref().and_then(our_id), reply, origin);
+                if !events.ask((id.clone(), question)) {
+                    return refuse(&id, "Nobody can be asked during this call.");
+                }
             }
+            Incoming::Progress(id, progress) => self.events(Some(id), None)?.progress(progress),
+            Incoming::Log(log) => match self.events(origin, log.logger.as_deref()) {
+                Some(events) => events.log(log.level, &log.line()),
+                None => {
+                    let mut data = log.data.to_string();
+                    self.redaction.current().redact_text(&mut data);
+                    tracing::debug!(%data, "a log that belongs to no one call");
+                }
+            },
+            Incoming::ToolsChanged => self.changes.send_replace(()),
+            Incoming::Subscribed => self.listening(),
         }
         None
     }
 
-    fn response(&self, id: Option<u64>, reply: Reply, origin: Option<u64>) {
+    fn response(&self, id: Option<u64>, reply: Option<Result<Value, Value>>, origin: Option<u64>) {
+        let reply = match reply {
+            Some(reply) => {
+                reply.map_err(|error| ClientError::rpc(error, &self.redaction.current()))
+            }
+            None => Err(ClientError::midway(
+                ErrorKind::Protocol,
+                "the server's reply has neither a result nor an error.",
+            )),
+        };
         match (id, reply) {
             (Some(id), reply) => self.settle(id, reply),
             // A server that cannot read a request cannot name it either.
             (None, Err(error)) if error.kind() == ErrorKind::Rpc => {
-                let unreadable = matches!(error.rpc_code(), Some(-32700 | -32600));
+                let unreadable = matches!(
+                    error.rpc_code(),
+                    Some(RpcError::PARSE_ERROR | RpcError::INVALID_REQUEST)
+                );
                 let only = sole(self.state().waiting.keys().copied()).filter(|_| unreadable);
                 match origin.or(only) {
                     Some(id) => self.settle(id, Err(error)),
@@ -190,28 +209,6 @@ impl Router {
         }
     }
 
-    fn notification(&self, method: &str, params: &Value, origin: Option<u64>) {
-        match method {
-            "notifications/progress" => {
-                let id = our_id(&params["progressToken"]);
-                if let Some(mailbox) = id.and_then(|id| self.mailbox(Some(id), None)) {
-                    mailbox.progress(params);
-                }
-            }
-            "notifications/message" => match self.mailbox(origin, params["logger"].as_str()) {
-                Some(mailbox) => mailbox.log(params),
-                None => {
-                    let mut data = params["data"].to_string();
-                    self.redaction.current().redact_text(&mut data);
-                    tracing::debug!(%data, "a log that belongs to no one call");
-                }
-            },
-            "notifications/tools/list_changed" => self.changes.send_replace(()),
-            "notifications/subscriptions/acknowledged" => self.listening(),
-            _ => {}
-        }
-    }
-
     /// Changes are heard from now on. One may have come between a listing and this.
     pub(super) fn listening(&self) {
         if self.may_be_stale.swap(false, Ordering::Relaxed) {
@@ -219,27 +216,13 @@ impl Router {
         }
     }
 
-    fn request(&self, method: &str, asked: Asked, origin: Option<u64>) -> Option<Value> {
-        let id = asked.id.clone();
-        let refusal = match method {
-            "ping" => return Some(json!({"jsonrpc": "2.0", "id": id, "result": {}})),
-            "elicitation/create" => match self.mailbox(origin, None) {
-                Some(mailbox) if mailbox.ask(asked) => return None,
-                Some(_) => "Nobody can be asked during this call.",
-                None => "The client cannot tell which call this question belongs to.",
-            },
-            _ => "This client offers no such method.",
-        };
-        Some(refusal_of(&id, refusal))
-    }
-
     /// The call that a message belongs to. Without streams, that is known only if one call is under
     /// way, or one of the tool that `logger` names. A guess could show one caller another's data.
-    fn mailbox(&self, origin: Option<u64>, logger: Option<&str>) -> Option<Arc<CallEvents>> {
+    fn events(&self, origin: Option<u64>, logger: Option<&str>) -> Option<Arc<CallEvents>> {
         let state = self.state();
-        let calls = || state.waiting.values().filter_map(|waiting| waiting.mailbox.as_ref());
+        let calls = || state.waiting.values().filter_map(|waiting| waiting.events.as_ref());
         match origin {
-            Some(id) => state.waiting.get(&id)?.mailbox.as_ref(),
+            Some(id) => state.waiting.get(&id)?.events.as_ref(),
             None => sole(calls()).or_else(|| sole(calls().filter(|m| Some(&*m.tool) == logger))),
         }
         .cloned()
@@ -250,19 +233,9 @@ impl Router {
     }
 }
 
-/// The answer to a server's request that is not served.
-fn refusal_of(id: &Value, message: &str) -> Value {
-    json!({"jsonrpc": "2.0", "id": id, "error": {"code": METHOD_NOT_FOUND, "message": message}})
-}
-
 /// The request that a scanned reply answers, once that is known.
 pub(super) fn answered_by(scanner: &IdScanner) -> Option<u64> {
-    our_id(&serde_json::from_str(scanner.response_id()?).ok()?)
-}
-
-/// Some servers send a number back as text.
-fn our_id(id: &Value) -> Option<u64> {
-    id.as_u64().or_else(|| id.as_str()?.parse().ok())
+    our_id(&serde_json::from_str(scanner.answered_id()?.as_json()).ok()?)
 }
 
 fn sole<T>(mut items: impl Iterator<Item = T>) -> Option<T> {

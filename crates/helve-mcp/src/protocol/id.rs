@@ -33,6 +33,12 @@ impl Id {
     }
 }
 
+impl From<serde_json::Value> for Id {
+    fn from(id: serde_json::Value) -> Self {
+        Self(id.to_string().into())
+    }
+}
+
 impl Serialize for Id {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serde_json::from_str::<&RawValue>(&self.0)

@@ -44,12 +44,6 @@ impl IdScanner {
     pub(crate) fn answered_id(&self) -> Option<&Id> {
         self.id.as_ref().filter(|_| self.is_response || is_reply(self.members.unfinished()))
     }
-
-    /// The same as JSON.
-    #[cfg(feature = "client")]
-    pub(crate) fn response_id(&self) -> Option<&str> {
-        self.answered_id().map(Id::as_json)
-    }
 }
 
 fn is_reply(member: &[u8]) -> bool {

@@ -13,6 +13,15 @@ use super::{Id, Params, Revision, RpcError, string};
 
 pub(crate) const PROTOCOL_VERSION: &str = "io.modelcontextprotocol/protocolVersion";
 pub(crate) const CLIENT_CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";
+#[cfg(feature = "client")]
+pub(crate) const CLIENT_INFO: &str = "io.modelcontextprotocol/clientInfo";
+#[cfg(feature = "client")]
+pub(crate) const LOG_LEVEL: &str = "io.modelcontextprotocol/logLevel";
+#[cfg(feature = "client")]
+pub(crate) const PROGRESS_TOKEN: &str = "progressToken";
+/// Its key among the `extensions` of capabilities.
+#[cfg(feature = "client")]
+pub(crate) const TASKS_EXTENSION: &str = "io.modelcontextprotocol/tasks";
 pub(crate) const SERVER_INFO: &str = "io.modelcontextprotocol/serverInfo";
 pub(crate) const SUBSCRIPTION_ID: &str = "io.modelcontextprotocol/subscriptionId";
 /// The whole of a `ToolError`, in a result's `_meta` or an error's `data`.

@@ -21,6 +21,8 @@ impl Revision {
         Self::V2025_03_26,
         Self::V2024_11_05,
     ];
+    #[cfg(feature = "client")]
+    pub(crate) const NEWEST: Self = Self::ALL[0];
     pub(crate) const NEWEST_LEGACY: Self = Self::V2025_11_25;
 
     pub(crate) fn named(name: &str) -> Option<Self> {

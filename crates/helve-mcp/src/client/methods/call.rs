@@ -2,47 +2,47 @@
 
 use std::pin::pin;
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use helve_core::text::quote;
-use helve_core::{Level, Outcome, Ran, ToolError};
-use serde_json::{Value, json};
+use helve_core::{Level, Outcome, Ran};
+use serde_json::{Map, Value, json};
 use tokio::sync::mpsc;
 use tokio::time::Instant;
 
 use super::deadline::Deadline;
-use super::input::Input;
+use super::input::{Input, Stop};
 use super::param_headers;
 use crate::client::call_events::{Asked, CallEvents};
-use crate::client::error::HEADER_MISMATCH;
-use crate::client::link::Mirrored;
-use crate::client::router::Reply;
-use crate::client::session::Extras;
+use crate::client::connection::RequestOptions;
+use crate::client::incoming::{CallResult, InputRequests};
+use crate::client::transport::Headers;
 use crate::client::{Client, ClientError, Definition, ErrorKind, Request, ToolRef};
-use crate::protocol::outcome;
+use crate::protocol::{RpcError, outcome};
 
-/// Why a call ends without a result.
-pub(crate) enum Stop {
-    Failed(ClientError),
-    /// The caller's own input handler gave this error.
-    Unanswered(ToolError),
-}
-
-impl From<ClientError> for Stop {
-    fn from(error: ClientError) -> Self {
-        Self::Failed(error)
-    }
-}
+/// A round with no question means "not yet", and is not sent again at once.
+const EMPTY_ROUND_PAUSE: Duration = Duration::from_millis(50);
 
 pub(crate) struct Call {
     pub(crate) client: Client,
-    pub(crate) mailbox: Arc<CallEvents>,
-    pub(crate) deadline: Deadline,
-    pub(crate) input: Input,
+    pub(crate) events: Arc<CallEvents>,
+    deadline: Deadline,
+    input: Input,
     questions: mpsc::Receiver<Asked>,
     /// Whether the server has taken up the call, so that no later refusal means "never ran".
     has_begun: bool,
+}
+
+impl Request {
+    /// Makes the call. Dropping the future cancels it.
+    ///
+    /// # Errors
+    /// If the server gave no outcome. A tool that fails gives an outcome that is an error.
+    pub async fn send(self) -> Result<Outcome, ClientError> {
+        Call::start(self, None).1.await
+    }
 }
 
 impl Call {
@@ -52,15 +52,15 @@ impl Call {
         level: Option<Level>,
     ) -> (Arc<CallEvents>, BoxFuture<'static, Result<Outcome, ClientError>>) {
         let Request { client, tool, arguments, settings, handler, log_level } = request;
-        let redactor = client.0.session.link.router().redaction.current();
-        let (mailbox, questions) = CallEvents::new(&tool.name, level, handler.is_some(), redactor);
-        let mailbox = Arc::new(mailbox);
-        let shared = Arc::clone(&mailbox);
+        let redactor = client.0.connection.router.redaction.current();
+        let (events, questions) = CallEvents::new(&tool.name, level, handler.is_some(), redactor);
+        let events = Arc::new(events);
+        let shared = Arc::clone(&events);
         let outcome = async move {
-            let link = client.0.session.link.clone();
-            let deadline = Deadline::start(link, settings.timeout, settings.max_timeout);
+            let connection = client.0.connection.clone();
+            let deadline = Deadline::start(connection, settings.timeout, settings.max_timeout);
             let input = Input::new(handler, settings.max_rounds);
-            let mut call = Self { client, mailbox, deadline, input, questions, has_begun: false };
+            let mut call = Self { client, events, deadline, input, questions, has_begun: false };
             let ending = call.run(tool, arguments, level.and(log_level)).await;
             call.conclude(ending)
         };
@@ -80,26 +80,29 @@ impl Call {
         }
         let ToolRef { name, definition } = tool;
         let mut definition = definition.or_else(|| self.client.known().get(&name).cloned());
-        if definition.is_none() && self.needs_definition() {
+        // The definition can change how the call is sent: by its headers, or as a legacy task.
+        let has_headers = self.client.0.connection.is_modern_http();
+        if definition.is_none() && (has_headers || self.client.0.server.has_legacy_tasks) {
             definition = self.relist(&name).await?;
         }
-        self.prepare_legacy(log_level).await?;
-
         let mut params = json!({"name": name});
         params["arguments"] = arguments;
-        let is_modern = self.client.0.session.is_modern;
-        let execution = definition.as_ref().map(|tool| &tool.as_json()["execution"]);
-        if !is_modern && execution.is_some_and(|execution| execution["taskSupport"] == "required") {
-            params["task"] = json!({});
+        if !self.client.0.connection.revision.is_modern() {
+            self.prepare_legacy(log_level).await?;
+            if definition.as_ref().is_some_and(Definition::requires_task) {
+                params["task"] = json!({});
+            }
         }
-        let mut may_relist = self.client.mirrors();
+        let mut may_relist = has_headers;
         loop {
-            let mirrored = match definition.as_ref().filter(|_| self.client.mirrors()) {
+            let headers = match definition.as_ref().filter(|_| has_headers) {
                 Some(tool) => param_headers::headers(tool, &params["arguments"])?,
                 None => Vec::new(),
             };
-            let result = match self.request("tools/call", params.clone(), mirrored).await {
-                Err(Stop::Failed(e)) if may_relist && e.rpc_code() == Some(HEADER_MISMATCH) => {
+            let result = match self.request("tools/call", params.clone(), headers).await {
+                Err(Stop::Failed(e))
+                    if may_relist && e.rpc_code() == Some(RpcError::HEADER_MISMATCH) =>
+                {
                     may_relist = false;
                     definition = self.relist(&name).await?;
                     continue;
@@ -107,26 +110,46 @@ impl Call {
                 result => result?,
             };
             self.has_begun = true;
-            match result["resultType"].as_str() {
-                Some("input_required") => self.next_round(&result, &mut params).await?,
-                Some("task") => return self.follow_task(result).await,
-                None if result["task"]["taskId"].is_string() => {
-                    return self.follow_task(result["task"].clone()).await;
-                }
-                Some("complete") | None => return Ok(result),
-                Some(kind) => {
-                    let message =
-                        format!("the server's result has the unknown type {}.", quote(kind));
-                    return Err(ClientError::new(ErrorKind::Protocol, message).into());
+            match CallResult::read(result)? {
+                CallResult::Complete(result) => return Ok(result),
+                CallResult::Task(task) => return self.follow_task(task).await,
+                CallResult::InputRequired { requests, state } => {
+                    self.next_round(requests, state, &mut params).await?;
                 }
             }
         }
     }
 
-    /// Whether the definition can change how the call is sent: by its headers, or as a legacy task.
-    fn needs_definition(&self) -> bool {
-        self.client.mirrors()
-            || self.client.0.greeting.capability("tasks")["requests"]["tools"]["call"].is_object()
+    /// Turns `params` into those of the round that follows an `input_required` result.
+    async fn next_round(
+        &mut self,
+        requests: InputRequests,
+        state: Option<Value>,
+        params: &mut Value,
+    ) -> Result<(), Stop> {
+        let responses = self.answer_round(requests).await?;
+        if responses.is_empty() {
+            self.in_time(tokio::time::sleep(EMPTY_ROUND_PAUSE)).await?;
+        }
+        let responses = Some(responses).filter(|all| !all.is_empty()).map(Value::Object);
+        if let Value::Object(params) = params {
+            for (key, value) in [("inputResponses", responses), ("requestState", state)] {
+                params.shift_remove(key);
+                params.extend(value.map(|value| (key.to_owned(), value)));
+            }
+        }
+        Ok(())
+    }
+
+    /// The deadline stands still meanwhile.
+    pub(crate) async fn answer_round(
+        &mut self,
+        requests: InputRequests,
+    ) -> Result<Map<String, Value>, Stop> {
+        let paused = Instant::now();
+        let responses = self.input.answer_round(requests).await?;
+        self.deadline.resume(paused);
+        Ok(responses)
     }
 
     /// A tool that is not listed is still called: servers may take more names than they list.
@@ -140,21 +163,15 @@ impl Call {
 
     /// Before 2026-07-28, the level of logs and the channel for questions belong to the connection.
     async fn prepare_legacy(&mut self, log_level: Option<Level>) -> Result<(), ClientError> {
-        let client = self.client.clone();
-        let session = &client.0.session;
-        if session.is_modern {
-            return Ok(());
-        }
-        if let Some(level) = log_level
-            && !client.0.greeting.capability("logging").is_null()
-        {
-            let set =
-                session.request("logging/setLevel", json!({"level": level}), Extras::default());
+        let connection = self.client.0.connection.clone();
+        if let Some(level) = log_level.filter(|_| self.client.0.server.has_logging) {
+            let params = json!({"level": level});
+            let set = connection.request("logging/setLevel", params, RequestOptions::default());
             // The call is worth making without its logs.
             let _ = self.in_time(set).await?;
         }
-        if let Some(http) = session.link.http().filter(|_| self.input.can_ask()) {
-            self.in_time(http.listen_for_questions()).await?;
+        if self.input.can_ask() {
+            self.in_time(connection.transport.listen_for_questions()).await?;
         }
         Ok(())
     }
@@ -167,26 +184,26 @@ impl Call {
         tokio::select! {
             biased;
             done = work => Ok(done),
-            late = self.deadline.passed(&self.mailbox) => Err(late.with_ran(Ran::No)),
+            late = self.deadline.passed(&self.events) => Err(late.with_ran(Ran::No)),
         }
     }
 
     /// One request of this call, under the deadline, answering a legacy server's questions meanwhile.
     pub(crate) async fn request(
         &mut self,
-        method: &str,
+        method: &'static str,
         params: Value,
-        mirrored: Mirrored,
+        param_headers: Headers,
     ) -> Result<Value, Stop> {
-        let session = Arc::clone(&self.client.0.session);
-        let mailbox = Some(Arc::clone(&self.mailbox));
-        let extras = Extras { mailbox, mirrored, can_ask: self.input.can_ask() };
-        let mut reply = pin!(session.request(method, params, extras));
-        let reply: Reply = loop {
+        let connection = self.client.0.connection.clone();
+        let events = Some(Arc::clone(&self.events));
+        let options = RequestOptions { events, param_headers, can_ask: self.input.can_ask() };
+        let mut reply = pin!(connection.request(method, params, options));
+        let reply = loop {
             let asked = tokio::select! {
                 biased;
                 reply = &mut reply => break reply,
-                late = self.deadline.passed(&self.mailbox) => break Err(late),
+                late = self.deadline.passed(&self.events) => break Err(late),
                 Some(asked) = self.questions.recv() => asked,
             };
             self.has_begun = true;
@@ -194,7 +211,7 @@ impl Call {
             tokio::select! {
                 biased;
                 reply = &mut reply => break reply,
-                answered = self.input.answer_request(asked, &session.link) => answered?,
+                answered = self.input.answer_request(asked, &*connection.transport) => answered?,
             }
             self.deadline.resume(paused);
         };
@@ -207,7 +224,7 @@ impl Call {
                 let mut outcome = outcome::from_result(result);
                 // A success is the user's data, in which a password may be an ordinary word.
                 if outcome.is_error() {
-                    self.client.0.session.link.router().redaction.current().redact(&mut outcome);
+                    self.client.0.connection.router.redaction.current().redact(&mut outcome);
                 }
                 Ok(outcome)
             }
@@ -217,7 +234,7 @@ impl Call {
                     return Ok(outcome);
                 }
                 let error = if self.has_begun { error.with_ran(Ran::Maybe) } else { error };
-                Err(self.client.0.session.explain(error))
+                Err(self.client.0.connection.explain(error))
             }
         }
     }

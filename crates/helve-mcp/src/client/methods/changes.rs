@@ -1,15 +1,13 @@
 //! Hearing that a server's tools have changed.
 
-use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::time::Duration;
 
 use helve_core::{CancellationToken, Ran};
 use serde_json::json;
 use tokio::sync::watch;
-use tokio::time::Instant;
 
-use crate::client::session::{Extras, Session};
+use crate::client::backoff::Backoff;
+use crate::client::connection::{Connection, RequestOptions};
 use crate::client::{Client, ErrorKind};
 
 /// Changes to a server's tools. Made by [`Client::list_changes`]; it does not keep the client open.
@@ -40,16 +38,16 @@ impl Client {
     /// # Panics
     /// Outside a Tokio runtime.
     pub fn list_changes(&self) -> ListChanges {
-        let session = &self.0.session;
-        let router = session.link.router();
+        let connection = &self.0.connection;
+        let router = &connection.router;
         let (changes, closed) = (router.changes.subscribe(), router.closed.clone());
-        if self.0.greeting.capability("tools")["listChanged"] == true {
+        if self.0.server.tools_change {
             self.0.subscribed.call_once(|| {
-                if session.is_modern {
-                    let subscription = subscribe(Arc::clone(session));
+                if connection.revision.is_modern() {
+                    let subscription = subscribe(connection.clone());
                     tokio::spawn(closed.clone().run_until_cancelled_owned(subscription));
-                } else if let Some(http) = session.link.http() {
-                    http.listen();
+                } else {
+                    connection.transport.listen();
                 }
             });
         }
@@ -57,40 +55,18 @@ impl Client {
     }
 }
 
-async fn subscribe(session: Arc<Session>) {
+async fn subscribe(connection: Connection) {
     let mut backoff = Backoff::new();
     loop {
         let params = json!({"notifications": {"toolsListChanged": true}});
-        if let Err(error) = session.request("subscriptions/listen", params, Extras::default()).await
+        if let Err(error) =
+            connection.request("subscriptions/listen", params, RequestOptions::default()).await
             && error.kind() == ErrorKind::Rpc
             && error.ran() == Ran::No
         {
             return tracing::debug!(%error, "the server refused a subscription");
         }
-        session.link.router().may_be_stale.store(true, Ordering::Relaxed);
+        connection.router.may_be_stale.store(true, Ordering::Relaxed);
         backoff.wait().await;
-    }
-}
-
-/// The pause before a stream is opened again. It grows while the stream keeps ending early.
-pub(crate) struct Backoff {
-    pause: Duration,
-    opened: Instant,
-}
-
-impl Backoff {
-    const LEAST: Duration = Duration::from_millis(250);
-    const MOST: Duration = Duration::from_secs(30);
-
-    pub(crate) fn new() -> Self {
-        Self { pause: Self::LEAST, opened: Instant::now() }
-    }
-
-    pub(crate) async fn wait(&mut self) {
-        if self.opened.elapsed() > Self::MOST {
-            self.pause = Self::LEAST;
-        }
-        tokio::time::sleep(self.pause).await;
-        *self = Self { pause: (self.pause * 2).min(Self::MOST), opened: Instant::now() };
     }
 }

@@ -5,14 +5,15 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use crate::client::call_events::CallEvents;
-use crate::client::link::Link;
+use crate::client::connection::Connection;
+use crate::client::error::seconds;
 use crate::client::{ClientError, ErrorKind};
 
 /// Stands for any longer time, which would overflow an instant.
 const FOREVER: Duration = Duration::from_secs(30 * 365 * 24 * 60 * 60);
 
 pub(crate) struct Deadline {
-    link: Link,
+    connection: Connection,
     timeout: Duration,
     ceiling: Duration,
     /// The start, moved on by the time spent waiting for the user.
@@ -21,9 +22,15 @@ pub(crate) struct Deadline {
 }
 
 impl Deadline {
-    pub(crate) fn start(link: Link, timeout: Duration, ceiling: Duration) -> Self {
+    pub(crate) fn start(connection: Connection, timeout: Duration, ceiling: Duration) -> Self {
         let (timeout, now) = (timeout.min(FOREVER), Instant::now());
-        Self { link, timeout, ceiling: ceiling.clamp(timeout, FOREVER), started: now, resumed: now }
+        Self {
+            connection,
+            timeout,
+            ceiling: ceiling.clamp(timeout, FOREVER),
+            started: now,
+            resumed: now,
+        }
     }
 
     /// Leaves out the time since `paused`.
@@ -33,11 +40,11 @@ impl Deadline {
     }
 
     /// Resolves when the deadline has passed.
-    pub(crate) async fn passed(&self, mailbox: &CallEvents) -> ClientError {
+    pub(crate) async fn passed(&self, events: &CallEvents) -> ClientError {
         let message = loop {
-            let started = self.link.after_login(self.started).await;
+            let started = self.connection.after_login(self.started).await;
             let (ceiling, resumed) = (started + self.ceiling, self.resumed.max(started));
-            let heard = mailbox.last_advance().map_or(resumed, |at| at.max(resumed));
+            let heard = events.last_advance().map_or(resumed, |at| at.max(resumed));
             let (due, now) = (heard + self.timeout, Instant::now());
             if due <= now {
                 let timeout = seconds(self.timeout);
@@ -50,8 +57,4 @@ impl Deadline {
         };
         ClientError::midway(ErrorKind::Timeout, message)
     }
-}
-
-pub(crate) fn seconds(time: Duration) -> String {
-    format!("{} s", time.as_millis() as f64 / 1000.0)
 }

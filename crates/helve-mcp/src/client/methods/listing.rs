@@ -13,10 +13,11 @@ use helve_core::text::{nearest, quote};
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
-use super::deadline::seconds;
 use super::param_headers;
-use crate::client::error::METHOD_NOT_FOUND;
+use crate::client::error::seconds;
+use crate::client::incoming::ListResult;
 use crate::client::{Client, ClientError, Definition, ErrorKind, size};
+use crate::protocol::RpcError;
 
 /// A listing may be as large as this many messages.
 const MESSAGES: usize = 4;
@@ -107,7 +108,7 @@ impl Client {
     /// # Errors
     /// If the server gives no page.
     pub async fn list_page(&self, cursor: Option<&str>) -> Result<Page, ClientError> {
-        self.page(cursor).await.map_err(|error| self.0.session.explain(error))
+        self.page(cursor).await.map_err(|error| self.0.connection.explain(error))
     }
 
     /// Every tool. A cursor that comes twice ends the listing, and of two tools with one name the
@@ -117,7 +118,9 @@ impl Client {
     /// If the server gives no page, or the listing goes over a limit.
     pub async fn list_all(&self) -> Result<Listing, ClientError> {
         let (mut walk, mut tools) = (Walk::new(self), Vec::new());
-        while let Some(page) = walk.next().await.map_err(|error| self.0.session.explain(error))? {
+        while let Some(page) =
+            walk.next().await.map_err(|error| self.0.connection.explain(error))?
+        {
             tools.extend(page);
         }
         if walk.warned > WARNINGS {
@@ -129,7 +132,8 @@ impl Client {
     /// The tools of [`list_all`](Self::list_all), one at a time and without the warnings.
     pub fn tools(&self) -> Tools {
         let pages = stream::try_unfold(Walk::new(self), |mut walk| async move {
-            let page = walk.next().await.map_err(|error| walk.client.0.session.explain(error))?;
+            let page =
+                walk.next().await.map_err(|error| walk.client.0.connection.explain(error))?;
             Ok(page.map(|tools| (stream::iter(tools).map(Ok), walk)))
         });
         Tools(pages.try_flatten().fuse().boxed())
@@ -140,7 +144,7 @@ impl Client {
     /// # Errors
     /// [`ErrorKind::NotFound`], with a near name if there is one, or as [`list_all`](Self::list_all).
     pub async fn find(&self, name: &str) -> Result<Definition, ClientError> {
-        self.look_up(name).await.map_err(|error| self.0.session.explain(error))
+        self.look_up(name).await.map_err(|error| self.0.connection.explain(error))
     }
 
     pub(crate) async fn look_up(&self, name: &str) -> Result<Definition, ClientError> {
@@ -160,33 +164,30 @@ impl Client {
     }
 
     async fn page(&self, cursor: Option<&str>) -> Result<Page, ClientError> {
-        let (session, settings) = (&self.0.session, &self.0.settings);
+        let (connection, settings) = (&self.0.connection, &self.0.settings);
         let params = cursor.map_or_else(|| json!({}), |cursor| json!({"cursor": cursor}));
-        let reply = session.query("tools/list", params, settings.timeout).await;
-        session.link.router().may_be_stale.store(true, Ordering::Relaxed);
-        let offers_tools = !self.0.greeting.capability("tools").is_null();
-        let mut result = match reply {
-            Err(error) if error.rpc_code() == Some(METHOD_NOT_FOUND) && !offers_tools => {
+        let reply = connection.query("tools/list", params, settings.timeout).await;
+        connection.router.may_be_stale.store(true, Ordering::Relaxed);
+        let result = match reply {
+            Err(error)
+                if error.rpc_code() == Some(RpcError::METHOD_NOT_FOUND)
+                    && !self.0.server.has_tools =>
+            {
                 return Ok(Page::default());
             }
             reply => reply?,
         };
         let mut page = Page { bytes: weight(&result), values: values(&result), ..Page::default() };
-        let invalid = |message| Err(ClientError::new(ErrorKind::Protocol, message));
-        page.next_cursor = match result["nextCursor"].take() {
-            Value::Null => None,
-            Value::String(cursor) => Some(cursor),
-            _ => return invalid("the server's listing has a cursor that is not text."),
-        };
-        let Value::Array(tools) = result["tools"].take() else {
-            return invalid("the server's listing has no array of tools.");
-        };
+        let ListResult { tools, next_cursor } = ListResult::read(result)?;
+        page.next_cursor = next_cursor;
         if tools.len() > settings.max_tools {
             return Err(over(settings.max_tools, "tools"));
         }
         for tool in tools {
             match Definition::try_from(tool) {
-                Ok(tool) => match self.mirrors().then(|| param_headers::marks(tool.input_schema()))
+                Ok(tool) => match connection
+                    .is_modern_http()
+                    .then(|| param_headers::marks(tool.input_schema()))
                 {
                     Some(Err(reason)) => {
                         page.warnings
@@ -199,11 +200,6 @@ impl Client {
             }
         }
         Ok(page)
-    }
-
-    /// Whether marked arguments are copied into headers.
-    pub(crate) fn mirrors(&self) -> bool {
-        self.0.session.is_modern && self.0.session.link.http().is_some()
     }
 }
 
@@ -260,7 +256,7 @@ impl Walk {
             }
             page => page?,
         };
-        self.waited += self.client.0.session.link.after_login(asked).await.elapsed();
+        self.waited += self.client.0.connection.after_login(asked).await.elapsed();
         self.entries += page.tools.len() + page.warnings.len();
         self.bytes = self.bytes.saturating_add(page.bytes);
         let max_bytes = settings.message_bytes.saturating_mul(MESSAGES);

@@ -1,11 +1,12 @@
-//! What a connected client does: listing tools, calling them and hearing of changes.
+//! What a client does: listing tools, calling them, hearing of changes, logging in.
 
 mod call;
 pub(crate) mod changes;
-pub(crate) mod deadline;
+mod deadline;
 mod input;
 pub(crate) mod listing;
-pub(crate) mod param_headers;
+mod login;
+mod param_headers;
 pub(crate) mod request;
 pub(crate) mod stream;
 mod task;

@@ -1,16 +1,13 @@
 //! `x-mcp-header`: arguments that a tool wants copied into HTTP headers.
-//!
-//! rmcp does this too, but privately, and only for tools listed on the same connection.
 
 pub(crate) use helve_core::__private::marks;
 use helve_core::__private::{MARK, Mark};
 use helve_core::text::quote;
 use serde_json::Value;
 
-use crate::client::link::Mirrored;
+use crate::client::transport::Headers;
 use crate::client::{ClientError, Definition, ErrorKind};
-pub(crate) use crate::protocol::param_headers::encode;
-use crate::protocol::param_headers::{header_name, text};
+use crate::protocol::param_headers::{encode, header_name, text};
 
 pub(crate) fn uncallable(tool: &str, reason: &str) -> ClientError {
     let message = format!("the tool {} cannot be used: its {MARK} {reason}.", quote(tool));
@@ -18,7 +15,7 @@ pub(crate) fn uncallable(tool: &str, reason: &str) -> ClientError {
 }
 
 /// The headers for a call of `tool`.
-pub(crate) fn headers(tool: &Definition, arguments: &Value) -> Result<Mirrored, ClientError> {
+pub(crate) fn headers(tool: &Definition, arguments: &Value) -> Result<Headers, ClientError> {
     let marks = marks(tool.input_schema()).map_err(|reason| uncallable(tool.name(), &reason))?;
     let header = |mark: Mark| {
         let value = mark.path.iter().try_fold(arguments, |value, key| value.get(key))?;

@@ -7,10 +7,9 @@ use futures_util::FutureExt;
 use helve_core::{Answer, Level, Outcome, Question, ToolResult};
 use serde_json::Value;
 
-use super::call::Call;
 use super::input::Handler;
-use crate::client::builder::Settings;
-use crate::client::{CallStream, Client, ClientError, Definition};
+use crate::client::settings::Settings;
+use crate::client::{Client, ClientError, Definition};
 
 /// The tool to call: a name or a [`Definition`], by `From`.
 #[derive(Clone, Debug)]
@@ -60,12 +59,36 @@ pub struct Request {
     pub(crate) log_level: Option<Level>,
 }
 
-impl Request {
-    pub(crate) fn new(client: Client, tool: ToolRef, arguments: Value) -> Self {
-        let settings = client.0.settings;
-        Self { client, tool, arguments, settings, handler: None, log_level: None }
+impl Client {
+    /// Calls a tool by name. `arguments` is an object, or `null` for none.
+    ///
+    /// # Errors
+    /// If the server gave no outcome. A tool that fails gives an outcome that is an error.
+    pub async fn call(&self, name: &str, arguments: Value) -> Result<Outcome, ClientError> {
+        self.request(name, arguments).send().await
     }
 
+    /// Calls a tool by a definition kept from a listing, even another connection's.
+    ///
+    /// # Errors
+    /// As [`call`](Self::call).
+    pub async fn call_tool(
+        &self,
+        tool: &Definition,
+        arguments: Value,
+    ) -> Result<Outcome, ClientError> {
+        self.request(tool, arguments).send().await
+    }
+
+    /// Starts on a call with its own deadline or input handler, or one to stream. `tool` is a name
+    /// or a [`Definition`].
+    pub fn request(&self, tool: impl Into<ToolRef>, arguments: Value) -> Request {
+        let (client, settings) = (self.clone(), self.0.settings);
+        Request { client, tool: tool.into(), arguments, settings, handler: None, log_level: None }
+    }
+}
+
+impl Request {
     /// How long this call may go without a result or progress.
     pub fn timeout(mut self, timeout: Duration) -> Self {
         self.settings.timeout = timeout;
@@ -101,21 +124,6 @@ impl Request {
     pub fn log_level(mut self, level: Level) -> Self {
         self.log_level = Some(level);
         self
-    }
-
-    /// Makes the call. Dropping the future cancels it.
-    ///
-    /// # Errors
-    /// If the server gave no outcome. A tool that fails gives an outcome that is an error.
-    pub async fn send(self) -> Result<Outcome, ClientError> {
-        Call::start(self, None).1.await
-    }
-
-    /// Makes the call once the stream is first read, and yields progress and logs before the outcome.
-    pub fn stream(self) -> CallStream {
-        let level = self.log_level.unwrap_or(Level::Info);
-        let (mailbox, call) = Call::start(self, Some(level));
-        CallStream::new(mailbox, call)
     }
 }
 

@@ -7,10 +7,11 @@ use std::task::{Context, Poll};
 
 use futures_util::future::{BoxFuture, MaybeDone, maybe_done};
 use futures_util::{FutureExt, Stream, StreamExt};
-use helve_core::{Event, Outcome};
+use helve_core::{Event, Level, Outcome};
 
-use crate::client::ClientError;
+use super::call::Call;
 use crate::client::call_events::CallEvents;
+use crate::client::{ClientError, Request};
 
 /// What a [`CallStream`] yields.
 #[derive(Clone, Debug, PartialEq)]
@@ -28,18 +29,20 @@ pub enum Update {
 /// It holds 1,024 unread events. Beyond that the oldest give way, and a warning says how many.
 #[must_use = "the call is not made until the stream is read"]
 pub struct CallStream {
-    mailbox: Arc<CallEvents>,
+    events: Arc<CallEvents>,
     call: MaybeDone<BoxFuture<'static, Result<Outcome, ClientError>>>,
 }
 
-impl CallStream {
-    pub(crate) fn new(
-        mailbox: Arc<CallEvents>,
-        call: BoxFuture<'static, Result<Outcome, ClientError>>,
-    ) -> Self {
-        Self { mailbox, call: maybe_done(call) }
+impl Request {
+    /// Makes the call once the stream is first read, and yields progress and logs before the outcome.
+    pub fn stream(self) -> CallStream {
+        let level = self.log_level.unwrap_or(Level::Info);
+        let (events, call) = Call::start(self, Some(level));
+        CallStream { events, call: maybe_done(call) }
     }
+}
 
+impl CallStream {
     /// The next update; `None` after the outcome or an error. Safe to use in `select!`.
     pub async fn next(&mut self) -> Option<Result<Update, ClientError>> {
         StreamExt::next(self).await
@@ -55,7 +58,7 @@ impl Stream for CallStream {
         }
         // The call comes first, so that a flood of events cannot keep its deadline from passing.
         let call = self.call.poll_unpin(cx);
-        if let Some(event) = self.mailbox.take(cx.waker()) {
+        if let Some(event) = self.events.take(cx.waker()) {
             return Poll::Ready(Some(Ok(Update::Event(event))));
         }
         call.map(|()| Pin::new(&mut self.call).take_output().map(|end| end.map(Update::Outcome)))
@@ -64,6 +67,6 @@ impl Stream for CallStream {
 
 impl fmt::Debug for CallStream {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("CallStream").field("tool", &self.mailbox.tool).finish_non_exhaustive()
+        f.debug_struct("CallStream").field("tool", &self.events.tool).finish_non_exhaustive()
     }
 }

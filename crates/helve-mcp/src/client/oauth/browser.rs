@@ -11,8 +11,8 @@ use reqwest::Url;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 
-use super::issuer::{address_of, is_loopback};
-use super::{parameter, refused};
+use super::issuer::{address_of, is_loopback, parameter};
+use super::refused;
 use crate::client::ClientError;
 
 /// Port 0 stands for any free port.

@@ -8,11 +8,11 @@ use rmcp::transport::auth::WWWAuthenticateParams;
 use tokio::sync::{Mutex, watch};
 use tokio::time::Instant;
 
-use super::issuer::Issuer;
+use super::issuer::{Issuer, distinct};
 use super::record::Record;
 use super::settings::Prompt;
 use super::store::Held;
-use super::{OAuth, distinct, refused};
+use super::{OAuth, refused};
 use crate::client::ClientError;
 
 /// How often one request may send the user to log in, step-ups included.

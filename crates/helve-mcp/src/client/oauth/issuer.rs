@@ -1,5 +1,6 @@
 //! Talking to an authorisation server, through rmcp: discovery, registration and both grants.
 
+use std::collections::HashSet;
 use std::error::Error;
 use std::net::IpAddr;
 use std::time::Duration;
@@ -15,7 +16,7 @@ use rmcp::transport::auth::{
 use serde_json::{Value, json};
 
 use super::record::{Record, Registration, Tokens, now};
-use super::{parameter, refused};
+use super::refused;
 use crate::client::ClientError;
 use crate::client::secrets::Secrets;
 
@@ -107,7 +108,7 @@ impl Issuer {
         if !scopes.is_empty() && offered.any(|scope| scope == OFFLINE_ACCESS) {
             scopes.push(OFFLINE_ACCESS.to_owned());
         }
-        super::distinct(scopes)
+        distinct(scopes)
     }
 
     pub(super) async fn register(
@@ -268,6 +269,16 @@ fn require_tls(what: &str, url: &str) -> Result<(), ClientError> {
         return Ok(());
     }
     Err(refused(format!("{what} must use https for OAuth, unless it is on loopback.")))
+}
+
+pub(super) fn parameter(url: &Url, name: &str) -> Option<String> {
+    url.query_pairs().find(|(key, _)| key == name).map(|(_, value)| value.into_owned())
+}
+
+pub(super) fn distinct(mut scopes: Vec<String>) -> Vec<String> {
+    let mut seen = HashSet::new();
+    scopes.retain(|scope| seen.insert(scope.clone()));
+    scopes
 }
 
 pub(super) fn address_of(url: &Url) -> Option<IpAddr> {

@@ -17,7 +17,7 @@ enum Way<'a> {
 
 impl Credentials {
     /// Returns the scopes granted. `step_up` holds those of a step-up, and is otherwise empty.
-    pub(super) async fn log_in(
+    pub(crate) async fn log_in(
         &self,
         challenge: Option<&Challenge>,
         step_up: Vec<String>,
@@ -85,6 +85,11 @@ impl Credentials {
         };
         self.hold().await?.replace(Some(record)).await?;
         Ok(scopes)
+    }
+
+    /// Whether there was anything to forget.
+    pub(crate) async fn log_out(&self) -> Result<bool, ClientError> {
+        Ok(self.load().await?.is_some() && self.hold().await?.replace(None).await?)
     }
 
     /// The id and secret of a client that needs no registration.

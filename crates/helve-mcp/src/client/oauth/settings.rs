@@ -7,12 +7,9 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use helve_core::ToolResult;
-use reqwest::Url;
 
+use super::browser;
 use super::store::Store;
-use super::{Challenge, Credentials, browser, refused};
-use crate::client::endpoint::Target;
-use crate::client::{Client, ClientError, Endpoint};
 
 pub(super) type Visit = Arc<dyn Fn(String) -> BoxFuture<'static, ToolResult<String>> + Send + Sync>;
 
@@ -23,7 +20,8 @@ pub(super) enum Prompt {
     Custom(Visit),
 }
 
-/// How a client gets, keeps and refreshes OAuth tokens. Give it to [`Endpoint::oauth`].
+/// How a client gets, keeps and refreshes OAuth tokens. Give it to
+/// [`Endpoint::oauth`](crate::client::Endpoint::oauth).
 ///
 /// Nothing happens until a server answers 401, so it does no harm on a server without OAuth.
 ///
@@ -46,7 +44,7 @@ pub struct OAuth {
     pub(super) issuer: Option<String>,
     pub(super) scopes: Vec<String>,
     pub(super) private_network: bool,
-    pub(super) timeout: Duration,
+    pub(crate) timeout: Duration,
     pub(super) login_timeout: Duration,
 }
 
@@ -173,57 +171,6 @@ impl OAuth {
     pub fn login_timeout(mut self, timeout: Duration) -> Self {
         self.login_timeout = timeout;
         self
-    }
-
-    /// Logs in to `endpoint` now, and returns the scopes granted. An earlier login is replaced
-    /// only on success.
-    ///
-    /// # Errors
-    /// If the endpoint is not an HTTP server with OAuth, if the login fails or this value never
-    /// prompts, or if the token file cannot be read or written.
-    pub async fn login(&self, endpoint: &Endpoint) -> Result<Vec<String>, ClientError> {
-        let credentials = self.credentials(endpoint)?;
-        if matches!(&endpoint.target, Target::Http(address) if address.names_caller()) {
-            return Err(refused(
-                "the server is given an Authorization header or a user, so a login would go unused.",
-            ));
-        }
-        // A real request, since some servers challenge nothing else.
-        let anonymous = endpoint.clone().oauth(Self::stored().in_memory());
-        let asking = async {
-            let client = Client::builder(anonymous).timeout(self.timeout).connect().await?;
-            let listed = client.list_page(None).await;
-            client.close().await;
-            listed
-        };
-        let challenge = match asking.await {
-            Ok(_) => None,
-            Err(error) if error.http_status() == Some(401) => {
-                let header = error.challenge().map(str::to_owned);
-                Some(Challenge { is_forbidden: false, header, sent: None })
-            }
-            Err(error) => return Err(error),
-        };
-        credentials.log_in(challenge.as_ref(), Vec::new()).await
-    }
-
-    /// Forgets the tokens and the client kept for `endpoint`, and says whether there were any. The
-    /// authorisation server is not told.
-    ///
-    /// # Errors
-    /// If the endpoint is not an HTTP server, or the token file cannot be read or removed.
-    pub async fn logout(&self, endpoint: &Endpoint) -> Result<bool, ClientError> {
-        let credentials = self.credentials(endpoint)?;
-        Ok(credentials.load().await?.is_some() && credentials.hold().await?.replace(None).await?)
-    }
-
-    fn credentials(&self, endpoint: &Endpoint) -> Result<Credentials, ClientError> {
-        let url = endpoint.url().ok_or_else(|| {
-            refused("only an HTTP server has a login; this one is started as a command.")
-        })?;
-        let server = Url::parse(url)
-            .map_err(|error| refused(format!("the server's URL is not valid: {error}.")))?;
-        Ok(Credentials::new(Arc::new(self.clone()), server))
     }
 }
 

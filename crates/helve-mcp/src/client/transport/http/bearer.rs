@@ -1,23 +1,15 @@
 //! Sending a request with an OAuth token, and again when a better one can be had.
 
-use std::sync::Arc;
-
 use reqwest::header::WWW_AUTHENTICATE;
-use reqwest::{RequestBuilder, Response, StatusCode, Url};
+use reqwest::{RequestBuilder, Response, StatusCode};
 
 use super::Http;
 use crate::client::ClientError;
-use crate::client::endpoint::Address;
-use crate::client::oauth::{Attempts, Challenge, Credentials};
+use crate::client::oauth::{Attempts, Challenge};
 
 /// How often one request is repeated with a token that needed no login. One comes from another
 /// process, and may itself have been revoked since.
 const RENEWALS: u8 = 2;
-
-pub(super) fn credentials(address: &Address, url: &Url) -> Option<Credentials> {
-    let oauth = address.oauth.as_ref().filter(|_| !address.names_caller())?;
-    Some(Credentials::new(Arc::clone(oauth), url.clone()))
-}
 
 impl Http {
     /// Repeating is safe, as a challenged request was not acted on. Only a request that somebody
@@ -27,16 +19,16 @@ impl Http {
         request: RequestBuilder,
         is_awaited: bool,
     ) -> Result<Response, ClientError> {
-        let Some(credentials) = &self.credentials else { return self.send(request).await };
+        let Some(credentials) = &self.credentials else { return self.execute(request).await };
         let (mut attempts, mut renewals) = (Attempts::default(), 0);
         let mut token = credentials.token().await?;
         loop {
-            let Some(mut copy) = request.try_clone() else { return self.send(request).await };
+            let Some(mut copy) = request.try_clone() else { return self.execute(request).await };
             if let Some(token) = &token {
                 self.router.redaction.add_token(token);
                 copy = copy.bearer_auth(token);
             }
-            let response = self.send(copy).await?;
+            let response = self.execute(copy).await?;
             let Some(challenge) = challenge(&response, token) else { return Ok(response) };
             if renewals < RENEWALS
                 && let Some(fresh) = credentials.renew(&challenge).await?

@@ -10,6 +10,7 @@ use serde_json::Value;
 
 use super::{EVENT_STREAM, Http};
 use crate::client::tail::excerpt;
+use crate::client::transport::Transport;
 use crate::client::transport::sse::Events;
 use crate::client::{ClientError, ErrorKind, size};
 
@@ -67,7 +68,7 @@ impl Http {
             }
             fruitless = if events.last_id == before { fruitless + 1 } else { 0 };
             // Only a legacy stream can be resumed. That repeats no request.
-            if self.version.get().is_none() || events.last_id.is_none() || fruitless >= RESUMES {
+            if self.revision.get().is_none() || events.last_id.is_none() || fruitless >= RESUMES {
                 break;
             }
             tokio::time::sleep(events.retry.unwrap_or(RETRY).max(LEAST_RETRY)).await;
@@ -106,7 +107,7 @@ impl Http {
 
     fn deliver(self: &Arc<Self>, json: &[u8], origin: Option<u64>) -> serde_json::Result<()> {
         for answer in self.router.accept(helve_core::__private::read_message(json)?, origin) {
-            self.tell(answer);
+            self.send_detached(answer.into());
         }
         Ok(())
     }
@@ -119,7 +120,11 @@ impl Http {
     }
 
     /// The error for a response whose status is no success. `id` is that of the request.
-    pub(super) async fn refusal(&self, mut response: Response, id: Option<u64>) -> ClientError {
+    pub(super) async fn status_error(
+        &self,
+        mut response: Response,
+        id: Option<u64>,
+    ) -> ClientError {
         let (status, shown) = (response.status(), &self.shown);
         let (body, _) = self.read_up_to(&mut response, ERROR_BYTES).await.unwrap_or_default();
         let redactor = self.router.redaction.current();

@@ -1,7 +1,4 @@
 //! A server that runs as a child process.
-//!
-//! rmcp's own transport passes on the whole environment, skips a reply that a stray print is glued
-//! to, and keeps nothing that could explain a failure.
 
 mod environment;
 mod output;
@@ -11,10 +8,10 @@ use std::process::{Command, ExitStatus};
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::BoxFuture;
 use helve_core::CancellationToken;
 use helve_core::text::quote;
 use helve_io::process;
-use serde_json::Value;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 use tokio::sync::mpsc;
@@ -23,6 +20,7 @@ use tokio::time::timeout;
 
 use self::environment::Inherited;
 use self::output::Output;
+use super::{Outgoing, Transport};
 use crate::client::endpoint::Program;
 use crate::client::router::Router;
 use crate::client::{ClientError, ErrorKind};
@@ -35,7 +33,7 @@ const GRACE: Duration = Duration::from_secs(1);
 pub(crate) struct Child {
     pub(crate) router: Arc<Router>,
     /// Fires when the whole process group has ended.
-    pub(crate) gone: CancellationToken,
+    gone: CancellationToken,
     lines: mpsc::Sender<Vec<u8>>,
 }
 
@@ -65,19 +63,24 @@ impl Child {
         tokio::spawn(supervise(server, pipes, leaving, ending));
         Ok(Self { router, gone, lines })
     }
-
-    /// If the server takes no more, it is on its way out, and the router will say so.
-    pub(crate) async fn send(&self, message: &Value) {
-        let _ = self.lines.send(line(message)).await;
-    }
-
-    pub(crate) fn tell(&self, message: &Value) {
-        let _ = self.lines.try_send(line(message));
-    }
 }
 
-fn line(message: &Value) -> Vec<u8> {
-    format!("{message}\n").into_bytes()
+impl Transport for Child {
+    fn send(&self, message: Outgoing) -> BoxFuture<'_, Result<(), ClientError>> {
+        Box::pin(async {
+            // If the server takes no more, it is on its way out, and the router will say so.
+            let _ = self.lines.send(message.json).await;
+            Ok(())
+        })
+    }
+
+    fn send_detached(&self, message: Outgoing) {
+        let _ = self.lines.try_send(message.json);
+    }
+
+    fn close(&self) -> &CancellationToken {
+        &self.gone
+    }
 }
 
 fn unstartable(program: &Program, error: &io::Error) -> ClientError {
@@ -99,7 +102,8 @@ async fn write(
 ) {
     let _leave = leaving.clone().drop_guard();
     let writing = async {
-        while let Some(line) = queue.recv().await {
+        while let Some(mut line) = queue.recv().await {
+            line.push(b'\n');
             stdin.write_all(&line).await?;
         }
         io::Result::Ok(())

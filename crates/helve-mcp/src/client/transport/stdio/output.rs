@@ -83,7 +83,7 @@ impl Output {
                 Ok(message) => {
                     for answer in self.router.accept(message, None) {
                         // A server that asks faster than it reads goes without.
-                        let _ = self.answers.try_send(super::line(&answer));
+                        let _ = self.answers.try_send(answer);
                     }
                 }
                 Err(error) => self.router.refuse(&rest[start..end], error),

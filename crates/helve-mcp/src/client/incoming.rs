@@ -1,0 +1,237 @@
+//! What a server sends, read into types.
+//!
+//! Real servers bend the protocol, so a field of the wrong type counts as absent and costs nothing
+//! else. What is passed on, such as a result or a tool, is moved and stays as it came.
+
+use helve_core::Level;
+use helve_core::text::{quote, sanitize_text};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{ClientError, ErrorKind};
+use crate::protocol::{Id, InputKind, RpcError, meta};
+
+pub(crate) enum Incoming {
+    Ping(Id),
+    Elicitation(Id, Elicitation),
+    UnknownRequest(Id),
+    /// With the request that it is about.
+    Progress(u64, Progress),
+    Log(Log),
+    ToolsChanged,
+    Subscribed,
+    /// `reply` is its result or its error, if it has either.
+    Response {
+        id: Option<u64>,
+        reply: Option<Result<Value, Value>>,
+    },
+}
+
+impl Incoming {
+    /// `None` for what is of no use to this client.
+    pub(crate) fn read(message: Value) -> Option<Self> {
+        let Value::Object(mut message) = message else { return None };
+        let id = message.remove("id").and_then(present);
+        let Some(Value::String(method)) = message.remove("method") else {
+            let error = message.remove("error").and_then(present);
+            let reply = error.map(Err).or(message.remove("result").map(Ok));
+            return Some(Self::Response { id: id.as_ref().and_then(our_id), reply });
+        };
+        let mut params = message.remove("params").unwrap_or_default();
+        Some(match (&*method, id.map(Id::from)) {
+            ("ping", Some(id)) => Self::Ping(id),
+            (method, Some(id)) if method == InputKind::Form.method() => {
+                Self::Elicitation(id, Elicitation::read(params))
+            }
+            (_, Some(id)) => Self::UnknownRequest(id),
+            ("notifications/progress", None) => {
+                let (done, total) = (params["progress"].as_f64()?, params["total"].as_f64());
+                let message = text(&params["message"]).unwrap_or_default();
+                let id = our_id(&params[meta::PROGRESS_TOKEN])?;
+                Self::Progress(id, Progress { done, total, message })
+            }
+            ("notifications/message", None) => Self::Log(Log {
+                level: Level::deserialize(&params["level"]).unwrap_or(Level::Info),
+                logger: text(&params["logger"]),
+                data: take(&mut params, "data"),
+            }),
+            ("notifications/tools/list_changed", None) => Self::ToolsChanged,
+            ("notifications/subscriptions/acknowledged", None) => Self::Subscribed,
+            (_, None) => return None,
+        })
+    }
+}
+
+pub(crate) struct Progress {
+    pub(crate) done: f64,
+    pub(crate) total: Option<f64>,
+    pub(crate) message: String,
+}
+
+pub(crate) struct Log {
+    pub(crate) level: Level,
+    pub(crate) logger: Option<String>,
+    pub(crate) data: Value,
+}
+
+impl Log {
+    pub(crate) fn line(&self) -> String {
+        // FastMCP wraps a line as `{"msg": …, "extra": null}`.
+        let wrapped = || text(&self.data["msg"]).filter(|_| self.data["extra"].is_null());
+        text(&self.data).or_else(wrapped).unwrap_or_else(|| self.data.to_string())
+    }
+}
+
+/// The parameters of `elicitation/create`.
+pub(crate) struct Elicitation {
+    pub(crate) message: String,
+    /// `None` if it asks in another way.
+    pub(crate) form: Option<Value>,
+}
+
+impl Elicitation {
+    fn read(mut params: Value) -> Self {
+        let message = sanitize_text(params["message"].as_str().unwrap_or_default());
+        let is_form = params["mode"].as_str().is_none_or(|mode| mode == "form");
+        let form = Some(take(&mut params, "requestedSchema")).filter(Value::is_object);
+        let form = form.unwrap_or_else(|| json!({"type": "object", "properties": {}}));
+        Self { message, form: is_form.then_some(form) }
+    }
+}
+
+/// A round's requests under their keys: each a question, or else the method that it names.
+pub(crate) type InputRequests = Vec<(String, Result<Elicitation, String>)>;
+
+fn input_requests(holder: &mut Value) -> InputRequests {
+    let Value::Object(requests) = take(holder, "inputRequests") else { return Vec::new() };
+    let read = |mut request: Value| match text(&request["method"]).unwrap_or_default() {
+        method if method != InputKind::Form.method() => Err(method),
+        _ => Ok(Elicitation::read(take(&mut request, "params"))),
+    };
+    requests.into_iter().map(|(key, request)| (key, read(request))).collect()
+}
+
+/// The result of `server/discover` or `initialize`.
+pub(crate) struct ServerInfo {
+    pub(crate) protocol_version: Option<String>,
+    pub(crate) supported_versions: Option<Vec<String>>,
+    pub(crate) name: Option<String>,
+    pub(crate) version: Option<String>,
+    pub(crate) instructions: Option<String>,
+    pub(crate) has_tools: bool,
+    pub(crate) tools_change: bool,
+    pub(crate) has_logging: bool,
+    /// Whether a call can be a task in the manner of 2025-11-25.
+    pub(crate) has_legacy_tasks: bool,
+}
+
+impl ServerInfo {
+    pub(crate) fn read(result: &Value) -> Self {
+        let server = result["_meta"].get(meta::SERVER_INFO).unwrap_or(&result["serverInfo"]);
+        let capabilities = &result["capabilities"];
+        Self {
+            protocol_version: text(&result["protocolVersion"]),
+            supported_versions: Vec::deserialize(&result["supportedVersions"]).ok(),
+            name: text(&server["name"]),
+            version: text(&server["version"]),
+            instructions: text(&result["instructions"]),
+            has_tools: !capabilities["tools"].is_null(),
+            tools_change: capabilities["tools"]["listChanged"] == true,
+            has_logging: !capabilities["logging"].is_null(),
+            has_legacy_tasks: capabilities["tasks"]["requests"]["tools"]["call"].is_object(),
+        }
+    }
+}
+
+/// The revisions that a server lists when it refuses one.
+pub(crate) fn offered_revisions(error: &ClientError) -> Option<Vec<String>> {
+    let data = error.rpc_data().filter(|_| error.rpc_code() == Some(RpcError::UNSUPPORTED_VERSION));
+    Vec::deserialize(&data?["supported"]).ok()
+}
+
+/// The result of `tools/list`.
+pub(crate) struct ListResult {
+    pub(crate) tools: Vec<Value>,
+    pub(crate) next_cursor: Option<String>,
+}
+
+impl ListResult {
+    pub(crate) fn read(mut result: Value) -> Result<Self, ClientError> {
+        let invalid = |message| Err(ClientError::new(ErrorKind::Protocol, message));
+        let Ok(next_cursor) = Option::deserialize(&result["nextCursor"]) else {
+            return invalid("the server's listing has a cursor that is not text.");
+        };
+        match take(&mut result, "tools") {
+            Value::Array(tools) => Ok(Self { tools, next_cursor }),
+            _ => invalid("the server's listing has no array of tools."),
+        }
+    }
+}
+
+/// The result of `tools/call`.
+pub(crate) enum CallResult {
+    Complete(Value),
+    InputRequired { requests: InputRequests, state: Option<Value> },
+    Task(Task),
+}
+
+impl CallResult {
+    pub(crate) fn read(mut result: Value) -> Result<Self, ClientError> {
+        Ok(match result["resultType"].as_str() {
+            Some("input_required") => Self::InputRequired {
+                requests: input_requests(&mut result),
+                state: present(take(&mut result, "requestState")),
+            },
+            Some("task") => Self::Task(Task::read(result)),
+            None if result["task"]["taskId"].is_string() => {
+                Self::Task(Task::read(take(&mut result, "task")))
+            }
+            Some("complete") | None => Self::Complete(result),
+            Some(kind) => {
+                let message = format!("the server's result has the unknown type {}.", quote(kind));
+                return Err(ClientError::new(ErrorKind::Protocol, message));
+            }
+        })
+    }
+}
+
+pub(crate) struct Task {
+    pub(crate) id: Option<String>,
+    pub(crate) status: String,
+    pub(crate) message: Option<String>,
+    pub(crate) poll_interval_ms: Option<u64>,
+    pub(crate) result: Value,
+    pub(crate) error: Value,
+    pub(crate) requests: InputRequests,
+}
+
+impl Task {
+    pub(crate) fn read(mut task: Value) -> Self {
+        Self {
+            id: text(&task["taskId"]),
+            status: text(&task["status"]).unwrap_or_default(),
+            message: text(&task["statusMessage"]),
+            poll_interval_ms: task["pollIntervalMs"].as_u64().or(task["pollInterval"].as_u64()),
+            result: take(&mut task, "result"),
+            error: take(&mut task, "error"),
+            requests: input_requests(&mut task),
+        }
+    }
+}
+
+/// Some servers send a number back as text.
+pub(crate) fn our_id(id: &Value) -> Option<u64> {
+    id.as_u64().or_else(|| id.as_str()?.parse().ok())
+}
+
+fn text(value: &Value) -> Option<String> {
+    value.as_str().map(str::to_owned)
+}
+
+fn take(object: &mut Value, key: &str) -> Value {
+    object.get_mut(key).map(Value::take).unwrap_or_default()
+}
+
+fn present(value: Value) -> Option<Value> {
+    Some(value).filter(|value| !value.is_null())
+}
