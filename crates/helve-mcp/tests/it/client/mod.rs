@@ -1,6 +1,7 @@
 //! The client, against scripted servers and a real rmcp one.
 
 mod calls;
+mod handshake;
 mod http;
 mod listing;
 mod mock;
