@@ -117,9 +117,9 @@ impl Client {
     /// # Errors
     /// If the server gives no page, or the listing goes over a limit.
     pub async fn list_all(&self) -> Result<Listing, ClientError> {
-        let (mut walk, mut tools) = (Walk::new(self), Vec::new());
+        let (mut walk, mut tools) = (Walk::default(), Vec::new());
         while let Some(page) =
-            walk.next().await.map_err(|error| self.0.connection.explain(error))?
+            walk.next(self).await.map_err(|error| self.0.connection.explain(error))?
         {
             tools.extend(page);
         }
@@ -131,11 +131,12 @@ impl Client {
 
     /// The tools of [`list_all`](Self::list_all), one at a time and without the warnings.
     pub fn tools(&self) -> Tools {
-        let pages = stream::try_unfold(Walk::new(self), |mut walk| async move {
-            let page =
-                walk.next().await.map_err(|error| walk.client.0.connection.explain(error))?;
-            Ok(page.map(|tools| (stream::iter(tools).map(Ok), walk)))
-        });
+        let pages =
+            stream::try_unfold((self.clone(), Walk::default()), |(client, mut walk)| async move {
+                let page =
+                    walk.next(&client).await.map_err(|error| client.0.connection.explain(error))?;
+                Ok(page.map(|tools| (stream::iter(tools).map(Ok), (client, walk))))
+            });
         Tools(pages.try_flatten().fuse().boxed())
     }
 
@@ -148,8 +149,8 @@ impl Client {
     }
 
     pub(crate) async fn look_up(&self, name: &str) -> Result<Definition, ClientError> {
-        let mut walk = Walk::new(self);
-        while let Some(page) = walk.next().await? {
+        let mut walk = Walk::default();
+        while let Some(page) = walk.next(self).await? {
             if let Some(tool) = page.into_iter().find(|tool| tool.name() == name) {
                 return Ok(tool);
             }
@@ -204,10 +205,11 @@ impl Client {
 }
 
 /// One pass over the pages, within the limits.
+#[derive(Default)]
 struct Walk {
-    client: Client,
-    /// `None` once the last page is read.
-    cursor: Option<Option<String>>,
+    /// That of the next page.
+    cursor: Option<String>,
+    is_over: bool,
     cursors: HashSet<String>,
     names: HashSet<String>,
     hidden: Vec<(String, String)>,
@@ -220,26 +222,13 @@ struct Walk {
 }
 
 impl Walk {
-    fn new(client: &Client) -> Self {
-        Self {
-            client: client.clone(),
-            cursor: Some(None),
-            cursors: HashSet::new(),
-            names: HashSet::new(),
-            hidden: Vec::new(),
-            warnings: Vec::new(),
-            warned: 0,
-            entries: 0,
-            bytes: 0,
-            values: 0,
-            waited: Duration::ZERO,
-        }
-    }
-
     /// The tools that are new on the next page.
-    async fn next(&mut self) -> Result<Option<Vec<Definition>>, ClientError> {
-        let Some(cursor) = self.cursor.take() else { return Ok(None) };
-        let settings = self.client.0.settings;
+    async fn next(&mut self, client: &Client) -> Result<Option<Vec<Definition>>, ClientError> {
+        if self.is_over {
+            return Ok(None);
+        }
+        let cursor = self.cursor.take();
+        let settings = client.0.settings;
         if self.cursors.len() >= settings.max_pages {
             return Err(over(settings.max_pages, "pages"));
         }
@@ -249,14 +238,14 @@ impl Walk {
             return Err(ClientError::new(ErrorKind::Timeout, message));
         }
         let asked = Instant::now();
-        let page = match self.client.page(cursor.as_deref()).await {
+        let page = match client.page(cursor.as_deref()).await {
             Err(error) if cursor.as_deref() == Some("") && error.kind() == ErrorKind::Rpc => {
                 self.warn("the server gave an empty cursor and then refused it.".to_owned());
                 return Ok(None);
             }
             page => page?,
         };
-        self.waited += self.client.0.connection.after_login(asked).await.elapsed();
+        self.waited += client.0.connection.after_login(asked).await.elapsed();
         self.entries += page.tools.len() + page.warnings.len();
         self.bytes = self.bytes.saturating_add(page.bytes);
         let max_bytes = settings.message_bytes.saturating_mul(MESSAGES);
@@ -270,17 +259,12 @@ impl Walk {
         }
 
         let is_loop = page.next_cursor.as_ref().is_some_and(|next| self.cursors.contains(next));
-        if let Some(next) = page.next_cursor {
-            if is_loop {
-                let next = quote(&next);
-                self.warn(format!(
-                    "the server gave the cursor {next} twice; the listing ends there."
-                ));
-            } else {
-                self.cursors.insert(next.clone());
-                self.cursor = Some(Some(next));
-            }
+        self.is_over = is_loop || page.next_cursor.is_none();
+        if let Some(next) = page.next_cursor.as_deref().filter(|_| is_loop).map(quote) {
+            self.warn(format!("the server gave the cursor {next} twice; the listing ends there."));
         }
+        self.cursors.extend(page.next_cursor.clone());
+        self.cursor = page.next_cursor;
         page.warnings.into_iter().for_each(|warning| self.warn(warning));
         self.hidden.extend(page.hidden);
         let mut tools = page.tools;
@@ -297,7 +281,7 @@ impl Walk {
             return Err(over(settings.max_tools, "tools"));
         }
 
-        let mut known = self.client.known();
+        let mut known = client.known();
         if cursor.is_none() {
             known.clear();
         }

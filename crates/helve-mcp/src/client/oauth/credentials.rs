@@ -59,12 +59,6 @@ pub(crate) struct Challenge {
     pub(crate) sent: Option<String>,
 }
 
-/// What has been tried for one request.
-#[derive(Default)]
-pub(crate) struct Attempts {
-    logins: u8,
-}
-
 impl Credentials {
     pub(crate) fn new(oauth: Arc<OAuth>, mut server: Url) -> Self {
         server.set_fragment(None);
@@ -104,10 +98,11 @@ impl Credentials {
     }
 
     /// Logs in, after which the request is worth repeating, or says why that is of no use.
+    /// `attempt` counts from 1 for each request.
     pub(crate) async fn authorize(
         &self,
         challenge: &Challenge,
-        attempts: &mut Attempts,
+        attempt: u8,
     ) -> Result<(), ClientError> {
         let mut asked = self.asked.lock().await;
         let record = self.load().await?;
@@ -119,8 +114,7 @@ impl Credentials {
         let prompts = !matches!(self.oauth.prompt, Prompt::Never);
         let is_replaced =
             record.as_ref().is_some_and(|now| challenge.sent.as_ref() != Some(&now.tokens.access));
-        attempts.logins += 1;
-        if prompts && is_replaced && attempts.logins <= LOGINS {
+        if prompts && is_replaced && attempt <= LOGINS {
             return Ok(());
         }
         let is_new = |scope: &String| !granted.contains(scope) && !asked.contains(scope);
@@ -128,7 +122,7 @@ impl Credentials {
             (true, _) if !parameters.is_insufficient_scope() || needed.is_empty() => {
                 "the server forbids this request (HTTP 403).".to_owned()
             }
-            (true, _) if attempts.logins > LOGINS || !needed.iter().any(is_new) => format!(
+            (true, _) if attempt > LOGINS || !needed.iter().any(is_new) => format!(
                 "the server wants the scope {} (HTTP 403), and a login for it did not satisfy it.",
                 words(&needed)
             ),
@@ -142,7 +136,7 @@ impl Credentials {
             (false, false) => "the server wants a login (HTTP 401). Run `helve --url URL login` \
                 or `helve --config FILE --server NAME login`, or send its key in a header."
                 .to_owned(),
-            (false, true) if attempts.logins > 1 && !is_replaced || attempts.logins > LOGINS => {
+            (false, true) if attempt > 1 && !is_replaced || attempt > LOGINS => {
                 "the server turned down the token of a new login (HTTP 401).".to_owned()
             }
             (is_forbidden, true) => {

@@ -9,7 +9,7 @@ mod record;
 mod settings;
 mod store;
 
-pub(crate) use credentials::{Attempts, Challenge, Credentials};
+pub(crate) use credentials::{Challenge, Credentials};
 pub use settings::OAuth;
 
 use super::error::refused;

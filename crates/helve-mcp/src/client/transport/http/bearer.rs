@@ -5,7 +5,7 @@ use reqwest::{RequestBuilder, Response, StatusCode};
 
 use super::Http;
 use crate::client::ClientError;
-use crate::client::oauth::{Attempts, Challenge};
+use crate::client::oauth::Challenge;
 
 /// How often one request is repeated with a token that needed no login. One comes from another
 /// process, and may itself have been revoked since.
@@ -20,7 +20,7 @@ impl Http {
         is_awaited: bool,
     ) -> Result<Response, ClientError> {
         let Some(credentials) = &self.credentials else { return self.execute(request).await };
-        let (mut attempts, mut renewals) = (Attempts::default(), 0);
+        let (mut logins, mut renewals) = (0, 0);
         let mut token = credentials.token().await?;
         loop {
             let Some(mut copy) = request.try_clone() else { return self.execute(request).await };
@@ -40,7 +40,8 @@ impl Http {
                     (challenge.header.clone(), self.router.redaction.current());
                 header.iter_mut().for_each(|header| redactor.redact_text(header));
                 drop(response);
-                let authorized = Box::pin(credentials.authorize(&challenge, &mut attempts)).await;
+                logins += 1;
+                let authorized = Box::pin(credentials.authorize(&challenge, logins)).await;
                 authorized.map_err(|error| error.with_status(status).with_challenge(header))?;
                 (token, renewals) = (credentials.token().await?, RENEWALS);
             } else {
