@@ -45,7 +45,12 @@ fn try_launch(mut program: Program) -> ToolResult<ExitCode> {
     let invocation = Invocation::new(root, matches, program.factory, program.mcp)?;
     let commands = built_in.into_iter().chain(program.commands).collect();
 
-    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
+    let mut runtime = tokio::runtime::Builder::new_multi_thread();
+    // Handlers never get the last free worker, so with only one each poll would change threads.
+    if std::thread::available_parallelism().is_ok_and(|cores| cores.get() == 1) {
+        runtime.worker_threads(2);
+    }
+    let runtime = runtime.enable_all().build()?;
     helve_io::signals::watch(invocation.cancellation().clone())?;
     let ended = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
         runtime.block_on(async {

@@ -10,10 +10,10 @@ mod legacy;
 mod parked;
 mod peer;
 mod round;
-mod spent;
 mod state;
 #[cfg(test)]
 mod tests;
+mod used;
 
 pub(super) use legacy::Requests;
 pub use peer::Peer;

@@ -10,8 +10,8 @@ use serde_json::{Map, Value, json};
 use super::ask::Ask;
 use super::conversation::{Conversation, Talk, Waiting};
 use super::parked::{Detached, Parked};
-use super::spent::Spent;
-use super::state::{self, Binding, Keys, Place, Replay, Serial};
+use super::state::{Binding, Keys, Place, Replay, Serial};
+use super::used::UsedStates;
 use super::{Key, Subject};
 use crate::protocol::{ClientCapabilities, RpcError, ServerInfo, input, meta};
 use crate::server::events::Events;
@@ -19,13 +19,18 @@ use crate::server::events::Events;
 /// What rounds need beyond one request. A transport makes one, and gives it to all its sessions.
 pub(in crate::server) struct Rounds {
     keys: Keys,
+    used: UsedStates,
     parked: Arc<Parked>,
 }
 
 impl Rounds {
     /// Fails if a key is too short.
     pub(in crate::server) fn new(keys: &[Key]) -> io::Result<Arc<Self>> {
-        Ok(Arc::new(Self { keys: Keys::choose(keys)?, parked: Arc::default() }))
+        Ok(Arc::new(Self {
+            keys: Keys::choose(keys)?,
+            used: UsedStates::in_memory(),
+            parked: Arc::default(),
+        }))
     }
 }
 
@@ -65,12 +70,7 @@ impl Round {
             replay.answered.extend(response.map(|response| (digest, response)));
         }
         let repeated = (replay.answered.len() == before).then_some(state.serial);
-        if !Spent::here().spend(state.serial, state::now()) {
-            return Err(RpcError::invalid_params(
-                "\"requestState\" was used before, so the call is not run again. \
-                 For a new call, send the request without it",
-            ));
-        }
+        self.rounds.used.claim(state.serial).await?;
         replay.rounds += usize::from(repeated.is_none());
         self.make(call, replay, repeated, Map::new()).await
     }
@@ -94,7 +94,7 @@ impl Round {
         let mut running = Box::pin(async move { toolset.call(call.cancellation(cancel)).await });
         let waiting = tokio::select! {
             biased;
-            outcome = &mut running => return self.conclude(outcome, &conversation, replay.rounds, repeated),
+            outcome = &mut running => return self.conclude(outcome, &conversation, replay.rounds, repeated).await,
             waiting = conversation.next_waiting() => waiting,
         };
         let (binding, serial) = (self.binding()?, Serial::new(self.toolset.limits())?);
@@ -146,7 +146,7 @@ impl Round {
         };
         abandoned.disarm();
         let lost = |_| RpcError::internal("The call ended without a result.");
-        self.conclude(outcome.map_err(lost)?, &call.conversation, 0, None)
+        self.conclude(outcome.map_err(lost)?, &call.conversation, 0, None).await
     }
 
     fn park(
@@ -162,7 +162,7 @@ impl Round {
     }
 
     /// What to make of a run that has ended, after `rounds` answered rounds.
-    fn conclude(
+    async fn conclude(
         &self,
         outcome: Outcome,
         conversation: &Conversation,
@@ -192,8 +192,10 @@ impl Round {
         let asked =
             ask.digests().into_iter().map(|(key, kind, digest)| (key, (kind, digest))).collect();
         let replay = Replay { rounds, answered: [talk.used, talk.unused].concat(), asked };
-        // A round that answered nothing is asked again under its own serial, so both its states are spent together.
-        repeated.inspect(|serial| Spent::here().refund(*serial));
+        // A round that answered nothing is asked again under its own serial, so both its states are used together.
+        if let Some(serial) = repeated {
+            self.rounds.used.release(serial).await?;
+        }
         let serial = repeated.map_or_else(|| Serial::new(limits), Ok)?;
         self.input_required(&ask, serial, Place::Replay(replay), &self.binding()?)
     }

@@ -45,8 +45,8 @@ pub(super) struct Replay {
     pub(super) asked: BTreeMap<String, (InputKind, String)>,
 }
 
-/// Names one round of one call. Serials sort by expiry.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+/// Names one round of one call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(super) struct Serial {
     /// In milliseconds since 1970.
     pub(super) expires: u64,
@@ -65,7 +65,7 @@ impl Serial {
     }
 }
 
-pub(super) fn now() -> u64 {
+fn now() -> u64 {
     millis(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default())
 }
 

@@ -2,7 +2,7 @@
 
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::SystemTime;
 
 use axum::extract::{ConnectInfo, Request, State};
 use axum::http::request::Parts;
@@ -71,7 +71,8 @@ impl Checks {
         }
         let identified = self.authentication.identify(parts).await;
         // A failed attempt counts too, against its address.
-        self.count(parts, identified.as_ref().ok().and_then(Option::as_ref), Instant::now())?;
+        self.count(parts, identified.as_ref().ok().and_then(Option::as_ref), SystemTime::now())
+            .await?;
         if let Some(caller) = identified? {
             parts.extensions.insert(caller);
         }
@@ -87,7 +88,12 @@ impl Checks {
         Ok(())
     }
 
-    fn count(&self, parts: &Parts, caller: Option<&Caller>, now: Instant) -> Result<(), Refusal> {
+    async fn count(
+        &self,
+        parts: &Parts,
+        caller: Option<&Caller>,
+        now: SystemTime,
+    ) -> Result<(), Refusal> {
         let Some(limiter) = &self.limiter else { return Ok(()) };
         let peer = parts.extensions.get::<ConnectInfo<SocketAddr>>().map(|peer| peer.0);
         let is_nameless =
@@ -99,7 +105,7 @@ impl Checks {
             Some(caller) => Sender::Caller(caller.id()),
             None => Sender::at(peer.map(|peer| peer.ip())),
         };
-        limiter.count(&sender, now)
+        limiter.count(&sender, now).await
     }
 }
 
@@ -123,8 +129,8 @@ mod tests {
 
     use super::*;
 
-    #[test]
-    fn the_default_rate_spares_only_a_nameless_local_program() -> ToolResult<()> {
+    #[tokio::test]
+    async fn the_default_rate_spares_only_a_nameless_local_program() -> ToolResult<()> {
         let (ann, token) = (Caller::new("ann"), Guard::new().bearer("t")?);
         for (guard, peer, header, caller, is_spared) in [
             (Guard::new(), "127.0.0.1:1", "accept", None, true),
@@ -137,9 +143,12 @@ mod tests {
             let peer = ConnectInfo(peer.parse::<SocketAddr>()?);
             let parts =
                 Request::builder().header(header, "x").extension(peer).body(())?.into_parts().0;
-            let (checks, now) = (Checks::new(&guard), Instant::now());
-            let admitted =
-                (0..10_001).filter(|_| checks.count(&parts, caller, now).is_ok()).count();
+            // So far ahead that no count expires meanwhile.
+            let now = SystemTime::now() + std::time::Duration::from_secs(3600);
+            let (checks, mut admitted) = (Checks::new(&guard), 0);
+            for _ in 0..10_001 {
+                admitted += usize::from(checks.count(&parts, caller, now).await.is_ok());
+            }
             assert_eq!(admitted, 10_000 + usize::from(is_spared), "{peer:?} {header} {caller:?}");
         }
         Ok(())

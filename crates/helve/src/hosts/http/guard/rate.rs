@@ -1,12 +1,12 @@
-//! Requests a second, by sender, in a table of bounded size.
+//! Requests a second, by sender, counted in a store.
 
-use std::collections::HashMap;
-use std::hash::{BuildHasher, RandomState};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::net::{IpAddr, Ipv6Addr};
-use std::sync::{Mutex, PoisonError};
-use std::time::{Duration, Instant};
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
 
 use axum::http::StatusCode;
+use helve_core::__private::{Addition, MemoryStore, Store, StoreError};
 use helve_core::code;
 
 use super::Refusal;
@@ -15,7 +15,6 @@ const DEFAULT_PER_SECOND: u32 = 1_000;
 /// How far ahead of its rate a sender may get.
 const BURST: Duration = Duration::from_secs(10);
 const SENDERS: usize = 50_000;
-const SWEEP_INTERVAL: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) enum Rate {
@@ -40,18 +39,12 @@ impl Sender<'_> {
     }
 }
 
+/// The store has, for each sender, the time by which its requests so far are paid off.
 pub(super) struct Limiter {
     per_second: u32,
-    hasher: RandomState,
-    table: Mutex<Table>,
-}
-
-/// For each sender, the time by which its requests so far are paid off. One in the past says nothing.
-struct Table {
-    senders: HashMap<u64, Instant>,
-    /// Shared by those who find the table full, so that a crowd can reset nobody's count.
-    overflow: Instant,
-    swept: Instant,
+    store: Arc<dyn Store>,
+    /// One allowance for all who find the store full, so that a crowd can reset nobody's count.
+    overflow: MemoryStore,
 }
 
 impl Limiter {
@@ -61,78 +54,105 @@ impl Limiter {
             Rate::Set(0) => return None,
             Rate::Set(per_second) => per_second,
         };
-        let now = Instant::now();
-        let table = Mutex::new(Table { senders: HashMap::new(), overflow: now, swept: now });
-        Some(Self { per_second, hasher: RandomState::new(), table })
+        let store = Arc::new(MemoryStore::new(SENDERS));
+        Some(Self { per_second, store, overflow: MemoryStore::new(1) })
     }
 
-    pub(super) fn count(&self, sender: &Sender<'_>, now: Instant) -> Result<(), Refusal> {
-        let key = self.hasher.hash_one(sender);
-        let mut table = self.table.lock().unwrap_or_else(PoisonError::into_inner);
-        let paid_off = table.entry(key, now);
-        let next = now.max(*paid_off) + Duration::from_secs(1) / self.per_second;
-        if next <= now + BURST {
-            *paid_off = next;
-            return Ok(());
-        }
-        let message = format!(
-            "this caller is over the rate limit of {} a second (--rate-limit). Try again in a second.",
-            self.per_second
-        );
+    pub(super) async fn count(&self, sender: &Sender<'_>, now: SystemTime) -> Result<(), Refusal> {
+        // A hash bounds the key, and one with no random seed is the same in every replica.
+        let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(sender);
+        let has_room = match self.charge(&*self.store, &format!("rate:1:{hash:x}"), now).await {
+            Err(StoreError::Full) => self.charge(&self.overflow, "rate:1:overflow", now).await,
+            answer => answer,
+        };
+        let refusal = match has_room {
+            Ok(true) => return Ok(()),
+            Ok(false) => {
+                let message = format!(
+                    "this caller is over the rate limit of {} a second (--rate-limit). Try again in a second.",
+                    self.per_second
+                );
+                Refusal::new(StatusCode::TOO_MANY_REQUESTS, code::BUSY, message)
+            }
+            Err(error) => {
+                let message = format!("this caller's rate cannot be checked, as {error}.");
+                Refusal::new(StatusCode::SERVICE_UNAVAILABLE, code::UNAVAILABLE, message)
+            }
+        };
         // The slowest rate is one a second, so there is room again by then.
-        Err(Refusal::new(StatusCode::TOO_MANY_REQUESTS, code::BUSY, message).retry_after(1))
+        Err(refusal.retry_after(1))
     }
-}
 
-impl Table {
-    fn entry(&mut self, key: u64, now: Instant) -> &mut Instant {
-        if self.senders.len() >= SENDERS && now >= self.swept + SWEEP_INTERVAL {
-            self.senders.retain(|_, paid_off| *paid_off > now);
-            self.swept = now;
+    /// Whether the sender at `key` had room for one more request.
+    async fn charge(
+        &self,
+        store: &dyn Store,
+        key: &str,
+        now: SystemTime,
+    ) -> Result<bool, StoreError> {
+        let start = now.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+        let nanos = |time: Duration| i64::try_from(time.as_nanos()).unwrap_or(i64::MAX);
+        let (cost, end) = (nanos(Duration::from_secs(1) / self.per_second), nanos(start + BURST));
+        let added = store.add(key, cost, nanos(start)..=end, now + BURST).await?;
+        // Only a clock that was set back leaves a sender this far ahead.
+        if matches!(added, Addition::Refused(paid_off) if paid_off > nanos(start + 2 * BURST)) {
+            store.put(key, &end.to_string(), now + BURST).await?;
         }
-        if self.senders.len() >= SENDERS && !self.senders.contains_key(&key) {
-            return &mut self.overflow;
-        }
-        self.senders.entry(key).or_insert(now)
+        Ok(added == Addition::Made)
     }
 }
 
 #[cfg(test)]
 #[allow(clippy::unwrap_used, reason = "a test's own functions fail it by panicking")]
 mod tests {
+    use futures_util::FutureExt;
+
     use super::*;
 
-    fn admitted(limiter: &Limiter, sender: &Sender<'_>, now: Instant) -> usize {
-        (0..100).filter(|_| limiter.count(sender, now).is_ok()).count()
+    /// So far ahead that nothing expires during a test.
+    fn at(seconds: u64) -> SystemTime {
+        SystemTime::UNIX_EPOCH + Duration::from_secs((1 << 32) + seconds)
+    }
+
+    fn passes(limiter: &Limiter, sender: &Sender<'_>, seconds: u64) -> bool {
+        limiter.count(sender, at(seconds)).now_or_never().unwrap().is_ok()
+    }
+
+    fn admitted(limiter: &Limiter, sender: &Sender<'_>, seconds: u64) -> usize {
+        (0..100).filter(|_| passes(limiter, sender, seconds)).count()
     }
 
     #[test]
-    fn a_burst_is_followed_by_the_rate() {
-        let (limiter, now) = (Limiter::new(Rate::Set(2)).unwrap(), Instant::now());
-        let at =
-            |seconds| admitted(&limiter, &Sender::Caller("a"), now + Duration::from_secs(seconds));
-        assert_eq!([at(0), at(1), at(4), at(1000)], [20, 2, 6, 20]);
+    fn a_burst_is_followed_by_the_rate_even_if_the_clock_is_set_back() {
+        let limiter = Limiter::new(Rate::Set(2)).unwrap();
+        let counts = [0, 1, 4, 1000, 10, 11].map(|at| admitted(&limiter, &Sender::Caller("a"), at));
+        assert_eq!(counts, [20, 2, 6, 20, 0, 2]);
         assert!(Limiter::new(Rate::Set(0)).is_none());
     }
 
     #[test]
     fn an_ipv6_network_is_one_sender() {
-        let (limiter, now) = (Limiter::new(Rate::Set(1)).unwrap(), Instant::now());
+        let limiter = Limiter::new(Rate::Set(1)).unwrap();
         let addresses =
             ["2001:db8::1", "2001:db8::2", "2001:db8:1::1", "192.0.2.1", "::ffff:192.0.2.1"];
-        let counts = addresses.map(|ip| admitted(&limiter, &Sender::at(ip.parse().ok()), now));
+        let counts = addresses.map(|ip| admitted(&limiter, &Sender::at(ip.parse().ok()), 0));
         assert_eq!(counts, [10, 0, 10, 10, 0]);
     }
 
     #[test]
-    fn a_crowd_neither_grows_the_table_nor_resets_a_count() {
-        let (limiter, now) = (Limiter::new(Rate::Set(1)).unwrap(), Instant::now());
-        let size = || limiter.table.lock().unwrap().senders.len();
-        assert_eq!(admitted(&limiter, &Sender::Caller("a"), now), 10);
-        let crowd = (1..SENDERS + 100).map(|n| limiter.count(&Sender::Caller(&n.to_string()), now));
-        assert_eq!(crowd.filter(Result::is_err).count(), 90);
-        assert_eq!((size(), admitted(&limiter, &Sender::Caller("a"), now)), (SENDERS, 0));
-        assert_eq!(admitted(&limiter, &Sender::Caller("b"), now + Duration::from_secs(2)), 10);
-        assert_eq!(size(), 2);
+    fn a_crowd_shares_one_allowance_and_resets_no_count() {
+        let limiter = Limiter::new(Rate::Set(1)).unwrap();
+        assert_eq!(admitted(&limiter, &Sender::Caller("a"), 0), 10);
+        let crowd =
+            (1..SENDERS + 100).map(|n| passes(&limiter, &Sender::Caller(&n.to_string()), 0));
+        assert_eq!(crowd.filter(|passes| !passes).count(), 90);
+        assert_eq!(admitted(&limiter, &Sender::Caller("a"), 0), 0);
+    }
+
+    #[test]
+    fn limiters_on_one_store_share_a_rate() {
+        let [one, mut other] = [1, 1].map(|rate| Limiter::new(Rate::Set(rate)).unwrap());
+        other.store = one.store.clone();
+        assert_eq!([one, other].map(|it| admitted(&it, &Sender::Caller("a"), 0)), [10, 0]);
     }
 }
