@@ -83,10 +83,13 @@ pub mod __private {
     pub use crate::govern::redact::Redactor;
     pub use crate::govern::store::{Addition, Store, StoreError, StoreReply, memory::MemoryStore};
     pub use crate::pipeline::{count_values, grace_period};
-    pub use crate::schema::marks::{MARK, Mark, marks};
-    pub use crate::schema::walk::{bottom_up as each_schema, resolve as resolve_reference};
+    pub use crate::schema::param_headers::{MARK, Mark, marks};
+    pub use crate::schema::view::bottom_up as each_schema;
     pub use crate::text::exact::{read_arguments, read_message, read_number, stands_for};
     pub use crate::toolset::order::{Access, Order, Turn};
     pub use helve_io::backlog::Unread;
     pub use {schemars, serde, serde_json};
+    pub mod view {
+        pub use crate::schema::view::*;
+    }
 }

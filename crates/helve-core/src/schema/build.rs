@@ -1,7 +1,6 @@
-use schemars::JsonSchema;
 use serde_json::{Map, Value, json};
 
-use super::{derive, portable, walk};
+use super::{param_headers::MARK, portable, view};
 
 /// A JSON Schema for a tool's input or output, or for a part of one.
 #[derive(Clone, Debug, PartialEq)]
@@ -58,7 +57,7 @@ pub fn nullable(inner: Schema) -> Schema {
     let mut json = inner.into_part(&mut definitions);
     let is_plain = json.get("enum").is_none() && json.get("const").is_none();
     match json["type"].as_str() {
-        _ if derive::is_nullable(&json) => {}
+        _ if view::is_nullable(&json) => {}
         Some(kind @ ("string" | "number" | "integer" | "boolean")) if is_plain => {
             json["type"] = json!([kind, "null"]);
         }
@@ -108,13 +107,6 @@ pub fn imported(json: Value) -> Schema {
     Schema::new(json, Source::Imported)
 }
 
-/// The schema that a Rust type has as an argument.
-pub fn of<T: JsonSchema>() -> Schema {
-    let mut generator = derive::Generator::for_input();
-    let json = generator.part::<T>();
-    generator.finish(json)
-}
-
 impl Schema {
     pub(crate) fn new(json: Value, source: Source) -> Self {
         Self { json, source, optional: false }
@@ -134,14 +126,14 @@ impl Schema {
     /// The least value of a number, or the least length of a string or an array.
     #[must_use]
     pub fn min(self, min: impl Into<Value>) -> Self {
-        let keyword = derive::length_keywords(&self.json).map_or("minimum", |(min, _)| min);
+        let keyword = view::length_keywords(&self.json).map_or("minimum", |(min, _)| min);
         self.keyword(keyword, min)
     }
 
     /// The greatest value of a number, or the greatest length of a string or an array.
     #[must_use]
     pub fn max(self, max: impl Into<Value>) -> Self {
-        let keyword = derive::length_keywords(&self.json).map_or("maximum", |(_, max)| max);
+        let keyword = view::length_keywords(&self.json).map_or("maximum", |(_, max)| max);
         self.keyword(keyword, max)
     }
 
@@ -161,7 +153,7 @@ impl Schema {
     /// for a proxy to route by. It sets `x-mcp-header`.
     #[must_use]
     pub fn header(self, name: impl Into<String>) -> Self {
-        self.keyword(super::marks::MARK, name.into())
+        self.keyword(MARK, name.into())
     }
 
     /// Makes a field optional. The handler gets `value` where the field is left out.
@@ -192,7 +184,7 @@ impl Schema {
         portable::normalize(&mut json);
         let prefix =
             if definitions.is_empty() { String::new() } else { format!("{}_", definitions.len()) };
-        walk::bottom_up(&mut json, &mut |schema| {
+        view::bottom_up(&mut json, &mut |schema| {
             if let Some(Value::String(reference)) = schema.get_mut("$ref") {
                 *reference = reference.replacen("#/$defs/", &format!("#/$defs/{prefix}"), 1);
             }

@@ -2,9 +2,10 @@ use std::sync::OnceLock;
 
 use serde_json::{Value, json};
 
-use super::marks::{MARK, Mark, marks};
+use super::param_headers::{MARK, Mark, marks};
 use super::validator::Validator;
-use super::{Schema, Shape, Types, build::Source, mistakes, portable, references, walk};
+use super::view::{Shape, Types, View, walk};
+use super::{Schema, build::Source, mistakes, portable};
 use crate::text;
 
 /// A whole input or output schema: what is published, and what is enforced.
@@ -17,7 +18,6 @@ pub(crate) struct Contract {
     pub(crate) mistakes: Vec<String>,
     /// None where any of them is not valid.
     pub(crate) marks: Vec<Mark>,
-    references: Vec<String>,
     validator: OnceLock<Result<Validator, String>>,
 }
 
@@ -40,7 +40,6 @@ impl Contract {
             mistakes.push(" is not an object; arguments are named".to_owned());
         }
         let (mut exact, mut fills_defaults) = (None, false);
-        let references = walk::references(&mut json);
         if source != Source::Imported {
             mistakes.extend(mistakes::find(&mut json, is_input, is_hand_written));
             let before = json.clone();
@@ -51,7 +50,8 @@ impl Contract {
                 }
                 fills_defaults |= is_hand_written && schema.contains_key("default");
             });
-            for reference in references.iter().filter(|r| walk::resolve(&json, r).is_none()) {
+            let (view, references) = (View::of(&json), walk::references(&before));
+            for reference in references.iter().filter(|r| view.resolve(&json, r).is_none()) {
                 mistakes.push(format!(" refers to {}, which is not in it", text::quote(reference)));
             }
             exact = (before != json).then_some(before);
@@ -67,7 +67,6 @@ impl Contract {
             source,
             fills_defaults,
             mistakes,
-            references,
             validator: OnceLock::new(),
         }
     }
@@ -96,7 +95,7 @@ impl Contract {
         if let Some(mistake) = self.mistakes.first() {
             return Err(mistake.trim_start().to_owned());
         }
-        if !references::follow(&self.published, &self.references)? {
+        if !View::of(&self.published).check_references()? {
             self.validator().map_err(|cause| format!("does not compile: {cause}"))?;
         }
         Ok(())

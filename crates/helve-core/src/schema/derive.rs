@@ -9,8 +9,15 @@ use super::{
     Schema,
     build::Source,
     portable,
-    walk::{self, Object},
+    view::{Object, Types, walk},
 };
+
+/// The schema that a Rust type has as an argument.
+pub fn of<T: JsonSchema>() -> Schema {
+    let mut generator = Generator::for_input();
+    let json = generator.part::<T>();
+    generator.finish(json)
+}
 
 /// Generates the parts of one schema, which share their recursive definitions.
 pub(crate) struct Generator {
@@ -59,7 +66,7 @@ impl Schema {
             let json = json!({"type": "object", "properties": {}, "additionalProperties": false});
             return Self::new(json, Source::RustType);
         }
-        let mut schema = super::of::<T>();
+        let mut schema = of::<T>();
         if let Some(root) = schema.json.as_object_mut() {
             // The tool's own description says it better than a struct's doc comment.
             root.shift_remove("title");
@@ -74,25 +81,6 @@ impl Schema {
         let json = generator.part::<T>();
         (json != json!({})).then(|| generator.finish(json))
     }
-}
-
-/// Whether a schema names `null` as a choice, as that of an `Option` does.
-pub(crate) fn is_nullable(schema: &Value) -> bool {
-    walk::has_type(schema, "null")
-        || schema["enum"].as_array().is_some_and(|values| values.contains(&Value::Null))
-        || schema["anyOf"].as_array().is_some_and(|choices| choices.iter().any(is_nullable))
-}
-
-/// The keywords that bound the length of this schema's type, if it has a length.
-pub(crate) fn length_keywords(schema: &Value) -> Option<(&'static str, &'static str)> {
-    [
-        ("string", ("minLength", "maxLength")),
-        ("array", ("minItems", "maxItems")),
-        ("object", ("minProperties", "maxProperties")),
-    ]
-    .into_iter()
-    .find_map(|(kind, keywords)| walk::has_type(schema, kind).then_some(keywords))
-    .or_else(|| schema["anyOf"].as_array()?.iter().find_map(length_keywords))
 }
 
 /// An enum with documented variants comes as a union of constants. It becomes a plain `enum`, and
@@ -128,9 +116,8 @@ fn close(schema: &mut Value) {
     let is_stated =
         ["additionalProperties", "unevaluatedProperties"].iter().any(|k| object.contains_key(*k));
     let is_combined = ["allOf", "anyOf", "oneOf", "$ref"].iter().any(|k| object.contains_key(*k));
-    let is_object = object.get("type").is_some_and(|kind| {
-        kind == "object" || kind.as_array().is_some_and(|kinds| kinds.contains(&"object".into()))
-    });
+    let is_object =
+        object.get("type").is_some_and(|names| Types::known(names).intersects(Types::OBJECT));
     if is_combined && (is_object || object.contains_key("properties")) {
         // A flattened enum: its branches and their parent describe one object between them.
         if !is_stated {

@@ -2,14 +2,13 @@
 
 use serde_json::Value;
 
-use super::walk::{self, Object};
+use super::view::{Object, Types, UNIONS, type_list, walk};
 use crate::text;
 
 /// Marks a field with an `#[arg]` rule that its type cannot have. Schemars gives a transform no way
 /// to fail, so the mistake travels in the schema until it is found here.
 pub(crate) const MISPLACED_RULE: &str = "x-helve-misplaced-rule";
 
-const KINDS: [&str; 7] = ["null", "boolean", "object", "array", "number", "integer", "string"];
 const BOUNDS: [(&str, &str); 4] = [
     ("minimum", "maximum"),
     ("minLength", "maxLength"),
@@ -85,7 +84,7 @@ impl Search {
         if self.is_input && keys.count() > 0 && !is_closed && !is_map {
             self.note(path, "has an open object, which would let a misspelled key through; add \"additionalProperties\": false");
         }
-        for keyword in ["anyOf", "oneOf"] {
+        for keyword in UNIONS {
             let choices = schema.get(keyword).and_then(Value::as_array);
             if choices
                 .is_some_and(|all| all.len() > 1 && all.iter().all(|c| c.get("const").is_some()))
@@ -96,11 +95,9 @@ impl Search {
         if schema.get("enum").is_some_and(|values| values.as_array().is_none_or(Vec::is_empty)) {
             self.note(path, "has an enum with no values");
         }
-        let kinds = schema
-            .get("type")
-            .map(|kind| kind.as_array().map_or(std::slice::from_ref(kind), |all| all));
+        let kinds = schema.get("type").into_iter().flat_map(type_list);
         for kind in
-            kinds.into_iter().flatten().filter(|kind| !KINDS.iter().any(|known| *kind == known))
+            kinds.filter(|kind| kind.as_str().is_none_or(|name| Types::named(name) == Types::NONE))
         {
             self.note(path, &format!("has the unknown type {kind}"));
         }

@@ -14,19 +14,18 @@
 mod build;
 mod contract;
 mod derive;
-pub(crate) mod marks;
 mod mistakes;
+pub(crate) mod param_headers;
 mod portable;
-mod references;
-mod shape;
 pub(crate) mod validator;
-pub(crate) mod walk;
+pub(crate) mod view;
 
 pub use build::{
-    Schema, array, boolean, enum_of, imported, integer, nullable, number, object, of, optional,
-    raw, string,
+    Schema, array, boolean, enum_of, imported, integer, nullable, number, object, optional, raw,
+    string,
 };
 pub(crate) use contract::Contract;
-pub(crate) use derive::{Generator, is_nullable, length_keywords};
+pub(crate) use derive::Generator;
+pub use derive::of;
 pub(crate) use mistakes::MISPLACED_RULE;
-pub(crate) use shape::{Shape, Types};
+pub(crate) use view::{Shape, Types, is_nullable, length_keywords};

@@ -1,10 +1,13 @@
 //! The rewrites that make a schema of our own acceptable to every client.
 
+use std::collections::{HashMap, HashSet};
+
 use serde_json::{Map, Value, json};
 
-use super::walk::{self, Object};
+use super::view::{MAX_DEPTH, Object, View, upgrade_draft_7, walk};
 
-/// How many references one schema may inline. Past it they stay, so that size stays bounded.
+/// How many references one schema may inline. Past it, or [`MAX_DEPTH`] schemas down, they stay, so
+/// that size and depth are bounded.
 const INLINE_BUDGET: usize = 2_000;
 
 /// Brings a schema to draft 2020-12 with no `$schema`, no boolean schemas, and references only
@@ -33,38 +36,17 @@ pub(crate) fn spell_out_boolean(schema: &mut Value) {
     }
 }
 
-fn upgrade_draft_7(schema: &mut Object) {
-    let rest = schema.shift_remove("additionalItems");
-    if schema.get("items").is_some_and(Value::is_array) {
-        let tuple = schema.shift_remove("items").unwrap_or_default();
-        schema.insert("prefixItems".into(), tuple);
-        schema.extend(rest.map(|rest| ("items".into(), rest)));
-    }
-    if let Some(Value::Object(dependencies)) = schema.shift_remove("dependencies") {
-        for (key, dependency) in dependencies {
-            let keyword =
-                if dependency.is_array() { "dependentRequired" } else { "dependentSchemas" };
-            if let Value::Object(map) = schema.entry(keyword).or_insert_with(|| json!({})) {
-                map.insert(key, dependency);
-            }
-        }
-    }
-}
-
 fn inline_references(schema: &mut Value) {
-    let has_reference = !walk::references(schema).is_empty();
-    let root = if has_reference { schema.clone() } else { Value::Null };
+    let root = (!walk::references(schema).is_empty()).then(|| schema.clone());
     drop_definitions(schema);
-    if !has_reference {
-        return;
-    }
-    let mut inliner = Inliner { root: &root, kept: Vec::new(), budget: INLINE_BUDGET };
-    inliner.expand(schema, true);
+    let Some(root) = &root else { return };
+    let view = View::of(root);
+    let recursive = view.recursive_references();
+    let mut inliner = Inliner { view, recursive, kept: Kept::default(), budget: INLINE_BUDGET };
+    inliner.expand(schema, 0);
     let mut definitions = Map::new();
-    while let Some((reference, name)) = inliner.kept.get(definitions.len()).cloned() {
-        let mut body = inliner.target(&reference).unwrap_or_default();
-        inliner.expand(&mut body, false);
-        definitions.insert(name, body);
+    while let Some((name, target)) = inliner.kept.targets.get(definitions.len()).cloned() {
+        definitions.insert(name, inliner.copy(target, 1));
     }
     if !definitions.is_empty() {
         schema["$defs"] = definitions.into();
@@ -78,72 +60,65 @@ fn drop_definitions(schema: &mut Value) {
     }
 }
 
-struct Inliner<'a> {
-    root: &'a Value,
-    /// References that stay, each with its name under `$defs`.
-    kept: Vec<(String, String)>,
+struct Inliner<'s> {
+    view: View<'s>,
+    recursive: HashSet<&'s str>,
+    kept: Kept<'s>,
     budget: usize,
 }
 
 impl Inliner<'_> {
-    fn target(&self, reference: &str) -> Option<Value> {
-        let mut target = walk::resolve(self.root, reference)?.clone();
-        drop_definitions(&mut target);
-        spell_out_boolean(&mut target);
-        Some(target)
-    }
-
-    /// Whether following references from this one leads back to it.
-    fn is_recursive(&self, reference: &str) -> bool {
-        let mut reached = vec![reference.to_owned()];
-        let mut next = 0;
-        while let Some(mut body) = reached.get(next).map(|r| self.target(r).unwrap_or_default()) {
-            for found in walk::references(&mut body) {
-                if found == reference {
-                    return true;
-                }
-                if !reached.contains(&found) {
-                    reached.push(found);
-                }
-            }
-            next += 1;
-        }
-        false
-    }
-
     /// A root that is a recursive reference is spelled out once, as clients look for its properties.
-    fn expand(&mut self, schema: &mut Value, is_root: bool) {
+    fn expand(&mut self, schema: &mut Value, depth: usize) {
+        let target = self.view.target(schema);
         let Value::Object(object) = schema else { return };
-        walk::children(object, |_, child| self.expand(child, false));
-        let Some(reference) = object.get("$ref").and_then(Value::as_str).map(str::to_owned) else {
+        walk::children(object, |_, child| self.expand(child, depth + 1));
+        let (Some(target), Some(Value::String(reference))) = (target, object.get_mut("$ref"))
+        else {
             return;
         };
-        let Some(mut target) = self.target(&reference) else { return };
-        if self.budget == 0 || (!is_root && self.is_recursive(&reference)) {
-            object.insert("$ref".into(), format!("#/$defs/{}", self.keep(reference)).into());
+        let is_recursive = depth > 0 && self.recursive.contains(reference.as_str());
+        if is_recursive || self.budget == 0 || depth > MAX_DEPTH {
+            *reference = format!("#/$defs/{}", self.kept.name(reference, target));
             return;
         }
         self.budget -= 1;
-        self.expand(&mut target, false);
         object.shift_remove("$ref");
-        merge(object, target);
+        merge(object, self.copy(target, depth + 1));
     }
 
-    fn keep(&mut self, reference: String) -> String {
-        if let Some((_, name)) = self.kept.iter().find(|(kept, _)| *kept == reference) {
-            return name.clone();
-        }
-        let last = reference.rsplit('/').next().unwrap_or_default();
-        let mut name: String =
-            last.chars().filter(|c| c.is_ascii_alphanumeric() || *c == '_').collect();
-        if name.is_empty() {
-            name.push_str("Root");
-        }
-        while self.kept.iter().any(|(_, taken)| *taken == name) {
-            name.push('_');
-        }
-        self.kept.push((reference, name.clone()));
-        name
+    fn copy(&mut self, target: &Value, depth: usize) -> Value {
+        let mut copy = target.clone();
+        drop_definitions(&mut copy);
+        spell_out_boolean(&mut copy);
+        self.expand(&mut copy, depth);
+        copy
+    }
+}
+
+/// The targets of the references that stay, each with its name under `$defs`.
+#[derive(Default)]
+struct Kept<'s> {
+    targets: Vec<(String, &'s Value)>,
+    by_reference: HashMap<String, String>,
+    names: HashSet<String>,
+}
+
+impl<'s> Kept<'s> {
+    fn name(&mut self, reference: &str, target: &'s Value) -> &str {
+        self.by_reference.entry(reference.to_owned()).or_insert_with(|| {
+            let last = reference.rsplit('/').next().unwrap_or_default();
+            let mut name: String =
+                last.chars().filter(|c| c.is_ascii_alphanumeric() || *c == '_').collect();
+            if name.is_empty() {
+                name.push_str("Root");
+            }
+            while !self.names.insert(name.clone()) {
+                name.push('_');
+            }
+            self.targets.push((name.clone(), target));
+            name
+        })
     }
 }
 
@@ -184,8 +159,9 @@ fn merge(schema: &mut Object, other: Value) {
 /// Says "optional" by leaving a property out of `required`, and not by a union with null.
 pub(crate) fn drop_optional_nulls(schema: &mut Object) {
     let Some(Value::Object(properties)) = schema.get("properties") else { return };
+    let required = schema.get("required").and_then(Value::as_array).map_or(&[][..], Vec::as_slice);
     let optional: Vec<_> =
-        properties.keys().filter(|k| !walk::is_required(schema, k)).cloned().collect();
+        properties.keys().filter(|key| !required.iter().any(|r| r == *key)).cloned().collect();
     for key in optional {
         if let Some(Value::Object(property)) = schema["properties"].get_mut(&key) {
             drop_null(property);

@@ -197,6 +197,40 @@ fn inlining_keeps_apart_the_keywords_that_would_change_each_other() {
     }
 }
 
+/// The definitions that stay of `links`, which are named by their places.
+fn kept(links: impl IntoIterator<Item = Value>) -> Vec<String> {
+    let definitions: Value =
+        links.into_iter().enumerate().map(|(n, link)| (n.to_string(), link)).collect();
+    let schema = array(raw(json!({"items": link_to(0), "$defs": definitions})));
+    schema.as_json()["$defs"]
+        .as_object()
+        .into_iter()
+        .flatten()
+        .map(|(name, _)| name.clone())
+        .collect()
+}
+
+fn link_to(n: usize) -> Value {
+    json!({"$ref": format!("#/$defs/{n}")})
+}
+
+#[test]
+fn a_reference_stays_only_if_it_leads_back_to_itself() {
+    let to = |places: &[usize]| json!({"prefixItems": Value::from_iter(places.iter().copied().map(link_to))});
+    // 1, 2 and 3 form two cycles. 4 leads from them to a third, and 0 and 6 are in none.
+    let links = [to(&[1, 6]), to(&[2, 3]), to(&[1]), to(&[2, 4]), to(&[5]), to(&[5, 6]), to(&[])];
+    assert_eq!(kept(links), ["1", "2", "3", "5"]);
+}
+
+#[test]
+fn a_long_chain_of_references_is_inlined_within_bounds() {
+    let links: [fn(usize) -> Value; 2] = [link_to, |n| json!({"items": link_to(n)})];
+    for (link, first) in links.into_iter().zip(["128", "64"]) {
+        let names = kept((1..20_000).map(link).chain([json!({})]));
+        assert_eq!((&*names[0], &*names[names.len() - 1]), (first, "19999"));
+    }
+}
+
 #[test]
 fn a_tool_without_arguments_still_publishes_properties() {
     assert_eq!(published(json!({"type": "object"})), json!({"type": "object", "properties": {}}));

@@ -2,17 +2,16 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use serde_json::{Number, Value};
+use serde_json::Value;
 
 use super::{
     assertion::{Assertion, Listed, Measure},
     format,
     pattern::Pattern,
-    resources::{Draft, RECURSIVE, Resources, Target},
     rule::{Contains, Fields, Node, NodeId, Rule, Validator},
 };
 use crate::{
-    schema::{Types, walk},
+    schema::view::{Draft, RECURSIVE, Resources, Target, Types, count, modern_name, walk},
     text::{quote, shorten},
 };
 
@@ -93,7 +92,7 @@ impl<'s> Compiler<'s> {
     }
 
     fn child(&mut self, schema: &'s Value, keyword: &str) -> Option<NodeId> {
-        schema.get(keyword).map(|child| self.id_of(child))
+        schema.get(keyword).filter(|_| !self.draft().lacks(keyword)).map(|child| self.id_of(child))
     }
 
     fn children(&mut self, list: &'s Value) -> Option<Vec<NodeId>> {
@@ -110,11 +109,12 @@ impl<'s> Compiler<'s> {
             }
             other => return Err(format!("{} is not a schema", shorten(&other.to_string(), 80))),
         };
-        if let Some(reference) = keywords.get("$ref").filter(|_| self.draft() <= Draft::Seven) {
-            node.rules.push(self.reference(reference, None)?);
+        let draft = self.draft();
+        if draft.is_only_a_reference(schema) {
+            node.rules.push(self.reference(&schema["$ref"], None)?);
             return Ok(node);
         }
-        for (keyword, value) in keywords {
+        for (keyword, value) in keywords.iter().filter(|(keyword, _)| !draft.lacks(keyword)) {
             self.add_assertion(&mut node.rules, schema, keyword, value)
                 .and_then(|()| self.add_applicator(&mut node.rules, schema, keyword, value))
                 .ok_or_else(|| {
@@ -126,10 +126,8 @@ impl<'s> Compiler<'s> {
         node.rules.extend(self.items(schema)?);
         // Cheap rules go first, so that a branch of a union that does not fit is soon left.
         node.rules.sort_by_key(|rule| !matches!(rule, Rule::Assert(_) | Rule::Required(_)));
-        if self.draft() >= Draft::Of2019 {
-            node.leftover_fields = self.child(schema, "unevaluatedProperties");
-            node.leftover_items = self.child(schema, "unevaluatedItems");
-        }
+        node.leftover_fields = self.child(schema, "unevaluatedProperties");
+        node.leftover_items = self.child(schema, "unevaluatedItems");
         Ok(node)
     }
 
@@ -144,15 +142,15 @@ impl<'s> Compiler<'s> {
         let draft = self.draft();
         let checks_content = matches!(draft, Draft::Six | Draft::Seven);
         let number = || value.as_number().cloned();
-        let assertion = match keyword {
+        let assertion = match modern_name(keyword, schema) {
             "type" => Assertion::Type(Types::declared(value)?),
             "enum" => Assertion::Listed(Listed::new(value.as_array()?.clone())),
-            "const" if draft > Draft::Four => Assertion::Listed(Listed::new(vec![value.clone()])),
-            "exclusiveMinimum" | "exclusiveMaximum" if draft == Draft::Four => {
+            "const" => Assertion::Listed(Listed::new(vec![value.clone()])),
+            _ if draft == Draft::Four
+                && matches!(keyword, "exclusiveMinimum" | "exclusiveMaximum") =>
+            {
                 return value.is_boolean().then_some(());
             }
-            "minimum" if schema["exclusiveMinimum"] == true => Assertion::Above(number()?),
-            "maximum" if schema["exclusiveMaximum"] == true => Assertion::Below(number()?),
             "minimum" => Assertion::Minimum(number()?),
             "maximum" => Assertion::Maximum(number()?),
             "exclusiveMinimum" => Assertion::Above(number()?),
@@ -164,9 +162,7 @@ impl<'s> Compiler<'s> {
             "maxItems" => Assertion::AtMost(Measure::Items, count(value)?),
             "minProperties" => Assertion::AtLeast(Measure::Keys, count(value)?),
             "maxProperties" => Assertion::AtMost(Measure::Keys, count(value)?),
-            "minContains" | "maxContains" if draft >= Draft::Of2019 => {
-                return count(value).map(drop);
-            }
+            "minContains" | "maxContains" => return count(value).map(drop),
             "uniqueItems" if value.as_bool()? => Assertion::Unique,
             "format" => match format::check_of(value.as_str()?, draft) {
                 Some(check) => Assertion::Format(value.as_str()?.to_owned(), check),
@@ -191,26 +187,25 @@ impl<'s> Compiler<'s> {
         value: &'s Value,
     ) -> Option<()> {
         let draft = self.draft();
-        let bound = |keyword: &str| count(&schema[keyword]).filter(|_| draft >= Draft::Of2019);
+        let bound = |keyword: &str| count(&schema[keyword]).filter(|_| !draft.lacks(keyword));
         match keyword {
             "required" => rules.push(required(value)?),
             "allOf" => rules.extend(self.children(value)?.into_iter().map(Rule::Also)),
             "anyOf" => rules.push(Rule::AnyOf(self.children(value).filter(|all| !all.is_empty())?)),
             "oneOf" => rules.push(Rule::OneOf(self.children(value).filter(|all| !all.is_empty())?)),
             "not" => rules.push(Rule::Not(self.id_of(value))),
-            "if" if draft >= Draft::Seven => rules.push(Rule::If {
+            "if" => rules.push(Rule::If {
                 test: self.id_of(value),
                 then: self.child(schema, "then"),
                 otherwise: self.child(schema, "else"),
             }),
-            "propertyNames" if draft > Draft::Four => rules.push(Rule::Names(self.id_of(value))),
-            "contains" if draft > Draft::Four => rules.push(Rule::Contains(Contains {
+            "propertyNames" => rules.push(Rule::Names(self.id_of(value))),
+            "contains" => rules.push(Rule::Contains(Contains {
                 item: self.id_of(value),
                 min: bound("minContains"),
                 max: bound("maxContains"),
                 evaluates: draft == Draft::Of2020,
             })),
-            "dependentRequired" | "dependentSchemas" if draft < Draft::Of2019 => {}
             "dependencies" | "dependentRequired" | "dependentSchemas" => {
                 for (key, need) in value.as_object()? {
                     let node = if need.is_array() {
@@ -238,13 +233,11 @@ impl<'s> Compiler<'s> {
         value: &'s Value,
     ) -> Result<(), String> {
         let text = value.as_str().unwrap_or_default();
-        rules.push(match (keyword, self.draft()) {
-            ("pattern", _) => Rule::Assert(Assertion::Pattern(self.pattern(text)?)),
-            ("$ref", _) => self.reference(value, None)?,
-            ("$recursiveRef", Draft::Of2019) => self.reference(value, Some(RECURSIVE))?,
-            ("$dynamicRef", Draft::Of2020) => {
-                self.reference(value, text.split_once('#').map(|(_, name)| name))?
-            }
+        rules.push(match keyword {
+            "pattern" => Rule::Assert(Assertion::Pattern(self.pattern(text)?)),
+            "$ref" => self.reference(value, None)?,
+            "$recursiveRef" => self.reference(value, Some(RECURSIVE))?,
+            "$dynamicRef" => self.reference(value, text.split_once('#').map(|(_, name)| name))?,
             _ => return Ok(()),
         });
         Ok(())
@@ -291,11 +284,7 @@ impl<'s> Compiler<'s> {
     }
 
     fn items(&mut self, schema: &'s Value) -> Result<Vec<Rule>, String> {
-        let (tuple, rest) = match self.draft() {
-            Draft::Of2020 => (schema.get("prefixItems"), "items"),
-            _ if schema["items"].is_array() => (schema.get("items"), "additionalItems"),
-            _ => (None, "items"),
-        };
+        let (tuple, rest) = self.draft().items(schema);
         let tuple = tuple.map(|list| self.children(list).ok_or("prefixItems must be an array"));
         let tuple = tuple.transpose()?.unwrap_or_default();
         if rest == "additionalItems" && schema[rest] == false {
@@ -331,10 +320,4 @@ impl<'s> Compiler<'s> {
 fn required(keys: &Value) -> Option<Rule> {
     let keys = keys.as_array()?.iter().map(|key| key.as_str().map(str::to_owned));
     keys.collect::<Option<_>>().map(Rule::Required)
-}
-
-/// A whole number that is not negative, also where it is written as `2.0`.
-fn count(value: &Value) -> Option<u64> {
-    let whole = |number: &Number| number.as_f64().filter(|n| *n >= 0.0 && n.fract() == 0.0);
-    value.as_u64().or_else(|| Some(whole(value.as_number()?)? as u64))
 }

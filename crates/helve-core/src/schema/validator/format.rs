@@ -4,7 +4,7 @@ use std::net::{Ipv4Addr, Ipv6Addr};
 
 use fluent_uri::{Iri, IriRef, Uri, UriRef};
 
-use super::resources::Draft;
+use crate::schema::view::Draft;
 
 pub(super) type Check = fn(&str) -> bool;
 

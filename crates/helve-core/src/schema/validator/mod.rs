@@ -14,7 +14,6 @@ mod format;
 mod meter;
 mod pattern;
 mod report;
-mod resources;
 mod rule;
 #[cfg(test)]
 mod tests;

@@ -131,7 +131,7 @@ impl Tool {
 
     /// The arguments that MCP clients copy into headers.
     #[doc(hidden)]
-    pub fn header_marks(&self) -> &[crate::schema::marks::Mark] {
+    pub fn header_marks(&self) -> &[crate::schema::param_headers::Mark] {
         &self.0.input.marks
     }
 

@@ -2,10 +2,11 @@
 //!
 //! The form may come from a remote server. Whether a value fits is for the pipeline to say.
 
+use helve_core::__private::view::{View, properties, required};
 use helve_core::text::sanitize_line;
 use helve_core::{Call, Effect, Tool, Toolset, Value, code, json, schema};
 
-use crate::cli::mapping::{Shape, parts};
+use crate::cli::mapping::Shape;
 
 pub(super) struct Field<'a> {
     form: &'a Value,
@@ -18,10 +19,9 @@ pub(super) struct Field<'a> {
 
 impl<'a> Field<'a> {
     pub(super) fn all(form: &'a Value) -> Vec<Self> {
-        let fields = form["properties"].as_object().into_iter().flatten();
-        fields
+        properties(form)
             .map(|(key, schema)| {
-                let shape = Shape::of(&parts(form, [schema]));
+                let shape = Shape::of(&View::of(form).parts([schema]));
                 let chosen = if shape.is_only_array() { &schema["items"] } else { schema };
                 Self { form, key, schema, shape, choices: choices(form, chosen) }
             })
@@ -66,7 +66,7 @@ impl<'a> Field<'a> {
             ("", None) if !self.shape.is_only_array() => return Err("it needs an answer.".into()),
             (word, _) if self.shape.is_boolean() => yes_or_no(word)?.into(),
             (list, _) if self.shape.is_only_array() && !list.starts_with('[') => {
-                let items = Shape::of(&parts(self.form, [&self.schema["items"]]));
+                let items = Shape::of(&View::of(self.form).parts([&self.schema["items"]]));
                 let words = list.split(',').map(str::trim).filter(|word| !word.is_empty());
                 words.map(|word| self.choose(word).unwrap_or_else(|| items.read(word))).collect()
             }
@@ -121,7 +121,7 @@ impl<'a> Field<'a> {
     }
 
     fn is_required(&self) -> bool {
-        self.form["required"].as_array().is_some_and(|keys| keys.iter().any(|key| key == self.key))
+        required(self.form).any(|key| key == self.key)
     }
 
     /// Choices that are numbers get no numbers of their own, or `1` would have two meanings.
@@ -141,7 +141,7 @@ pub(super) fn yes_or_no(word: &str) -> Result<bool, String> {
 /// MCP writes titled choices as a union of constants, and formerly as `enumNames`.
 fn choices<'a>(form: &'a Value, schema: &'a Value) -> Vec<(&'a Value, Option<&'a str>)> {
     let mut found = Vec::new();
-    for schema in parts(form, [schema]).iter().map(|part| part.schema) {
+    for schema in View::of(form).parts([schema]).iter().map(|part| part.schema) {
         let listed = schema["enum"].as_array().into_iter().flatten().enumerate();
         found.extend(listed.map(|(index, value)| (value, schema["enumNames"][index].as_str())));
         found.extend(schema.get("const").map(|value| (value, schema["title"].as_str())));

@@ -3,10 +3,11 @@
 use std::collections::{HashMap, HashSet};
 
 use heck::ToKebabCase;
+use helve_core::__private::view::{Part, View, all_of, properties, required, unions};
 use helve_core::{Tool, ToolResult, Value};
 
 use super::is_plain;
-use super::shape::{Part, Shape, parts};
+use super::shape::Shape;
 
 /// Each flag reads and copies what its schema refers to, and all may refer to the same. Past about
 /// this many bytes, references are no longer followed, and such a flag takes any value.
@@ -56,16 +57,14 @@ impl Flags {
     /// The flags of `tool`, in the order of its schema. Any schema has them.
     pub fn of(tool: &Tool) -> Self {
         let root = tool.input_schema();
-        let objects = parts(root, [root]);
-        let required: HashSet<&str> = (objects.iter().filter(|part| part.binding))
-            .flat_map(|part| part.schema["required"].as_array().into_iter().flatten())
-            .filter_map(Value::as_str)
+        let (view, unresolved) = (View::of(root), View::of(&Value::Null));
+        let objects = view.parts([root]);
+        let required: HashSet<&str> = (objects.iter().filter(|part| part.is_binding))
+            .flat_map(|part| required(part.schema))
             .collect();
         let mut keys = Vec::new();
         let mut schemas = HashMap::<&str, Vec<&Value>>::new();
-        for (key, schema) in
-            objects.iter().filter_map(|part| part.schema["properties"].as_object()).flatten()
-        {
+        for (key, schema) in objects.iter().flat_map(|part| properties(part.schema)) {
             schemas
                 .entry(key)
                 .or_insert_with(|| {
@@ -79,9 +78,9 @@ impl Flags {
             longs.iter().map(String::as_str).chain(keys.iter().copied()).collect();
         let mut spent = 0;
         let flags = keys.iter().zip(&longs).map(|(&key, long)| {
-            let root = if spent > BUDGET { &Value::Null } else { root };
-            let parts = parts(root, schemas[key].iter().copied());
-            let items = parts_under("items", root, &parts);
+            let view = if spent > BUDGET { &unresolved } else { &view };
+            let parts = view.parts(schemas[key].iter().copied());
+            let items = parts_under("items", view, &parts);
             spent += parts.iter().chain(&items).map(|part| weight(part.schema)).sum::<usize>();
             let first = |keyword| parts.iter().find_map(|part| part.schema.get(keyword));
             let mut flag = Flag {
@@ -104,7 +103,7 @@ impl Flags {
         });
         Self {
             flags: flags.collect(),
-            others: Shape::of(&parts_under("additionalProperties", root, &objects)),
+            others: Shape::of(&parts_under("additionalProperties", &view, &objects)),
             tool: tool.clone(),
         }
     }
@@ -205,16 +204,15 @@ impl Flag {
     }
 }
 
-fn parts_under<'a>(keyword: &str, root: &'a Value, of: &[Part<'a>]) -> Vec<Part<'a>> {
-    parts(root, of.iter().filter_map(|part| part.schema.get(keyword)))
+fn parts_under<'a>(keyword: &str, view: &View<'a>, of: &[Part<'a>]) -> Vec<Part<'a>> {
+    view.parts(of.iter().filter_map(|part| part.schema.get(keyword)))
 }
 
 /// About how many bytes a flag reads or copies of a schema, less those that it refers to or holds.
 fn weight(schema: &Value) -> usize {
     let copied = ["description", "default", "enum", "const", "type", "$ref"];
-    let lists = ["allOf", "anyOf", "oneOf"].iter().filter_map(|word| schema[word].as_array());
-    let listed = lists.map(|list| list.len() * size_of::<Value>());
-    copied.iter().map(|word| size(&schema[word])).chain(listed).sum()
+    let combined = all_of(schema).len() + unions(schema).map(Vec::len).sum::<usize>();
+    copied.iter().map(|word| size(&schema[word])).sum::<usize>() + combined * size_of::<Value>()
 }
 
 fn size(value: &Value) -> usize {

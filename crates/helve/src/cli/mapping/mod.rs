@@ -9,7 +9,7 @@ mod shape;
 mod words;
 
 pub use flags::{Flag, Flags};
-pub(super) use shape::{Shape, parts};
+pub(super) use shape::Shape;
 pub(super) use words::Words;
 pub use words::subcommands;
 

@@ -12,9 +12,8 @@ impl<'s> Reader<'s> {
     /// A tuple becomes a list of any of its members, since few APIs take tuples.
     pub(super) fn array(&mut self, words: &Words<'s>, spot: &Spot) -> Result<Node, Note> {
         let path = format!("{}[]", spot.path);
-        let tuple = all(words, &["prefixItems", "items"]).into_iter().find(|list| list.is_array());
+        let tuple = all(words, &["prefixItems"]).into_iter().find(|list| list.is_array());
         let mut rest = all(words, &["items"]);
-        rest.retain(|schema| !schema.is_array());
         if rest.is_empty() && tuple.is_some() {
             rest = all(words, &["additionalItems", "unevaluatedItems"]);
         }

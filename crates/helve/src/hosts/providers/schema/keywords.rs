@@ -1,18 +1,16 @@
 //! What each keyword of JSON Schema is for, and how it reads as a sentence.
 
+use helve_core::__private::view::{Form, Types};
 use serde_json::Value;
-
-pub(super) const TYPES: [&str; 7] =
-    ["string", "integer", "number", "boolean", "array", "object", "null"];
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Role {
     /// Says something of a value, of whatever type.
     Annotation,
     /// Narrows values of this type, and holds no schema.
-    Constraint(&'static str),
-    /// Narrows values with schemas that we do not rewrite: of this type, or of any.
-    Condition(Option<&'static str>),
+    Constraint(Types),
+    /// Narrows values of these types, with schemas that we do not rewrite.
+    Condition(Types),
     /// Gives a node its kind.
     Structure,
     /// Of no use to a model.
@@ -24,16 +22,16 @@ pub(super) fn role(keyword: &str) -> Role {
     match keyword {
         "description" | "title" | "default" | "examples" | "deprecated" => Role::Annotation,
         "minimum" | "maximum" | "exclusiveMinimum" | "exclusiveMaximum" | "multipleOf" => {
-            Role::Constraint("number")
+            Role::Constraint(Types::NUMBER)
         }
         "minLength" | "maxLength" | "pattern" | "format" | "contentEncoding"
-        | "contentMediaType" => Role::Constraint("string"),
-        "minItems" | "maxItems" | "uniqueItems" => Role::Constraint("array"),
-        "minProperties" | "maxProperties" => Role::Constraint("object"),
-        "contains" | "minContains" | "maxContains" => Role::Condition(Some("array")),
+        | "contentMediaType" => Role::Constraint(Types::STRING),
+        "minItems" | "maxItems" | "uniqueItems" => Role::Constraint(Types::ARRAY),
+        "minProperties" | "maxProperties" => Role::Constraint(Types::OBJECT),
+        "contains" | "minContains" | "maxContains" => Role::Condition(Types::ARRAY),
         "patternProperties" | "propertyNames" | "dependentRequired" | "dependentSchemas"
-        | "dependencies" => Role::Condition(Some("object")),
-        "not" | "if" | "then" | "else" => Role::Condition(None),
+        | "dependencies" => Role::Condition(Types::OBJECT),
+        "not" | "if" | "then" | "else" => Role::Condition(Types::ALL),
         "type"
         | "enum"
         | "const"
@@ -58,32 +56,9 @@ pub(super) fn role(keyword: &str) -> Role {
 /// Whether an annotation or constraint has a value that draft 2020-12 allows it. One that has not
 /// would have the whole request refused.
 pub(super) fn is_well_formed(keyword: &str, value: &Value) -> bool {
-    match keyword {
-        "default" => true,
-        "examples" => value.is_array(),
-        "deprecated" | "uniqueItems" => value.is_boolean(),
-        "multipleOf" => value.as_f64().is_some_and(|step| step > 0.0),
-        _ if role(keyword) == Role::Constraint("number") => value.is_number(),
-        _ if keyword.starts_with("min") || keyword.starts_with("max") => value.is_u64(),
-        _ => value.is_string(),
-    }
-}
-
-pub(super) fn type_of(value: &Value) -> &'static str {
-    match value {
-        Value::Null => "null",
-        Value::Bool(_) => "boolean",
-        Value::Number(n) if n.as_f64().is_some_and(|n| n.fract() == 0.0) => "integer",
-        Value::Number(_) => "number",
-        Value::String(_) => "string",
-        Value::Array(_) => "array",
-        Value::Object(_) => "object",
-    }
-}
-
-/// Whether every value of the type `inner` is of the type `outer`.
-pub(super) fn is_within(inner: &str, outer: &str) -> bool {
-    inner == outer || (inner, outer) == ("integer", "number")
+    // A count is passed on only if it is written with no fraction.
+    Form::of(keyword)
+        .is_some_and(|form| form.fits(value) && (form != Form::Count || value.is_u64()))
 }
 
 /// A keyword, for a model to read.

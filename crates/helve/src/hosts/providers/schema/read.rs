@@ -3,11 +3,11 @@
 use std::collections::{HashMap, HashSet};
 use std::ptr;
 
-use helve_core::__private::resolve_reference;
+use helve_core::__private::view::{Form, Types, UNIONS, View, all_of, modern_name};
 use helve_core::text::quote;
 use serde_json::Value;
 
-use super::keywords::{Role, TYPES, is_well_formed, is_within, role, sentence, type_of};
+use super::keywords::{Role, is_well_formed, role, sentence};
 use super::tree::{Definition, Kind, Node, Object, Tree};
 use crate::hosts::providers::{Note, NoteKind};
 
@@ -19,7 +19,8 @@ const BUDGET: usize = 4 * 1024 * 1024;
 /// How deep schemas may nest. References stop being inlined half way.
 const MAX_DEPTH: usize = 40;
 
-/// The keywords of all the schemas that apply to one value, the outermost first.
+/// The keywords of all the schemas that apply to one value, the outermost first, under their
+/// names in draft 2020-12.
 pub(super) type Words<'s> = Vec<(&'s str, &'s Value)>;
 
 pub(super) fn all<'s>(words: &Words<'s>, keywords: &[&str]) -> Vec<&'s Value> {
@@ -46,7 +47,7 @@ impl Spot {
 }
 
 pub(super) struct Reader<'s> {
-    root: &'s Value,
+    view: View<'s>,
     /// The targets of the references being inlined, each with the path where it was entered.
     open: Vec<(&'s Value, String)>,
     kept: Vec<(&'s Value, Option<String>)>,
@@ -65,8 +66,8 @@ struct Gathered<'s> {
 }
 
 pub(super) fn read(root: &Value) -> Result<(Tree, Vec<Note>), Note> {
-    let (open, places) = (vec![(root, String::new())], HashMap::new());
-    let mut reader = Reader { root, open, kept: Vec::new(), places, spent: 0, notes: Vec::new() };
+    let (view, open, places) = (View::of(root), vec![(root, String::new())], HashMap::new());
+    let mut reader = Reader { view, open, kept: Vec::new(), places, spent: 0, notes: Vec::new() };
     let start = Spot { must_inline: true, ..Spot::default() };
     let root = reader.node(Vec::new(), &[root], &Spot { is_root: true, ..start.clone() })?;
     if !matches!(root.kind, Kind::Object(_)) {
@@ -124,7 +125,7 @@ impl<'s> Reader<'s> {
             _ if found.is_never => Kind::Never.into(),
             [] => self.shape(found.words, spot)?,
             [place] if !adds_structure => {
-                self.constrain(Kind::Reference(place).into(), None, &found.words, spot)
+                self.constrain(Kind::Reference(place).into(), Types::ALL, &found.words, spot)
             }
             _ => self.loosen(spot, "a recursive schema is combined with another"),
         };
@@ -160,15 +161,15 @@ impl<'s> Reader<'s> {
                     self.note(NoteKind::Changed, spot, &reason, "Say it in the description.");
                 }
                 _ if keyword == "not" && is_anything(value) => found.is_never = true,
-                _ => found.words.push((keyword, value)),
+                _ => found.words.push((modern_name(keyword, schema), value)),
             }
         }
-        let parts = object.get("allOf").and_then(Value::as_array).map_or(&[][..], Vec::as_slice);
+        let parts = all_of(schema);
         let is_alone = is_alone
             && parts.len() + usize::from(object.contains_key("$ref")) == 1
             && !["properties", "anyOf", "oneOf"].iter().any(|word| object.contains_key(*word));
         if let Some(reference) = object.get("$ref").and_then(Value::as_str)
-            && let Some(target) = self.enter(reference, found, spot, is_alone)
+            && let Some(target) = self.enter(schema, reference, found, spot, is_alone)
         {
             self.gather(target, found, spot, is_alone, hops + 1)?;
         }
@@ -178,12 +179,13 @@ impl<'s> Reader<'s> {
     /// The target of a reference, if it is to be inlined.
     fn enter(
         &mut self,
+        schema: &Value,
         reference: &str,
         found: &mut Gathered<'s>,
         spot: &Spot,
         is_alone: bool,
     ) -> Option<&'s Value> {
-        let Some(target) = resolve_reference(self.root, reference) else {
+        let Some(target) = self.view.resolve(schema, reference) else {
             self.loosen(spot, &format!("{} is no pointer into the schema", quote(reference)));
             return None;
         };
@@ -209,9 +211,8 @@ impl<'s> Reader<'s> {
     }
 
     fn shape(&mut self, mut words: Words<'s>, spot: &Spot) -> Result<Node, Note> {
-        let is_union = |(word, value): &(&str, &Value)| {
-            matches!(*word, "anyOf" | "oneOf") && value.as_array().is_some_and(|c| !c.is_empty())
-        };
+        let is_union =
+            |(word, value): &(&str, &Value)| UNIONS.contains(word) && Form::SchemaList.fits(value);
         // No API takes a union at the root, and strict modes take none beside `properties`.
         let folds = spot.is_root || !all(&words, &["properties"]).is_empty();
         if let Some(place) = words.iter().position(is_union).filter(|_| !folds) {
@@ -226,11 +227,12 @@ impl<'s> Reader<'s> {
         }
         let values = values(&words);
         let Some(types) = types(&words, values.as_deref(), spot.is_root) else {
-            return Ok(self.constrain(Node::default(), None, &words, spot));
+            return Ok(self.constrain(Node::default(), Types::ALL, &words, spot));
         };
         let mut choices = Vec::new();
-        for name in types {
-            let of_type = |value: &&&Value| is_within(type_of(value), name);
+        for name in types.names() {
+            let named = Types::named(name);
+            let of_type = |value: &&&Value| named.admits(value);
             let values: Option<Vec<Value>> = (values.as_ref())
                 .map(|values| values.iter().filter(of_type).map(|&value| value.clone()).collect());
             if values.as_ref().is_some_and(Vec::is_empty) {
@@ -247,33 +249,19 @@ impl<'s> Reader<'s> {
             if let Some(values) = values.filter(|_| name != "null") {
                 node.keywords.insert("enum".into(), values.into());
             }
-            choices.push(self.constrain(node, Some(name), &words, spot));
+            choices.push(self.constrain(node, named, &words, spot));
         }
         Ok(Node::union(choices))
     }
 
-    /// Gives a node the constraints that apply to the type `name`, or all of them.
-    fn constrain(
-        &mut self,
-        mut node: Node,
-        name: Option<&str>,
-        words: &Words<'s>,
-        spot: &Spot,
-    ) -> Node {
-        let applies = |to: &str| name.is_none_or(|name| is_within(name, to));
-        // In draft 4, a flag beside a bound makes it exclusive.
-        let [above, below] = ["exclusiveMinimum", "exclusiveMaximum"].map(|f| is_set(words, f));
+    /// Gives a node the constraints that apply to any of `types`.
+    fn constrain(&mut self, mut node: Node, types: Types, words: &Words<'s>, spot: &Spot) -> Node {
         for &(keyword, value) in words {
-            let keyword = match keyword {
-                "minimum" if above => "exclusiveMinimum",
-                "maximum" if below => "exclusiveMaximum",
-                _ => keyword,
-            };
             let is_told = match role(keyword) {
-                Role::Constraint(to) if applies(to) && is_well_formed(keyword, value) => {
+                Role::Constraint(to) if to.intersects(types) && is_well_formed(keyword, value) => {
                     node.keywords.entry(keyword).or_insert_with(|| value.clone()) != value
                 }
-                Role::Condition(to) => to.map_or(name != Some("null"), applies),
+                Role::Condition(to) => to.intersects(types) && types != Types::NULL,
                 _ => false,
             };
             if is_told {
@@ -324,10 +312,6 @@ fn is_anything(schema: &Value) -> bool {
     *schema == true || schema.as_object().is_some_and(Object::is_empty)
 }
 
-fn is_set(words: &Words<'_>, flag: &str) -> bool {
-    words.iter().any(|(keyword, value)| *keyword == flag && **value == true)
-}
-
 /// The only values that are allowed, if they are listed.
 fn values<'s>(words: &Words<'s>) -> Option<Vec<&'s Value>> {
     let lists = words.iter().filter_map(|&(keyword, value)| match keyword {
@@ -343,29 +327,16 @@ fn values<'s>(words: &Words<'s>) -> Option<Vec<&'s Value>> {
 }
 
 /// The types that are stated, or else those that the other keywords imply.
-fn types(words: &Words<'_>, values: Option<&[&Value]>, is_root: bool) -> Option<Vec<&'static str>> {
-    let stated = all(words, &["type"]);
-    let is_stated = |name: &str| {
-        stated.iter().all(|list| {
-            let list = list.as_array().map_or(std::slice::from_ref(*list), Vec::as_slice);
-            list.iter().filter_map(Value::as_str).any(|outer| is_within(name, outer))
-        })
-    };
-    let has = |keywords: &[&str]| !all(words, keywords).is_empty();
-    let mut types: Vec<_> = match values {
-        _ if is_root => return Some(Vec::from_iter(is_stated("object").then_some("object"))),
-        _ if !stated.is_empty() => TYPES.into_iter().filter(|name| is_stated(name)).collect(),
-        Some(values) => {
-            TYPES.into_iter().filter(|name| values.iter().any(|v| type_of(v) == *name)).collect()
-        }
-        None if has(&["properties", "required", "additionalProperties"]) => vec!["object"],
-        None if has(&["items", "prefixItems"]) => vec!["array"],
-        None => return None,
-    };
-    if types.contains(&"number") {
-        types.retain(|name| *name != "integer");
+fn types(words: &Words<'_>, values: Option<&[&Value]>, is_root: bool) -> Option<Types> {
+    let stated = all(words, &["type"]).into_iter().map(Types::known).reduce(Types::and);
+    if is_root {
+        return Some(stated.unwrap_or(Types::ALL).and(Types::OBJECT));
     }
-    Some(types)
+    let listed = values.map(|all| all.iter().map(|v| Types::of(v)).fold(Types::NONE, Types::or));
+    let implied = |keywords: &[&str], types| (!all(words, keywords).is_empty()).then_some(types);
+    (stated.or(listed))
+        .or_else(|| implied(&["properties", "required", "additionalProperties"], Types::OBJECT))
+        .or_else(|| implied(&["items", "prefixItems"], Types::ARRAY))
 }
 
 /// Whether one value might match two of the choices, as far as their types and constants show.

@@ -3,11 +3,11 @@
 use std::collections::{HashMap, HashSet};
 use std::ptr;
 
+use helve_core::__private::view::Types;
 use helve_core::__private::{count_values, read_arguments};
 use serde_json::Value;
 
 use super::dialect::Dialect;
-use super::keywords::{is_within, type_of};
 use super::tree::{Fields, Kind, Node, Object, Rest, Tree};
 use crate::hosts::names::Names;
 
@@ -129,7 +129,7 @@ fn may_be(node: &Node, value: &Value) -> bool {
     let values = node.keywords.get("enum").and_then(Value::as_array);
     values.is_none_or(|values| values.contains(value))
         && match node.kind {
-            Kind::Scalar(name) => is_within(type_of(value), name),
+            Kind::Scalar(name) => Types::named(name).admits(value),
             Kind::Array(_) => value.is_array(),
             Kind::Object(ref fields) => value.is_object() || fields.named.is_empty(),
             _ => true,

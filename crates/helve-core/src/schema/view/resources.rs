@@ -5,48 +5,27 @@ use std::{collections::HashMap, ptr};
 use fluent_uri::{Uri, UriRef};
 use serde_json::Value;
 
-use crate::{schema::walk, text::quote};
+use super::{draft::Draft, walk};
+use crate::text::quote;
 
 /// The address of a document that gives none.
 const DEFAULT_URI: &str = "json-schema:///";
 /// Each relative `$id` copies the address above it.
 const MAX_URI_BYTES: usize = 2_048;
 /// The dynamic anchor that draft 2019-09 writes as `$recursiveAnchor`.
-pub(super) const RECURSIVE: &str = "";
+pub(crate) const RECURSIVE: &str = "";
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Draft {
-    Four,
-    Six,
-    Seven,
-    Of2019,
-    Of2020,
-}
-
-impl Draft {
-    pub(super) fn named(uri: &str) -> Option<Self> {
-        let address = uri.strip_prefix("https://").or(uri.strip_prefix("http://"))?;
-        match address.strip_prefix("json-schema.org/")?.split('#').next()? {
-            "draft-04/schema" => Some(Self::Four),
-            "draft-06/schema" => Some(Self::Six),
-            "draft-07/schema" => Some(Self::Seven),
-            "draft/2019-09/schema" => Some(Self::Of2019),
-            "draft/2020-12/schema" | "schema" => Some(Self::Of2020),
-            _ => None,
-        }
-    }
-}
-
-pub(super) struct Resource<'s> {
+#[derive(Debug)]
+pub(crate) struct Resource<'s> {
     uri: String,
     root: &'s Value,
-    pub(super) draft: Draft,
+    pub(crate) draft: Draft,
     anchors: HashMap<&'s str, &'s Value>,
-    pub(super) dynamic_anchors: HashMap<&'s str, &'s Value>,
+    pub(crate) dynamic_anchors: HashMap<&'s str, &'s Value>,
 }
 
 /// Where a reference leads.
-pub(super) enum Target<'s> {
+pub(crate) enum Target<'s> {
     /// A schema, and the resource that it was looked up in.
     Schema(&'s Value, usize),
     /// The definition of a draft.
@@ -55,27 +34,27 @@ pub(super) enum Target<'s> {
     Unknown,
 }
 
-#[derive(Default)]
-pub(super) struct Resources<'s> {
-    pub(super) all: Vec<Resource<'s>>,
+#[derive(Debug, Default)]
+pub(crate) struct Resources<'s> {
+    pub(crate) all: Vec<Resource<'s>>,
     by_uri: HashMap<String, usize>,
     by_schema: HashMap<*const Value, usize>,
 }
 
 impl<'s> Resources<'s> {
     /// `draft` is that of a document which names none.
-    pub(super) fn of(root: &'s Value, draft: Draft) -> Result<Self, String> {
+    pub(crate) fn of(root: &'s Value, draft: Draft) -> Result<Self, String> {
         let mut resources = Self::default();
         resources.add(root, None, draft)?;
         Ok(resources)
     }
 
     /// None for a schema under a keyword that is not known to hold any.
-    pub(super) fn holding(&self, schema: &Value) -> Option<usize> {
+    pub(crate) fn holding(&self, schema: &Value) -> Option<usize> {
         self.by_schema.get(&ptr::from_ref(schema)).copied()
     }
 
-    pub(super) fn resolve(&self, reference: &str, from: usize) -> Option<Target<'s>> {
+    pub(crate) fn resolve(&self, reference: &str, from: usize) -> Option<Target<'s>> {
         let (address, fragment) =
             reference.split_at(reference.find('#').unwrap_or(reference.len()));
         let at = match address {
@@ -91,9 +70,7 @@ impl<'s> Resources<'s> {
         let resource = &self.all[at];
         let schema = match fragment.get(1..) {
             None => resource.root,
-            Some(name) => {
-                resource.anchors.get(name).copied().or(walk::resolve(resource.root, fragment))?
-            }
+            Some(name) => resource.anchors.get(name).copied().or(point(resource.root, fragment))?,
         };
         Some(Target::Schema(schema, at))
     }
@@ -110,10 +87,8 @@ impl<'s> Resources<'s> {
                 .ok_or_else(|| format!("{} is no known draft of JSON Schema", quote(uri)))?,
             uri => uri.and_then(Draft::named).unwrap_or(inherited),
         };
-        // Up to draft 7, a reference silences the keywords beside it.
-        let is_silenced = draft <= Draft::Seven && schema.get("$ref").is_some();
         let id = schema[if draft == Draft::Four { "id" } else { "$id" }].as_str();
-        let id = id.filter(|_| !is_silenced).unwrap_or_default();
+        let id = id.filter(|_| !draft.is_only_a_reference(schema)).unwrap_or_default();
         let (address, name) = id.split_once('#').unwrap_or((id, ""));
         let at = match parent {
             Some(at) if address.is_empty() => at,
@@ -128,7 +103,7 @@ impl<'s> Resources<'s> {
         self.by_schema.insert(schema, at);
 
         let resource = &mut self.all[at];
-        let dynamic = schema["$dynamicAnchor"].as_str().filter(|_| draft == Draft::Of2020);
+        let dynamic = schema["$dynamicAnchor"].as_str().filter(|_| !draft.lacks("$dynamicAnchor"));
         let plain = if draft <= Draft::Seven { Some(name) } else { schema["$anchor"].as_str() };
         let names = plain.into_iter().chain(dynamic).filter(|name| !name.is_empty());
         resource.anchors.extend(names.map(|name| (name, schema)));
@@ -137,6 +112,12 @@ impl<'s> Resources<'s> {
         resource.dynamic_anchors.extend(dynamic.map(|name| (name, schema)));
         walk::subschemas(schema).try_for_each(|(_, child)| self.add(child, Some(at), draft))
     }
+}
+
+/// The part of `root` that a fragment such as `#/$defs/a%20b` points at.
+pub(super) fn point<'s>(root: &'s Value, fragment: &str) -> Option<&'s Value> {
+    let pointer = percent_encoding::percent_decode_str(fragment.strip_prefix('#')?);
+    root.pointer(&pointer.decode_utf8().ok()?)
 }
 
 fn join(base: &str, address: &str) -> Option<String> {

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::view::{Form, Types};
 use crate::text::quote;
 
 /// The keyword.
@@ -49,7 +50,7 @@ fn collect<'a>(
                     collect(property, path.as_deref(), marks)?;
                 }
             }
-            "$defs" | "definitions" | "dependencies" | "dependentSchemas" | "patternProperties" => {
+            _ if Form::of(keyword) == Some(Form::SchemaMap) => {
                 for (_, member) in members {
                     collect(member, None, marks)?;
                 }
@@ -69,12 +70,9 @@ fn mark(property: &Value, path: Option<&[&str]>) -> Result<Mark, String> {
     let place = quote(&path.join("."));
     let header = property[MARK].as_str().filter(|name| is_token(name));
     let header = header.ok_or_else(|| format!("on {place} is no name for a header"))?;
-    let is_plain = |kind: &Value| matches!(kind.as_str(), Some("string" | "integer" | "boolean"));
-    let fits = match &property["type"] {
-        Value::Array(kinds) => kinds.iter().all(|kind| is_plain(kind) || kind == "null"),
-        kind => is_plain(kind),
-    };
-    if !fits {
+    let is_plain =
+        |types: Types| !types.intersects(Types::FRACTION.or(Types::ARRAY).or(Types::OBJECT));
+    if property["type"] == "null" || !Types::declared(&property["type"]).is_some_and(is_plain) {
         return Err(format!("is on {place}, which is no string, integer or boolean"));
     }
     Ok(Mark { path: path.iter().map(|&key| key.to_owned()).collect(), header: header.to_owned() })
