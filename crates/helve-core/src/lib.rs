@@ -86,6 +86,10 @@ pub mod __private {
     pub use crate::schema::param_headers::{MARK, Mark, marks};
     pub use crate::schema::view::bottom_up as each_schema;
     pub use crate::text::exact::{read_arguments, read_message, read_number, stands_for};
+    pub use crate::toolset::content::{
+        Completion, ContentCapabilities, ContentChange, ContentHandler, ContentKind,
+        ContentRequest, ContentSource, Lease, NOT_FOUND,
+    };
     pub use crate::toolset::order::{Access, Order, Turn};
     pub use helve_io::backlog::Unread;
     pub use {schemars, serde, serde_json};

@@ -39,7 +39,7 @@ pub use helve_io::lines::Stdio;
 pub use protocol::{InputKind, InputRequest};
 #[cfg(feature = "http")]
 pub use server::StreamableHttp;
-pub use server::offers::{
+pub use server::content::{
     IntoContents, IntoMessages, Message, Partial, Prompt, Resource, ResourceTemplate,
     ResourceUpdates,
 };

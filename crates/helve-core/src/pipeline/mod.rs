@@ -54,14 +54,16 @@ impl Toolset {
 
 async fn answer(toolset: &Toolset, call: Call) -> Outcome {
     let began = Instant::now();
-    let Call { mut name, arguments, mut options } = call;
+    let Call { mut name, arguments, mut options, content } = call;
+    let (scope, entry) = content.map(|handler| toolset.content_scope(handler)).unzip();
+    let toolset = scope.as_ref().unwrap_or(toolset);
     let turn = options.turn.take();
     if options.parent.is_none()
         && let Some(parent) = Context::current()
     {
         options.nest_in(parent);
     }
-    let mut arguments = Checked::new(arguments);
+    let mut arguments = Checked::new(arguments, entry);
     let opened = arguments.open_envelope(toolset, &mut name, &options);
     let span = observe::span(&name, &options);
     let checked = opened.and_then(|_| span.in_scope(|| arguments.check(toolset, &name, &options)));
@@ -115,8 +117,10 @@ async fn proceed(context: Context, valid: Valid, turn: Option<Turn>, began: Inst
 }
 
 fn check(toolset: &Toolset, call: Call) -> ToolResult<Value> {
-    let Call { mut name, arguments, options } = call;
-    let mut arguments = Checked::new(arguments);
+    let Call { mut name, arguments, options, content } = call;
+    let (scope, entry) = content.map(|handler| toolset.content_scope(handler)).unzip();
+    let toolset = scope.as_ref().unwrap_or(toolset);
+    let mut arguments = Checked::new(arguments, entry);
     let opened = arguments.open_envelope(toolset, &mut name, &options);
     match opened.and_then(|opened| arguments.check(toolset, &name, &options).map(|_| opened)) {
         // What `check` gives back is always fit for the call that was checked.
@@ -132,13 +136,15 @@ fn check(toolset: &Toolset, call: Call) -> ToolResult<Value> {
 struct Checked {
     value: Value,
     text: Option<String>,
+    /// A content handler, which needs no finding.
+    content: Option<Arc<Entry>>,
 }
 
 impl Checked {
-    fn new(arguments: Arguments) -> Self {
+    fn new(arguments: Arguments, content: Option<Arc<Entry>>) -> Self {
         match arguments {
-            Arguments::Json(value) => Self { value, text: None },
-            Arguments::Text(text) => Self { value: Value::Null, text: Some(text) },
+            Arguments::Json(value) => Self { value, text: None, content },
+            Arguments::Text(text) => Self { value: Value::Null, text: Some(text), content },
         }
     }
 
@@ -166,7 +172,10 @@ impl Checked {
         options: &CallOptions,
     ) -> ToolResult<(Arc<Entry>, Valid)> {
         guarded(name, || {
-            let entry = find::find(toolset, name, options.caller.as_ref())?;
+            let entry = match &self.content {
+                Some(entry) => entry,
+                None => find::find(toolset, name, options.caller.as_ref())?,
+            };
             if let Some(text) = self.text.take() {
                 self.value = validate::parse(name, &text, toolset.limits())?;
             }

@@ -1,6 +1,6 @@
 use std::{collections::HashSet, fmt, sync::Arc};
 
-use super::{Entry, Layer, Settings, Snapshot, Table, Toolset};
+use super::{Entry, Layer, Settings, Snapshot, Table, Toolset, content::ContentSource};
 use crate::{
     AuditLog, Caller, Context, IntoOutcome, Limits, Next, PromptContext, Record, Tool, ToolError,
     ToolResult, Verdict, definition::state::StateCell, text, toolset::capacity::Capacity,
@@ -87,7 +87,7 @@ impl ToolsetBuilder {
     pub fn merge(mut self, other: &Toolset) -> Self {
         self.entries.extend(other.0.table.entries.iter().map(|entry| Entry::clone(entry)));
         self.settings.hidden_secrets.extend(other.0.settings.hidden_secrets.iter().cloned());
-        self.settings.extensions.extend_from_slice(&other.0.settings.extensions);
+        self.settings.content.extend_from_slice(&other.0.settings.content);
         self.settings.contributors.extend_from_slice(&other.0.settings.contributors);
         other.0.settings.instructions.iter().fold(self, Self::instructions)
     }
@@ -176,9 +176,14 @@ impl ToolsetBuilder {
         self
     }
 
+    /// Adds the resources and prompts that come with the tools added so far, each of which has no
+    /// other source. Whoever is kept from all of those tools is kept from `source`.
     #[doc(hidden)]
-    pub fn __extension<T: Send + Sync + 'static>(mut self, value: T) -> Self {
-        self.settings.extensions.push(Arc::new(value));
+    pub fn content_source(mut self, source: Arc<dyn ContentSource>) -> Self {
+        for entry in &mut self.entries {
+            entry.tool = entry.tool.edit(|tool| tool.extension(source.clone()));
+        }
+        self.settings.content.extend(self.entries.is_empty().then_some(source));
         self
     }
 

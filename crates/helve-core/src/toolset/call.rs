@@ -8,8 +8,10 @@ use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    Answer, Caller, Context, Event, Question, Run, ToolResult, definition::extensions::Extensions,
-    outcome::question::Asker, toolset::order::Turn,
+    Answer, Caller, Context, Event, Question, Run, ToolResult,
+    definition::extensions::Extensions,
+    outcome::question::Asker,
+    toolset::{content::ContentHandler, order::Turn},
 };
 
 pub(crate) type Listener = Arc<dyn Fn(Event) + Send + Sync>;
@@ -22,8 +24,11 @@ pub struct Call {
     pub(crate) name: String,
     pub(crate) arguments: Arguments,
     pub(crate) options: CallOptions,
+    /// What to run in place of the tool of this name.
+    pub(crate) content: Option<ContentHandler>,
 }
 
+#[derive(Clone)]
 pub(crate) enum Arguments {
     Json(Value),
     Text(String),
@@ -56,13 +61,14 @@ impl Call {
             name: name.into(),
             arguments: Arguments::Json(arguments),
             options: CallOptions::default(),
+            content: None,
         }
     }
 
     /// A call whose arguments are still text. Text that is not JSON answers `invalid_input`.
     pub fn from_text(name: impl Into<String>, arguments: impl Into<String>) -> Self {
         let arguments = Arguments::Text(arguments.into());
-        Self { name: name.into(), arguments, options: CallOptions::default() }
+        Self { name: name.into(), arguments, options: CallOptions::default(), content: None }
     }
 
     /// The id that the host has for this call. Without one, Helve makes one.
@@ -166,6 +172,24 @@ impl Call {
     pub fn __turn(mut self, turn: Option<Turn>) -> Self {
         self.options.turn = turn;
         self
+    }
+
+    /// The name of what it calls.
+    #[doc(hidden)]
+    pub fn __name(&self) -> &str {
+        &self.name
+    }
+
+    /// The same call with none of its options, for a host that has to check it again later.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn __bare_copy(&self) -> Self {
+        Self {
+            name: self.name.clone(),
+            arguments: self.arguments.clone(),
+            options: CallOptions::default(),
+            content: self.content.clone(),
+        }
     }
 }
 

@@ -2,6 +2,7 @@ mod builder;
 pub(crate) mod call;
 pub(crate) mod call_state;
 pub(crate) mod capacity;
+pub(crate) mod content;
 pub(crate) mod context;
 pub(crate) mod deferred;
 mod handle;
@@ -13,7 +14,6 @@ pub(crate) mod record;
 pub(crate) mod tool;
 
 use std::{
-    any::Any,
     collections::{BTreeSet, HashMap},
     fmt,
     sync::{Arc, OnceLock},
@@ -56,8 +56,8 @@ pub(crate) struct Settings {
     /// The secrets of tools that were filtered out. A merge adds these up.
     hidden_secrets: BTreeSet<String>,
     pub(crate) contributors: Vec<crate::toolset::prompt::Contributor>,
-    /// What a source has for one host and no tool to attach to. A merge adds these up.
-    extensions: Vec<Arc<dyn Any + Send + Sync>>,
+    /// The content sources that came with no tools; the others go where their tools go. A merge adds these up.
+    content: Vec<Arc<dyn content::ContentSource>>,
     pub(crate) limits: Limits,
     pub(crate) no_repair: bool,
     pub(crate) ignored_keys: Vec<String>,
@@ -211,27 +211,6 @@ impl Toolset {
             }))
         };
         self.rework(self.0.settings.clone(), rename).to_builder().build()
-    }
-
-    #[doc(hidden)]
-    pub fn __extensions<T: 'static>(&self) -> impl Iterator<Item = &T> {
-        self.0.settings.extensions.iter().filter_map(|held| held.downcast_ref())
-    }
-
-    /// `tool` alone, on this toolset's limits, slots and state, and with none of its rules for
-    /// tools. A host runs an author's other handlers this way.
-    #[doc(hidden)]
-    #[must_use]
-    pub fn __aside(&self, tool: Tool) -> Self {
-        let Settings { name, version, limits, .. } = &self.0.settings;
-        let (name, version, limits) = (name.clone(), version.clone(), limits.clone());
-        let layer = Arc::new(Layer { state: self.0.layer.state.clone(), ..Layer::default() });
-        Self(Arc::new(Snapshot {
-            settings: Settings { name, version, limits, ..Settings::default() },
-            table: Table::new(vec![Arc::new(Entry { tool, layers: vec![layer.clone()] })]),
-            layer,
-            capacity: self.0.capacity.clone(),
-        }))
     }
 
     pub(crate) fn capacity(&self) -> &Capacity {

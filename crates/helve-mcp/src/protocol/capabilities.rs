@@ -1,5 +1,6 @@
 //! What each side declares that it can do.
 
+use helve_core::__private::ContentCapabilities;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
@@ -62,11 +63,7 @@ impl ClientCapabilities {
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct ServerCapabilities {
     pub(crate) tools_change: bool,
-    pub(crate) resources: bool,
-    pub(crate) resources_change: bool,
-    pub(crate) subscribe: bool,
-    pub(crate) prompts: bool,
-    pub(crate) completions: bool,
+    pub(crate) content: ContentCapabilities,
 }
 
 impl ServerCapabilities {
@@ -74,12 +71,13 @@ impl ServerCapabilities {
         let flags = |flags: &[(&str, bool)]| -> Value {
             flags.iter().filter(|(_, is_set)| *is_set).copied().collect()
         };
-        let resources = [("subscribe", self.subscribe), ("listChanged", self.resources_change)];
+        let resources =
+            [("subscribe", self.content.subscribe), ("listChanged", self.content.resources_change)];
         let all = [
             ("logging", true, json!({})),
-            ("completions", self.completions, json!({})),
-            ("prompts", self.prompts, json!({})),
-            ("resources", self.resources, flags(&resources)),
+            ("completions", self.content.completions, json!({})),
+            ("prompts", self.content.prompts, json!({})),
+            ("resources", self.content.resources, flags(&resources)),
             ("tools", true, flags(&[("listChanged", self.tools_change)])),
         ];
         all.into_iter().filter(|(_, has, _)| *has).map(|(name, _, value)| (name, value)).collect()

@@ -1,6 +1,7 @@
 //! The Model Context Protocol's vocabulary, for the server and the client alike. Nothing here does I/O or keeps state.
 
 mod capabilities;
+pub(crate) mod content;
 mod error;
 pub(crate) mod frame;
 #[cfg(any(feature = "client", feature = "http"))]

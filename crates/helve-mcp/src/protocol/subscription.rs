@@ -23,8 +23,13 @@ impl SubscriptionFilter {
         let both = |asked: Option<bool>, offered| asked.filter(|&asked| asked && offered);
         Self {
             tools_list_changed: both(self.tools_list_changed, offered.tools_change),
-            resources_list_changed: both(self.resources_list_changed, offered.resources_change),
-            resource_subscriptions: self.resource_subscriptions.filter(|_| offered.subscribe),
+            resources_list_changed: both(
+                self.resources_list_changed,
+                offered.content.resources_change,
+            ),
+            resource_subscriptions: self
+                .resource_subscriptions
+                .filter(|_| offered.content.subscribe),
         }
     }
 }

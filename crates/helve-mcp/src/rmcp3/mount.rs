@@ -1,23 +1,22 @@
 use std::{collections::HashSet, fmt, sync::Arc, time::Duration};
 
 use helve_core::{
+    __private::ContentSource,
     Context, Effect, Outcome, Tool, ToolBuilder, ToolError, ToolResult, Toolset, ToolsetBuilder,
     ToolsetHandle, Value, code, json,
     text::{quote, sanitize_line},
 };
 use rmcp::{
-    ErrorData, ServerHandler,
-    model::{
-        CallToolRequestParams, CallToolResponse, ErrorCode, InputRequiredResult, InputResponses,
-    },
+    ServerHandler,
+    model::{CallToolRequestParams, CallToolResponse, ErrorCode},
 };
 
-use super::peer::{self, Link, News};
+use super::peer::{
+    self, Connection, MAX_PAGES, Notifications, respond, too_many_rounds, tool_error,
+};
 use super::resources;
 use crate::protocol::{import, outcome};
-use crate::server::offers::Mounted;
 
-const MAX_PAGES: usize = 1_000;
 const LISTING_TIMEOUT: Duration = Duration::from_secs(120);
 
 type Edit = Box<dyn Fn(ToolBuilder) -> ToolBuilder + Send + Sync>;
@@ -34,8 +33,8 @@ pub struct Mount<S> {
     namespace: Option<String>,
     trust_hints: bool,
     edits: Vec<(String, Edit)>,
-    news: Arc<News>,
-    resources: Option<Mounted>,
+    notifications: Arc<Notifications>,
+    resources: Option<Arc<dyn ContentSource>>,
 }
 
 impl<S: ServerHandler> Mount<S> {
@@ -46,7 +45,7 @@ impl<S: ServerHandler> Mount<S> {
             namespace: None,
             trust_hints: false,
             edits: Vec::new(),
-            news: Arc::default(),
+            notifications: Arc::default(),
             resources: None,
         }
     }
@@ -89,8 +88,8 @@ impl<S: ServerHandler> Mount<S> {
     /// # Errors
     /// If the server fails, a definition is unusable, or a tool that was named here is not listed.
     pub async fn build(mut self) -> Result<Toolset, MountError> {
-        let link = self.link();
-        self.start(&link).await
+        let connection = self.connection();
+        self.start(&connection).await
     }
 
     /// Like [`build`](Self::build), and lists again whenever the server says that its tools have
@@ -99,13 +98,17 @@ impl<S: ServerHandler> Mount<S> {
     /// # Errors
     /// As [`build`](Self::build). A later listing that fails is logged, and changes nothing.
     pub async fn watch(mut self) -> Result<ToolsetHandle, MountError> {
-        let link = self.link();
-        let handle = ToolsetHandle::new(self.start(&link).await?);
+        let connection = self.connection();
+        let handle = ToolsetHandle::new(self.start(&connection).await?);
         let served = handle.clone();
         tokio::spawn(async move {
             loop {
-                self.news.tools.notified().await;
-                match self.list(&link).await.and_then(|listed| self.toolset(&listed, &link)) {
+                self.notifications.tools.notified().await;
+                match self
+                    .list(&connection)
+                    .await
+                    .and_then(|listed| self.toolset(&listed, &connection))
+                {
                     Ok(toolset) => served.replace(toolset),
                     Err(error) => tracing::warn!("{error}"),
                 }
@@ -114,34 +117,34 @@ impl<S: ServerHandler> Mount<S> {
         Ok(handle)
     }
 
-    /// The link that the server may keep for news outside a call. Its tools keep it open.
-    fn link(&self) -> Arc<Link<S>> {
-        Arc::new(Link::new(self.server.clone(), None, self.news.clone()))
+    /// The connection that the server may keep for notifications outside a call. Its tools keep it open.
+    fn connection(&self) -> Arc<Connection<S>> {
+        Arc::new(Connection::new(self.server.clone(), None, self.notifications.clone()))
     }
 
-    async fn start(&mut self, link: &Arc<Link<S>>) -> Result<Toolset, MountError> {
+    async fn start(&mut self, connection: &Arc<Connection<S>>) -> Result<Toolset, MountError> {
         let info = serde_json::from_value(peer::client_info()).map_err(MountError::new)?;
         self.server
-            .initialize(info, link.request())
+            .initialize(info, connection.request())
             .await
             .map_err(|error| MountError::new(error.message))?;
-        link.say_initialized().await.map_err(MountError::new)?;
-        self.resources = resources::of(&self.server, link, &self.news);
-        let listed = self.list(link).await?;
+        connection.say_initialized().await.map_err(MountError::new)?;
+        self.resources = resources::of(&self.server, connection, &self.notifications);
+        let listed = self.list(connection).await?;
         if let Some((name, _)) =
             self.edits.iter().find(|(name, _)| !listed.iter().any(|tool| tool["name"] == **name))
         {
             return Err(MountError::new(format!("it has no tool named {}", quote(name))));
         }
-        self.toolset(&listed, link)
+        self.toolset(&listed, connection)
     }
 
-    async fn list(&self, link: &Arc<Link<S>>) -> Result<Vec<Value>, MountError> {
+    async fn list(&self, connection: &Arc<Connection<S>>) -> Result<Vec<Value>, MountError> {
         let (mut tools, mut cursors, mut params) = (Vec::new(), HashSet::new(), None);
         loop {
             let page = tokio::time::timeout(
                 LISTING_TIMEOUT,
-                self.server.list_tools(params, link.request()),
+                self.server.list_tools(params, connection.request()),
             )
             .await
             .map_err(|_| MountError::new("it did not list its tools in time"))?;
@@ -165,7 +168,11 @@ impl<S: ServerHandler> Mount<S> {
         }
     }
 
-    fn toolset(&self, listed: &[Value], link: &Arc<Link<S>>) -> Result<Toolset, MountError> {
+    fn toolset(
+        &self,
+        listed: &[Value],
+        connection: &Arc<Connection<S>>,
+    ) -> Result<Toolset, MountError> {
         let info = self.server.get_info();
         let tools: Result<Vec<_>, _> =
             listed.iter().map(|definition| self.tool(definition)).collect();
@@ -173,9 +180,9 @@ impl<S: ServerHandler> Mount<S> {
             .version(info.server_info.version)
             .instructions(info.instructions.unwrap_or_default())
             .tools(tools?)
-            .state(link.clone());
-        let toolless = self.resources.clone().filter(|_| listed.is_empty());
-        let toolset = toolless.into_iter().fold(toolset, ToolsetBuilder::__extension).build();
+            .state(connection.clone());
+        let toolset =
+            self.resources.iter().cloned().fold(toolset, ToolsetBuilder::content_source).build();
         match &self.namespace {
             Some(namespace) => toolset.and_then(|toolset| toolset.namespaced(namespace)),
             None => toolset,
@@ -187,13 +194,18 @@ impl<S: ServerHandler> Mount<S> {
         let name = definition["name"].as_str().unwrap_or_default().to_owned();
         let builder = import::tool(definition, &name, self.trust_hints)
             .map_err(|cause| MountError::new(format!("{}: {cause}", quote(&name))))?;
-        let builder = self.resources.iter().cloned().fold(builder, ToolBuilder::extension);
         let edits = self.edits.iter().filter(|(tool, _)| *tool == name);
-        let (server, news) = (self.server.clone(), self.news.clone());
+        let (server, notifications) = (self.server.clone(), self.notifications.clone());
         Ok(edits.fold(builder, |builder, (_, edit)| edit(builder)).handler(
             move |arguments: Value, context: Context| {
-                let link = Link::new(server.clone(), Some(context.clone()), news.clone());
-                call(server.clone(), json!({"name": name, "arguments": arguments}), link, context)
+                let connection =
+                    Connection::new(server.clone(), Some(context.clone()), notifications.clone());
+                call(
+                    server.clone(),
+                    json!({"name": name, "arguments": arguments}),
+                    connection,
+                    context,
+                )
             },
         ))
     }
@@ -203,14 +215,14 @@ impl<S: ServerHandler> Mount<S> {
 async fn call<S: ServerHandler>(
     server: Arc<S>,
     params: Value,
-    link: Link<S>,
+    connection: Connection<S>,
     context: Context,
 ) -> ToolResult<Outcome> {
     let mut params: CallToolRequestParams = serde_json::from_value(params)?;
     let rounds = context.toolset().limits().input_rounds;
     for _ in 0..=rounds {
-        let request = link.request_in(&context);
-        let needed = match server.call_tool(params.clone(), request).await.map_err(refusal)? {
+        let request = connection.request_in(&context);
+        let needed = match server.call_tool(params.clone(), request).await.map_err(tool_error)? {
             CallToolResponse::Complete(result) => {
                 return Ok(outcome::from_result(json!(result)));
             }
@@ -226,30 +238,6 @@ async fn call<S: ServerHandler>(
         params.request_state = needed.request_state;
     }
     Err(too_many_rounds(rounds))
-}
-
-/// The answers to a round's requests.
-pub(super) async fn respond(
-    needed: &InputRequiredResult,
-    context: &Context,
-) -> ToolResult<Option<InputResponses>> {
-    let mut responses = InputResponses::new();
-    for (key, request) in needed.input_requests.iter().flatten() {
-        responses.insert(key.clone(), peer::answer(Some(context), &json!(request)).await?);
-    }
-    Ok((!responses.is_empty()).then_some(responses))
-}
-
-pub(super) fn too_many_rounds(rounds: usize) -> ToolError {
-    let message = format!("the server still wants input after the limit of {rounds} rounds.");
-    ToolError::new(code::FAILED, message)
-}
-
-pub(super) fn refusal(error: ErrorData) -> ToolError {
-    let is_input = error.code == ErrorCode::INVALID_PARAMS;
-    let refusal =
-        ToolError::new(if is_input { code::INVALID_INPUT } else { code::FAILED }, error.message);
-    error.data.into_iter().fold(refusal, |refusal, data| refusal.with_detail("data", data))
 }
 
 impl<S> fmt::Debug for Mount<S> {

@@ -4,18 +4,25 @@ use std::{convert::Infallible, sync::Arc};
 
 use helve_core::{Answer, Context, Level, ToolError, ToolResult, Value, code, json, text::quote};
 use rmcp::{
-    RoleServer, ServerHandler,
-    model::{ClientJsonRpcMessage, NumberOrString, ProgressToken, RequestId, ServerJsonRpcMessage},
+    ErrorData, RoleServer, ServerHandler,
+    model::{
+        ClientJsonRpcMessage, ErrorCode, InputRequiredResult, InputResponses, NumberOrString,
+        ProgressToken, RequestId, ServerJsonRpcMessage,
+    },
     service::{RequestContext, RunningService, serve_directly},
     transport::Transport,
 };
 use tokio::sync::{Notify, mpsc};
 
 use crate::ResourceUpdates;
+use crate::protocol::{Revision, RpcError};
 
-/// Where the server's word of changes goes, whichever link it comes by.
+/// Of one listing.
+pub(super) const MAX_PAGES: usize = 1_000;
+
+/// Where the server's word of changes goes, whichever connection it comes by.
 #[derive(Default)]
-pub(super) struct News {
+pub(super) struct Notifications {
     pub(super) tools: Notify,
     pub(super) resources: ResourceUpdates,
 }
@@ -24,29 +31,33 @@ pub(super) struct News {
 /// requests of its own, as those written before 2026-07-28 do.
 pub(super) fn client_info() -> Value {
     json!({
-        "protocolVersion": "2025-11-25",
+        "protocolVersion": Revision::NEWEST_LEGACY.name(),
         "capabilities": {"elicitation": {"form": {}}},
         "clientInfo": {"name": "helve", "version": env!("CARGO_PKG_VERSION")},
     })
 }
 
 /// A peer of its own for one call, so that all it is sent belongs to that call.
-pub(super) struct Link<S: ServerHandler> {
+pub(super) struct Connection<S: ServerHandler> {
     service: RunningService<RoleServer, Arc<S>>,
     send: mpsc::Sender<ClientJsonRpcMessage>,
 }
 
-impl<S: ServerHandler> Link<S> {
-    pub(super) fn new(server: Arc<S>, context: Option<Context>, news: Arc<News>) -> Self {
+impl<S: ServerHandler> Connection<S> {
+    pub(super) fn new(
+        server: Arc<S>,
+        context: Option<Context>,
+        notifications: Arc<Notifications>,
+    ) -> Self {
         let (send, replies) = mpsc::channel(1);
-        let relay = Relay { context, news, reply: send.clone(), replies };
+        let relay = Relay { context, notifications, reply: send.clone(), replies };
         let info = serde_json::from_value(client_info()).ok();
         Self { service: serve_directly(server, relay, info), send }
     }
 
     pub(super) async fn say_initialized(&self) -> serde_json::Result<()> {
         let message = json!({"jsonrpc": "2.0", "method": "notifications/initialized"});
-        // The service lives as long as this link.
+        // The service lives as long as this connection.
         let _ = self.send.send(serde_json::from_value(message)?).await;
         Ok(())
     }
@@ -67,7 +78,7 @@ impl<S: ServerHandler> Link<S> {
 
 struct Relay {
     context: Option<Context>,
-    news: Arc<News>,
+    notifications: Arc<Notifications>,
     reply: mpsc::Sender<ClientJsonRpcMessage>,
     replies: mpsc::Receiver<ClientJsonRpcMessage>,
 }
@@ -75,10 +86,12 @@ struct Relay {
 impl Relay {
     fn notice(&self, method: &str, params: &Value) {
         match (method, &self.context) {
-            ("notifications/tools/list_changed", _) => self.news.tools.notify_one(),
-            ("notifications/resources/list_changed", _) => self.news.resources.list_changed(),
+            ("notifications/tools/list_changed", _) => self.notifications.tools.notify_one(),
+            ("notifications/resources/list_changed", _) => {
+                self.notifications.resources.list_changed()
+            }
             ("notifications/resources/updated", _) => {
-                self.news.resources.changed(params["uri"].as_str().unwrap_or_default());
+                self.notifications.resources.changed(params["uri"].as_str().unwrap_or_default());
             }
             ("notifications/progress", Some(context)) => context.progress(
                 params["progress"].as_f64().unwrap_or(f64::NAN),
@@ -113,7 +126,7 @@ impl Transport<RoleServer> for Relay {
             let response = match answer(context.as_ref(), &message).await {
                 Ok(result) => json!({"jsonrpc": "2.0", "id": id, "result": result}),
                 Err(error) => {
-                    json!({"jsonrpc": "2.0", "id": id, "error": {"code": -32603, "message": error.to_string()}})
+                    json!({"jsonrpc": "2.0", "id": id, "error": {"code": RpcError::INTERNAL_ERROR, "message": error.to_string()}})
                 }
             };
             if let Ok(response) = serde_json::from_value(response) {
@@ -134,7 +147,7 @@ impl Transport<RoleServer> for Relay {
 }
 
 /// The result for a request of the server's, whether it was sent or returned as `input_required`.
-pub(super) async fn answer(context: Option<&Context>, request: &Value) -> ToolResult<Value> {
+async fn answer(context: Option<&Context>, request: &Value) -> ToolResult<Value> {
     let (method, params) = (request["method"].as_str().unwrap_or_default(), &request["params"]);
     match (method, context, params.get("requestedSchema")) {
         ("ping", ..) => Ok(json!({})),
@@ -151,4 +164,28 @@ pub(super) async fn answer(context: Option<&Context>, request: &Value) -> ToolRe
             format!("a mounted server can ask only for forms, not for {}.", quote(method)),
         )),
     }
+}
+
+/// The answers to a round's requests.
+pub(super) async fn respond(
+    needed: &InputRequiredResult,
+    context: &Context,
+) -> ToolResult<Option<InputResponses>> {
+    let mut responses = InputResponses::new();
+    for (key, request) in needed.input_requests.iter().flatten() {
+        responses.insert(key.clone(), answer(Some(context), &json!(request)).await?);
+    }
+    Ok((!responses.is_empty()).then_some(responses))
+}
+
+pub(super) fn too_many_rounds(rounds: usize) -> ToolError {
+    let message = format!("the server still wants input after the limit of {rounds} rounds.");
+    ToolError::new(code::FAILED, message)
+}
+
+pub(super) fn tool_error(error: ErrorData) -> ToolError {
+    let is_input = error.code == ErrorCode::INVALID_PARAMS;
+    let tool_error =
+        ToolError::new(if is_input { code::INVALID_INPUT } else { code::FAILED }, error.message);
+    error.data.into_iter().fold(tool_error, |tool_error, data| tool_error.with_detail("data", data))
 }

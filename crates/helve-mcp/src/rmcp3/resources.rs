@@ -1,86 +1,100 @@
-//! Carries requests about resources to a mounted server.
+//! A mounted server's resources as a content source.
 
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::future::BoxFuture;
+use helve_core::__private::{
+    Completion, ContentCapabilities, ContentChange, ContentKind, ContentRequest, ContentSource,
+    Lease,
+};
 use helve_core::{Context, ToolError, ToolResult, Value, code, json};
 use rmcp::model::{ErrorCode, ReadResourceRequestParams, ReadResourceResponse};
-use rmcp::service::RequestContext;
-use rmcp::{ErrorData, RoleServer, ServerHandler};
+use rmcp::{ErrorData, ServerHandler};
 use serde_json::from_value;
+use tokio::sync::Mutex;
+use tokio::sync::broadcast::Sender;
 
-use super::mount::{refusal, respond, too_many_rounds};
-use super::peer::{Link, News};
-use crate::ResourceUpdates;
-use crate::server::offers::{Mounted, NOT_FOUND, Upstream};
+use super::peer::{Connection, MAX_PAGES, Notifications, respond, too_many_rounds, tool_error};
+use crate::protocol::content::{completions, members};
+
+const UNSUBSCRIBE_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// `None` if the server declares no resources.
 pub(super) fn of<S: ServerHandler>(
     server: &Arc<S>,
-    link: &Arc<Link<S>>,
-    news: &Arc<News>,
-) -> Option<Mounted> {
-    let capabilities = json!(server.get_info().capabilities);
-    capabilities["resources"].is_object().then(|| {
-        let (server, link, news) = (server.clone(), link.clone(), news.clone());
-        Mounted::new(Resources { server, link, news, capabilities })
-    })
+    connection: &Arc<Connection<S>>,
+    notifications: &Arc<Notifications>,
+) -> Option<Arc<dyn ContentSource>> {
+    let declared = server.get_info().capabilities;
+    let capabilities = ContentCapabilities {
+        resources: true,
+        resources_change: true,
+        subscribe: declared.resources?.subscribe == Some(true),
+        prompts: false,
+        completions: declared.completions.is_some(),
+    };
+    let (server, connection, notifications) =
+        (server.clone(), connection.clone(), notifications.clone());
+    Some(Arc::new(Resources {
+        server,
+        connection,
+        notifications,
+        capabilities,
+        holders: Arc::default(),
+    }))
 }
 
 struct Resources<S: ServerHandler> {
     server: Arc<S>,
     /// The lasting one, whose peer the server may keep for a subscription.
-    link: Arc<Link<S>>,
-    news: Arc<News>,
-    capabilities: Value,
+    connection: Arc<Connection<S>>,
+    notifications: Arc<Notifications>,
+    capabilities: ContentCapabilities,
+    /// How many clients are subscribed to each URI.
+    holders: Arc<Mutex<HashMap<String, usize>>>,
 }
 
 impl<S: ServerHandler> Resources<S> {
-    #[expect(deprecated, reason = "a mount speaks 2025-11-25 to its server")]
-    async fn send(
-        &self,
-        method: &str,
-        params: Value,
-        context: Option<&Context>,
-    ) -> ToolResult<Value> {
-        let (server, request) = (&self.server, request(&self.link, context));
-        let result = match (method, context) {
-            ("resources/read", Some(context)) => {
-                return self.read(from_value(params)?, context).await;
+    async fn page(&self, kind: ContentKind, params: Value, context: &Context) -> ToolResult<Value> {
+        let (server, params, request) =
+            (&self.server, from_value(params)?, self.connection.request_in(context));
+        let page = match kind {
+            ContentKind::Resource => {
+                server.list_resources(params, request).await.map(|it| json!(it))
             }
-            ("resources/list", _) => {
-                or_empty(server.list_resources(from_value(params)?, request).await)
+            ContentKind::Template => {
+                server.list_resource_templates(params, request).await.map(|it| json!(it))
             }
-            ("resources/templates/list", _) => {
-                or_empty(server.list_resource_templates(from_value(params)?, request).await)
-            }
-            ("completion/complete", _) => {
-                server.complete(from_value(params)?, request).await.map(|result| json!(result))
-            }
-            ("resources/subscribe", _) => {
-                server.subscribe(from_value(params)?, request).await.map(Value::from)
-            }
-            ("resources/unsubscribe", _) => {
-                server.unsubscribe(from_value(params)?, request).await.map(Value::from)
-            }
-            _ => Err(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, method.to_owned(), None)),
+            ContentKind::Prompt => Ok(json!({})),
         };
-        result.map_err(failure)
+        match page {
+            // A server may have resources and no templates, or the reverse.
+            Err(error) if error.code == ErrorCode::METHOD_NOT_FOUND => Ok(json!({})),
+            page => page.map_err(tool_error),
+        }
     }
 
-    async fn read(
-        &self,
-        mut params: ReadResourceRequestParams,
-        context: &Context,
-    ) -> ToolResult<Value> {
-        let link = Link::new(self.server.clone(), Some(context.clone()), self.news.clone());
+    async fn read(&self, uri: &str, context: &Context) -> ToolResult<Option<Value>> {
+        let mut params = ReadResourceRequestParams::new(uri);
+        let connection =
+            Connection::new(self.server.clone(), Some(context.clone()), self.notifications.clone());
         let rounds = context.toolset().limits().input_rounds;
         for _ in 0..=rounds {
-            let read = self.server.read_resource(params.clone(), request(&link, Some(context)));
-            let needed = match read.await.map_err(failure)? {
-                ReadResourceResponse::Complete(result) => return Ok(json!(result)),
-                ReadResourceResponse::InputRequired(needed) => needed,
-                _ => {
+            let read = self.server.read_resource(params.clone(), connection.request_in(context));
+            let needed = match found(read.await)? {
+                Some(ReadResourceResponse::Complete(result)) if !result.contents.is_empty() => {
+                    // The rest belongs to one era, and is ours to add.
+                    let mut kept = json!({ "contents": result.contents });
+                    if let Some(meta) = result.meta {
+                        kept["_meta"] = json!(meta);
+                    }
+                    return Ok(Some(kept));
+                }
+                None | Some(ReadResourceResponse::Complete(_)) => return Ok(None),
+                Some(ReadResourceResponse::InputRequired(needed)) => needed,
+                Some(_) => {
                     let message = "a mounted server gave an answer of an unknown kind.";
                     return Err(ToolError::new(code::UNAVAILABLE, message));
                 }
@@ -90,48 +104,127 @@ impl<S: ServerHandler> Resources<S> {
         }
         Err(too_many_rounds(rounds))
     }
-}
 
-impl<S: ServerHandler> Upstream for Resources<S> {
-    fn capabilities(&self) -> &Value {
-        &self.capabilities
-    }
-
-    fn updates(&self) -> &ResourceUpdates {
-        &self.news.resources
-    }
-
-    fn request<'a>(
-        &'a self,
-        method: &'static str,
-        params: Value,
-        context: Option<&'a Context>,
-    ) -> BoxFuture<'a, ToolResult<Value>> {
-        Box::pin(self.send(method, params, context))
-    }
-}
-
-fn request<S: ServerHandler>(
-    link: &Link<S>,
-    context: Option<&Context>,
-) -> RequestContext<RoleServer> {
-    context.map_or_else(|| link.request(), |context| link.request_in(context))
-}
-
-/// A server may have resources and no templates, or the reverse.
-fn or_empty(page: Result<impl serde::Serialize, ErrorData>) -> Result<Value, ErrorData> {
-    match page {
-        Err(error) if error.code == ErrorCode::METHOD_NOT_FOUND => Ok(json!({})),
-        page => page.map(|page| json!(page)),
-    }
-}
-
-/// A server written for 2026-07-28 says "invalid params" of a resource that it does not have.
-fn failure(error: ErrorData) -> ToolError {
-    match error.code {
-        ErrorCode::RESOURCE_NOT_FOUND | ErrorCode::INVALID_PARAMS | ErrorCode::METHOD_NOT_FOUND => {
-            ToolError::new(NOT_FOUND, error.message)
+    /// `None` unless the server lists the template.
+    async fn complete(&self, wanted: &Completion, context: &Context) -> ToolResult<Option<Value>> {
+        let listed = self.list(wanted.kind, context).await?;
+        if !listed.iter().any(|template| template["uriTemplate"] == wanted.key) {
+            return Ok(None);
         }
-        _ => refusal(error),
+        let mut params = json!({
+            "ref": { "type": "ref/resource", "uri": wanted.key },
+            "argument": { "name": wanted.argument, "value": wanted.typed },
+        });
+        if !wanted.others.is_empty() {
+            params["context"] = json!({ "arguments": wanted.others });
+        }
+        let result =
+            self.server.complete(from_value(params)?, self.connection.request_in(context)).await;
+        let result = found(result)?.map(|result| json!({ "completion": result.completion }));
+        Ok(Some(result.unwrap_or_else(|| completions(Vec::new()))))
+    }
+}
+
+impl<S: ServerHandler> ContentSource for Resources<S> {
+    fn capabilities(&self) -> ContentCapabilities {
+        self.capabilities
+    }
+
+    fn changes(&self) -> Option<&Sender<ContentChange>> {
+        Some(&self.notifications.resources.0)
+    }
+
+    fn list<'a>(
+        &'a self,
+        kind: ContentKind,
+        context: &'a Context,
+    ) -> BoxFuture<'a, ToolResult<Vec<Value>>> {
+        Box::pin(async move {
+            let (mut items, mut cursors, mut params) = (Vec::new(), HashSet::new(), Value::Null);
+            loop {
+                let mut page = self.page(kind, params, context).await?;
+                items.append(page[members(kind).0].as_array_mut().unwrap_or(&mut Vec::new()));
+                let Some(cursor) = page["nextCursor"].as_str() else { return Ok(items) };
+                params = json!({ "cursor": cursor });
+                if !cursors.insert(cursor.to_owned()) || cursors.len() >= MAX_PAGES {
+                    let message = format!(
+                        "a mounted server's listing repeats a cursor, or has over {MAX_PAGES} pages."
+                    );
+                    return Err(ToolError::new(code::UNAVAILABLE, message));
+                }
+            }
+        })
+    }
+
+    fn answer<'a>(
+        &'a self,
+        request: &'a ContentRequest,
+        context: &'a Context,
+    ) -> BoxFuture<'a, ToolResult<Option<Value>>> {
+        match request {
+            ContentRequest::Read { uri } => Box::pin(self.read(uri, context)),
+            ContentRequest::Complete(wanted) => Box::pin(self.complete(wanted, context)),
+            ContentRequest::Prompt { .. } => Box::pin(async { Ok(None) }),
+        }
+    }
+
+    /// The server hears of every subscriber, so that it may refuse one.
+    #[expect(deprecated, reason = "a mount speaks 2025-11-25 to its server")]
+    fn subscribe<'a>(
+        &'a self,
+        uri: &'a str,
+        context: &'a Context,
+    ) -> BoxFuture<'a, ToolResult<Option<Lease>>> {
+        Box::pin(async move {
+            // Counted first, so that no unsubscribing can come between, and so that a dropped request is undone.
+            *self.holders.lock().await.entry(uri.to_owned()).or_default() += 1;
+            let (server, connection, holders) =
+                (self.server.clone(), self.connection.clone(), self.holders.clone());
+            let share = Share { server, connection, holders, uri: uri.to_owned() };
+            let params = from_value(json!({ "uri": uri }))?;
+            let taken =
+                found(self.server.subscribe(params, self.connection.request_in(context)).await)?;
+            Ok(taken.map(|()| Box::new(share) as Lease))
+        })
+    }
+}
+
+/// One client's share in a subscription. The server is unsubscribed when the last is dropped.
+struct Share<S: ServerHandler> {
+    server: Arc<S>,
+    connection: Arc<Connection<S>>,
+    holders: Arc<Mutex<HashMap<String, usize>>>,
+    uri: String,
+}
+
+impl<S: ServerHandler> Drop for Share<S> {
+    #[expect(deprecated, reason = "a mount speaks 2025-11-25 to its server")]
+    fn drop(&mut self) {
+        let Ok(runtime) = tokio::runtime::Handle::try_current() else { return };
+        let (server, connection, holders) =
+            (self.server.clone(), self.connection.clone(), self.holders.clone());
+        let uri = std::mem::take(&mut self.uri);
+        runtime.spawn(async move {
+            let mut holders = holders.lock().await;
+            let Some(count) = holders.get_mut(&uri) else { return };
+            *count -= 1;
+            if *count == 0 {
+                holders.remove(&uri);
+                let Ok(params) = from_value(json!({ "uri": uri })) else { return };
+                let leaving = server.unsubscribe(params, connection.request());
+                // If it fails, the server goes on sending updates that nobody is told of.
+                drop(tokio::time::timeout(UNSUBSCRIBE_TIMEOUT, leaving).await);
+            }
+        });
+    }
+}
+
+/// `None` for what the server does not have. One written for 2026-07-28 says "invalid params" of that.
+fn found<T>(result: Result<T, ErrorData>) -> ToolResult<Option<T>> {
+    let missing =
+        [ErrorCode::RESOURCE_NOT_FOUND, ErrorCode::INVALID_PARAMS, ErrorCode::METHOD_NOT_FOUND];
+    match result {
+        Err(error) if missing.contains(&error.code) => Ok(None),
+        result => result.map(Some).map_err(tool_error),
     }
 }

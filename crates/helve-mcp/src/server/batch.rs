@@ -4,25 +4,24 @@ use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use helve_core::__private::Unread;
-use helve_core::Caller;
 use serde::de::{Deserializer, Error, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
 use super::outbox::{Outbox, SharedOutbox};
-use super::session::{Pending, Session};
+use super::session::Pending;
 use crate::protocol::{Revision, RpcError, frame};
 
 /// A batch's answers are held until its last, so their number has a limit.
 const MESSAGES: usize = 100;
 
 pub(super) fn start(
-    session: &Session,
     json: &str,
-    caller: Option<&Caller>,
+    revision: Option<Revision>,
     outbox: &SharedOutbox,
+    receive: &dyn Fn(&[u8], &SharedOutbox) -> Option<Pending>,
 ) -> Result<Option<Pending>, RpcError> {
     let invalid = |why: &str| RpcError::invalid_request(why);
-    if !session.legacy().revision.is_some_and(Revision::has_batches) {
+    if !revision.is_some_and(Revision::has_batches) {
         return Err(invalid(
             "a batch needs a session of revision 2025-03-26 or older; send its messages one by one",
         ));
@@ -38,7 +37,7 @@ pub(super) fn start(
         if message.get().starts_with('[') {
             gathered.respond(frame::failure(None, &invalid("a batch cannot hold a batch")));
         } else {
-            pending.extend(session.receive(message.get().as_bytes(), caller, &gathered));
+            pending.extend(receive(message.get().as_bytes(), &gathered));
         }
     }
     Ok((!pending.is_empty()).then(|| -> Pending {

@@ -1,30 +1,24 @@
-//! One client's state, and the routing of its messages.
+//! One client's state.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
-use helve_core::__private::grace_period;
-use helve_core::{Caller, CancellationToken, Level, Run};
-use serde::Deserialize;
-use serde_json::value::RawValue;
-use serde_json::{Value, json};
+use helve_core::__private::{ContentCapabilities, ContentSource, grace_period};
+use helve_core::{CancellationToken, Level, Run};
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
+use super::Server;
 use super::asking::{Requests, Rounds};
 use super::in_flight::InFlight;
-use super::methods::{call, changes, check, handshake, listing};
-use super::offers::{self, Subscriptions};
-use super::outbox::SharedOutbox;
-use super::request::RequestContext;
-use super::{Server, batch};
-use crate::protocol::{
-    ClientCapabilities, Id, IdScanner, Message, Meta, Params, Request, Revision, RpcError, frame,
-};
+use super::subscriptions::Subscriptions;
+use crate::protocol::{ClientCapabilities, Revision, ServerCapabilities};
 
 /// Unanswered requests may together be as large as this many of the largest message.
 pub(super) const MESSAGES_HELD: usize = 8;
+/// How many subscriptions one session may hold open.
+pub(super) const SUBSCRIPTIONS: usize = 64;
 /// Beyond a handler's grace period, the time allowed for its answer to be made.
 const WIND_DOWN: Duration = Duration::from_secs(1);
 
@@ -35,8 +29,6 @@ pub(super) struct Session {
     pub(super) server: Arc<Server>,
     /// The transport's name for it, if it has one.
     pub(super) id: Option<String>,
-    /// Whether it outlives one request, so that the client can be told of changes.
-    pub(super) is_lasting: bool,
     pub(super) run: Run,
     pub(super) in_flight: Arc<InFlight>,
     pub(super) requests: Arc<Requests>,
@@ -74,13 +66,12 @@ impl Session {
         let message_bytes = server.toolset.current().limits().message_bytes;
         Self {
             run: server.new_run(),
-            is_lasting: true,
             id: None,
             server,
             in_flight: InFlight::new(message_bytes.saturating_mul(MESSAGES_HELD)),
             requests: Arc::default(),
             rounds,
-            subscriptions: Some(Arc::new(Semaphore::new(changes::SUBSCRIPTIONS))),
+            subscriptions: Some(Arc::new(Semaphore::new(SUBSCRIPTIONS))),
             resources: Some(Subscriptions::default()),
             ending: CancellationToken::new(),
             legacy: Legacy::of(None),
@@ -94,7 +85,6 @@ impl Session {
         Self {
             server: Arc::clone(&self.server),
             id: None,
-            is_lasting: false,
             run: run.clone(),
             in_flight: InFlight::new(usize::MAX),
             requests: Arc::default(),
@@ -106,127 +96,19 @@ impl Session {
         }
     }
 
-    /// Takes one message. Whatever bears on later ones (a handshake, a cancellation, an id being in use) has happened
-    /// when this returns; no tool's code has run yet. It must be called within the runtime's context.
-    ///
-    /// Cancellations and responses go by id alone, so a transport lets no two callers share a session.
-    pub(super) fn receive(
+    /// What a client with these `sources` is offered.
+    pub(super) fn capabilities(
         &self,
-        bytes: &[u8],
-        caller: Option<&Caller>,
-        outbox: &SharedOutbox,
-    ) -> Option<Pending> {
-        match Message::parse(bytes) {
-            Ok(message) => self.take(message, bytes.len(), caller, outbox),
-            Err(refusal) => {
-                self.refuse(*refusal.scanner, &refusal.error, outbox);
-                None
-            }
-        }
-    }
-
-    /// As [`Self::receive`], for a message of `bytes` that the transport has parsed.
-    pub(super) fn take(
-        &self,
-        message: Message,
-        bytes: usize,
-        caller: Option<&Caller>,
-        outbox: &SharedOutbox,
-    ) -> Option<Pending> {
-        let (id, error) = match message {
-            Message::Request(request) => match self.route(&request, bytes, caller, outbox) {
-                Ok(pending) => return pending,
-                Err(error) => (Some(request.id), error),
-            },
-            Message::Batch(json) => match batch::start(self, json, caller, outbox) {
-                Ok(pending) => return pending,
-                Err(error) => (None, error),
-            },
-            Message::Notification { method, params } => {
-                if method == "notifications/cancelled" {
-                    self.cancel(params);
-                }
-                return None;
-            }
-            Message::Response { id, response } => {
-                self.requests.resolve(&id?, response, self.server.toolset.current().limits());
-                return None;
-            }
-        };
-        outbox.respond(frame::failure(id.as_ref(), &error));
-        None
-    }
-
-    /// Deals with a message that could not be read. If it was a response, whatever awaits it is told instead.
-    pub(super) fn refuse(&self, scanner: IdScanner, error: &RpcError, outbox: &SharedOutbox) {
-        if !scanner.answered_id().is_some_and(|id| self.requests.fail(id, &error.message)) {
-            outbox.respond(frame::failure(scanner.id().as_ref(), error));
-        }
-    }
-
-    fn route(
-        &self,
-        request: &Request,
-        bytes: usize,
-        caller: Option<&Caller>,
-        outbox: &SharedOutbox,
-    ) -> Result<Option<Pending>, RpcError> {
-        let context = RequestContext { session: self, request, bytes, caller, outbox };
-        let result = match &*request.method {
-            "tools/call" => return call::start(context).map(Some),
-            "helve/check" => return check::start(context).map(Some),
-            "initialize" | "server/discover" => {
-                return handshake::start(context);
-            }
-            "subscriptions/listen" => {
-                return changes::listen(context).map(Some);
-            }
-            method if offers::handles(method) => {
-                return offers::start(context);
-            }
-            _ => self
-                .in_flight
-                .check_unused(&request.id)
-                .and_then(|()| self.answer(request, caller))?,
-        };
-        outbox.respond(frame::success(&request.id, &result));
-        Ok(None)
-    }
-
-    /// The result of a request that needs no waiting.
-    fn answer(&self, request: &Request, caller: Option<&Caller>) -> Result<Value, RpcError> {
-        let negotiated = self.legacy().revision;
-        let revision = |fallback| Meta::of(request.params)?.revision(fallback);
-        match &*request.method {
-            "tools/list" => {
-                listing::page(&self.server, caller, request.params, revision(negotiated)?)
-            }
-            // A legacy client may ping before it initializes.
-            "ping" if !revision(Some(Revision::NEWEST_LEGACY))?.is_modern() => Ok(json!({})),
-            "logging/setLevel" if !revision(negotiated)?.is_modern() => {
-                #[derive(Deserialize)]
-                struct SetLevel {
-                    level: Level,
-                }
-                let SetLevel { level } = request.params.read("params")?;
-                self.legacy().log_level = level;
-                Ok(json!({}))
-            }
-            method => Err(RpcError::method_not_found(method)),
-        }
-    }
-
-    fn cancel(&self, params: Params) {
-        #[derive(Deserialize)]
-        struct Cancelled<'a> {
-            #[serde(borrow, rename = "requestId")]
-            id: &'a RawValue,
-        }
-        if let Some(id) =
-            params.read::<Cancelled>("params").ok().and_then(|cancelled| Id::new(cancelled.id))
-        {
-            self.in_flight.cancel(&id);
-        }
+        sources: &[Arc<dyn ContentSource>],
+        revision: Revision,
+    ) -> ServerCapabilities {
+        let each = sources.iter().map(|source| source.capabilities());
+        let mut content = each.fold(ContentCapabilities::default(), ContentCapabilities::or);
+        // A legacy client hears of changes only if there is a way to it between its requests.
+        let hears = revision.is_modern() || self.resources.is_some();
+        content.resources_change &= hears;
+        content.subscribe &= hears;
+        ServerCapabilities { tools_change: hears, content }
     }
 
     pub(super) fn legacy(&self) -> MutexGuard<'_, Legacy> {

@@ -34,7 +34,7 @@ impl ToolBuilder {
         Self { spec: tool.0.spec.clone(), input: None, output: tool.0.output.clone() }
     }
 
-    fn set(mut self, change: impl FnOnce(&mut Spec)) -> Self {
+    pub(crate) fn set(mut self, change: impl FnOnce(&mut Spec)) -> Self {
         change(&mut self.spec);
         self
     }

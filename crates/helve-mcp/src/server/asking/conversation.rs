@@ -13,12 +13,12 @@ use crate::protocol::{ClientCapabilities, InputKind};
 use crate::server::events::Events;
 
 pub(super) struct Conversation {
-    talk: Mutex<Talk>,
+    shared: Mutex<ConversationState>,
     asked: Notify,
 }
 
 #[derive(Default)]
-pub(super) struct Talk {
+pub(super) struct ConversationState {
     /// These two are the current request's.
     pub(super) capabilities: ClientCapabilities,
     pub(super) events: Option<Arc<Events>>,
@@ -42,52 +42,52 @@ pub(super) struct Waiting {
 }
 
 impl Conversation {
-    pub(super) fn new(talk: Talk) -> Arc<Self> {
-        Arc::new(Self { talk: Mutex::new(talk), asked: Notify::new() })
+    pub(super) fn new(shared: ConversationState) -> Arc<Self> {
+        Arc::new(Self { shared: Mutex::new(shared), asked: Notify::new() })
     }
 
-    pub(super) fn equip(self: &Arc<Self>, mut call: Call) -> Call {
-        let talk = self.talk();
+    pub(super) fn attach_asker(self: &Arc<Self>, mut call: Call) -> Call {
+        let shared = self.shared();
         // A later round may want the events that this one does not.
-        if talk.events.is_some() || talk.capabilities.take_any() {
+        if shared.events.is_some() || shared.capabilities.take_any() {
             let conversation = Arc::clone(self);
             call = call.on_event(move |event| {
-                let events = conversation.talk().events.clone();
+                let events = conversation.shared().events.clone();
                 if let Some(events) = events {
                     events.forward(event);
                 }
             });
         }
         let conversation = Arc::clone(self);
-        call.extension(Peer { capabilities: talk.capabilities })
-            .asker(move |question| Arc::clone(&conversation).put(question))
+        call.extension(Peer { capabilities: shared.capabilities })
+            .asker(move |question| Arc::clone(&conversation).ask_user(question))
     }
 
-    async fn put(self: Arc<Self>, question: Question) -> ToolResult<Answer> {
+    async fn ask_user(self: Arc<Self>, question: Question) -> ToolResult<Answer> {
         let mut ask = Ask::of(&question);
         let answer = {
-            let mut talk = self.talk();
-            talk.lacking.clear();
+            let mut shared = self.shared();
+            shared.lacking.clear();
             if question.is_replayable() {
-                talk.recall(&mut ask);
+                shared.recall(&mut ask);
             }
             if ask.open.is_empty() {
                 return Ok(ask.into_answer());
             }
-            let lacking: Vec<_> = ask.lacking(talk.capabilities).collect();
+            let lacking: Vec<_> = ask.lacking(shared.capabilities).collect();
             if !lacking.is_empty() {
                 // An approval that nobody can give is a plain `denied`, on every host.
                 if !ask.is_confirmation() {
-                    talk.lacking = lacking;
+                    shared.lacking = lacking;
                 }
                 return Ok(Answer::Nobody);
             }
             if question.is_replayable() {
-                talk.deferred.get_or_insert(ask);
+                shared.deferred.get_or_insert(ask);
                 return Ok(Answer::Later);
             }
             let (reply, answer) = oneshot::channel();
-            talk.waiting.push_back(Waiting { ask, reply });
+            shared.waiting.push_back(Waiting { ask, reply });
             answer
         };
         self.asked.notify_one();
@@ -98,7 +98,7 @@ impl Conversation {
     /// Resolves when a handler that cannot be run again has a question.
     pub(super) async fn next_waiting(&self) -> Waiting {
         loop {
-            let next = self.talk().waiting.pop_front();
+            let next = self.shared().waiting.pop_front();
             match next {
                 Some(waiting) if !waiting.reply.is_closed() => return waiting,
                 Some(_) => {}
@@ -107,12 +107,12 @@ impl Conversation {
         }
     }
 
-    pub(super) fn talk(&self) -> MutexGuard<'_, Talk> {
-        self.talk.lock().unwrap_or_else(PoisonError::into_inner)
+    pub(super) fn shared(&self) -> MutexGuard<'_, ConversationState> {
+        self.shared.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-impl Talk {
+impl ConversationState {
     /// Fills in what the client has answered already. A response serves once, so a question asked twice gets two.
     fn recall(&mut self, ask: &mut Ask) {
         // A client may know a handler's own keys, and answer ahead. That is no proof that anyone saw the question,

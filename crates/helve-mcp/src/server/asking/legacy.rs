@@ -30,7 +30,7 @@ struct Table {
 
 impl Requests {
     /// Lets `call` ask the client, through the outbox of the request that made it.
-    pub(in crate::server) fn equip(
+    pub(in crate::server) fn attach_asker(
         self: &Arc<Self>,
         call: Call,
         capabilities: ClientCapabilities,
@@ -49,12 +49,12 @@ impl Requests {
                 if ask.lacking(capabilities).next().is_some() {
                     return Ok(Answer::Nobody);
                 }
-                requests.put(ask, &outbox).await
+                requests.ask_user(ask, &outbox).await
             }
         })
     }
 
-    async fn put(&self, mut ask: Ask, outbox: &Weak<dyn Outbox>) -> ToolResult<Answer> {
+    async fn ask_user(&self, mut ask: Ask, outbox: &Weak<dyn Outbox>) -> ToolResult<Answer> {
         let sent =
             ask.open.iter().map(|(key, request)| Some((key.clone(), self.send(request, outbox)?)));
         let Some(sent) = sent.collect::<Option<Vec<_>>>() else { return Ok(Answer::Nobody) };

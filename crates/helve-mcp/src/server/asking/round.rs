@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
 use super::ask::Ask;
-use super::conversation::{Conversation, Talk, Waiting};
+use super::conversation::{Conversation, ConversationState, Waiting};
 use super::parked::{Detached, Parked};
 use super::state::{Binding, Keys, Place, Replay, Serial};
 use super::used::UsedStates;
@@ -54,7 +54,7 @@ pub(in crate::server) enum Ending {
 
 impl Round {
     /// Makes `call`, unless the state names a parked one, and follows it until it ends or needs the client.
-    pub(in crate::server) async fn play(self, call: Call) -> Result<Ending, RpcError> {
+    pub(in crate::server) async fn run(self, call: Call) -> Result<Ending, RpcError> {
         let mut responses = self.responses()?;
         let Some(sealed) = &self.state else {
             return self.make(call, Replay::default(), None, responses).await;
@@ -82,14 +82,14 @@ impl Round {
         repeated: Option<Serial>,
         unasked: Map<String, Value>,
     ) -> Result<Ending, RpcError> {
-        let conversation = Conversation::new(Talk {
+        let conversation = Conversation::new(ConversationState {
             capabilities: self.capabilities,
             events: self.events.clone(),
             unused: replay.answered,
             unasked,
-            ..Talk::default()
+            ..ConversationState::default()
         });
-        let (toolset, call) = (self.toolset.clone(), conversation.equip(call));
+        let (toolset, call) = (self.toolset.clone(), conversation.attach_asker(call));
         let cancel = self.cancelled.clone();
         let mut running = Box::pin(async move { toolset.call(call.cancellation(cancel)).await });
         let waiting = tokio::select! {
@@ -125,8 +125,8 @@ impl Round {
             return self.park(serial, call, waiting, binding);
         }
         {
-            let mut talk = call.conversation.talk();
-            (talk.capabilities, talk.events) = (self.capabilities, self.events.clone());
+            let mut shared = call.conversation.shared();
+            (shared.capabilities, shared.events) = (self.capabilities, self.events.clone());
         }
         // A handler that gave up waiting is followed to its end all the same.
         drop(waiting.reply.send(waiting.ask.into_answer()));
@@ -170,19 +170,19 @@ impl Round {
         repeated: Option<Serial>,
     ) -> Result<Ending, RpcError> {
         let Some(error) = outcome.error() else { return Ok(Ending::Outcome(outcome)) };
-        let talk = mem::take(&mut *conversation.talk());
-        if error.code() == code::DENIED && !talk.lacking.is_empty() {
-            let required: Map<_, _> = talk.lacking.iter().map(|kind| kind.capability()).collect();
+        let shared = mem::take(&mut *conversation.shared());
+        if error.code() == code::DENIED && !shared.lacking.is_empty() {
+            let required: Map<_, _> = shared.lacking.iter().map(|kind| kind.capability()).collect();
             let data = json!({ "requiredCapabilities": required, meta::ERROR: error });
             return Err(RpcError::new(RpcError::MISSING_CAPABILITY, outcome.text()).with_data(data));
         }
-        let Some(ask) = talk.deferred.filter(|_| error.code() == code::INPUT_REQUIRED) else {
+        let Some(ask) = shared.deferred.filter(|_| error.code() == code::INPUT_REQUIRED) else {
             return Ok(Ending::Outcome(outcome));
         };
         // The pipeline counts the questions of one run, and so misses a question that is new in each.
         let limits = self.toolset.limits();
         if rounds > limits.input_rounds {
-            let (name, limit) = (&self.subject.name, limits.input_rounds);
+            let (name, limit) = (self.subject.call.__name(), limits.input_rounds);
             let message = format!(
                 "{name} still needs input after the limit of {limit} rounds. \
                  A tool that is idempotent must ask the same questions each time it runs."
@@ -191,7 +191,7 @@ impl Round {
         }
         let asked =
             ask.digests().into_iter().map(|(key, kind, digest)| (key, (kind, digest))).collect();
-        let replay = Replay { rounds, answered: [talk.used, talk.unused].concat(), asked };
+        let replay = Replay { rounds, answered: [shared.used, shared.unused].concat(), asked };
         // A round that answered nothing is asked again under its own serial, so both its states are used together.
         if let Some(serial) = repeated {
             self.rounds.used.release(serial).await?;

@@ -76,9 +76,7 @@ fn millis(time: Duration) -> u64 {
 /// What a state is good for: this caller's request for this name with these arguments.
 pub(in crate::server) struct Subject {
     pub(in crate::server) method: &'static str,
-    pub(in crate::server) name: String,
-    /// As JSON text.
-    pub(in crate::server) arguments: String,
+    pub(in crate::server) call: Call,
     pub(in crate::server) caller: Option<Caller>,
 }
 
@@ -88,11 +86,17 @@ pub(super) struct Binding(String);
 impl Subject {
     /// Binds the arguments that the handler would get, so a retry may spell them otherwise.
     pub(super) fn binding(&self, toolset: &Toolset) -> Result<Binding, RpcError> {
-        let call = Call::from_text(&*self.name, &*self.arguments);
+        let call = self.call.__bare_copy();
         let call = self.caller.iter().cloned().fold(call, Call::caller);
-        let arguments = toolset.check(call).map_err(|_| refusal())?;
+        let arguments = toolset.check(call).map_err(|_| invalid_state())?;
         let caller = self.caller.as_ref().map(Caller::id);
-        Ok(Binding(digest(json!([toolset.name(), self.method, self.name, caller, arguments]))))
+        Ok(Binding(digest(json!([
+            toolset.name(),
+            self.method,
+            self.call.__name(),
+            caller,
+            arguments
+        ]))))
     }
 }
 
@@ -160,7 +164,7 @@ impl Keys {
             .find_map(|key| key.open(sealed, &binding.0))
             .and_then(|payload| serde_json::from_slice::<State>(&payload).ok())
             .filter(|state| state.v == VERSION && !state.serial.life_left().is_zero())
-            .ok_or_else(refusal)
+            .ok_or_else(invalid_state)
     }
 }
 
@@ -175,7 +179,7 @@ fn signing_key(key: &[u8], source: &str) -> io::Result<SigningKey> {
 }
 
 /// One message for every cause, so that a forger learns nothing from it.
-fn refusal() -> RpcError {
+fn invalid_state() -> RpcError {
     RpcError::invalid_params(
         "\"requestState\" was altered, has expired, was signed with another key, or belongs to another caller, \
          tool or arguments. To start over, send the request without it",

@@ -4,20 +4,19 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::{OptionFuture, join};
-use helve_core::Changes;
+use helve_core::{Call, Changes};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::handshake;
+use crate::protocol::content::rpc_error;
 use crate::protocol::{Meta, RpcError, ServerInfo, SubscriptionFilter, Tagged, frame};
 use crate::server::in_flight::InFlightGuard;
-use crate::server::offers::{Subscriptions, Watcher};
 use crate::server::outbox::SharedOutbox;
 use crate::server::request::RequestContext;
-use crate::server::session::{Pending, Session};
+use crate::server::session::{Pending, SUBSCRIPTIONS, Session};
+use crate::server::subscriptions::Subscriptions;
+use crate::server::watcher::Watcher;
 
-/// How many subscriptions one session may hold open.
-pub(crate) const SUBSCRIPTIONS: usize = 64;
 const LIST_CHANGED: &str = "notifications/tools/list_changed";
 const RESOURCES_CHANGED: &str = "notifications/resources/list_changed";
 const RESOURCE_UPDATED: &str = "notifications/resources/updated";
@@ -31,13 +30,13 @@ pub(crate) fn announce(
     let watcher = Watcher::new(&session.server, session.resources.clone().unwrap_or_default());
     let (session, outbox) = (Arc::clone(session), Arc::clone(outbox));
     async move {
-        let tell = |method, uri: Option<&str>| {
+        let notify = |method, uri: Option<&str>| {
             if session.legacy().revision.is_some() {
                 outbox.notify(frame::notification(method, &about(uri)));
             }
         };
-        let tools = for_each_change(changes, &outbox, || tell(LIST_CHANGED, None));
-        join(tools, for_each_update(watcher, &outbox, tell)).await;
+        let tools = for_each_change(changes, &outbox, || notify(LIST_CHANGED, None));
+        join(tools, for_each_update(watcher, &outbox, notify)).await;
     }
 }
 
@@ -48,11 +47,12 @@ pub(crate) fn listen(context: RequestContext) -> Result<Pending, RpcError> {
         notifications: SubscriptionFilter,
     }
     let RequestContext { session, request, caller, .. } = context;
-    let negotiated = session.legacy().revision;
-    if !Meta::of(request.params)?.revision(negotiated)?.is_modern() {
+    let revision = context.revision(&Meta::of(request.params)?)?;
+    if !revision.is_modern() {
         return Err(RpcError::method_not_found(&request.method));
     }
-    let offered = handshake::capabilities(session, &session.server.toolset.current(), caller, true);
+    let sources = session.server.content_sources(&session.server.toolset.current(), caller);
+    let offered = session.capabilities(&sources, revision);
     let mut accepted =
         request.params.read::<Listen>("params")?.notifications.supported_by(&offered);
     let places =
@@ -72,13 +72,13 @@ pub(crate) fn listen(context: RequestContext) -> Result<Pending, RpcError> {
     let wants_list = accepted.resources_list_changed == Some(true);
     let watcher =
         (wants_list || !uris.is_empty()).then(|| Watcher::new(&server, subscriptions.clone()));
-    // Which URIs are accepted is known only later, as a mounted server may have to be asked.
+    // Which URIs are accepted is known only later, as a source may have to be asked.
     if uris.is_empty() {
         acknowledge(&guard, &accepted);
     }
 
     Ok(Box::pin(async move {
-        let tell = |method, uri: Option<&str>| {
+        let notify = |method, uri: Option<&str>| {
             if method != RESOURCES_CHANGED || wants_list {
                 let params = Tagged::new(about(uri), &guard.id);
                 guard.outbox.notify(frame::notification(method, &params));
@@ -86,15 +86,23 @@ pub(crate) fn listen(context: RequestContext) -> Result<Pending, RpcError> {
         };
         let forward = async {
             if !uris.is_empty() {
-                if let Err(error) = subscriptions.add_all(uris, &server, caller).await {
-                    return error;
+                let asking = subscriptions.add(uris, sources, caller.as_ref(), true);
+                let failure = match asking {
+                    Ok(Some(call)) => {
+                        let call = caller.into_iter().fold(call, Call::caller);
+                        server.toolset.current().call(call).await.error().cloned()
+                    }
+                    done => done.err(),
+                };
+                if let Some(error) = failure {
+                    return rpc_error(&error, None, revision);
                 }
                 accepted.resource_subscriptions = Some(subscriptions.uris());
                 acknowledge(&guard, &accepted);
             }
             let tools = (accepted.tools_list_changed == Some(true))
-                .then(|| for_each_change(changes, &guard.outbox, || tell(LIST_CHANGED, None)));
-            let resources = watcher.map(|watcher| for_each_update(watcher, &guard.outbox, tell));
+                .then(|| for_each_change(changes, &guard.outbox, || notify(LIST_CHANGED, None)));
+            let resources = watcher.map(|watcher| for_each_update(watcher, &guard.outbox, notify));
             join(OptionFuture::from(tools), OptionFuture::from(resources)).await;
             std::future::pending().await
         };
@@ -106,8 +114,8 @@ pub(crate) fn listen(context: RequestContext) -> Result<Pending, RpcError> {
         };
         drop(place);
         if let Some(error) = refused {
-            let refusal = frame::failure(Some(&guard.id), &error);
-            return guard.answer(refusal);
+            let answer = frame::failure(Some(&guard.id), &error);
+            return guard.answer(answer);
         }
         let toolset = server.toolset.current();
         let result = Tagged {
@@ -129,26 +137,26 @@ fn acknowledge(guard: &InFlightGuard, accepted: &SubscriptionFilter) {
 }
 
 /// Never resolves. While the client is behind, changes merge into one, and none is lost.
-async fn for_each_change(mut changes: Changes, outbox: &SharedOutbox, tell: impl Fn()) {
+async fn for_each_change(mut changes: Changes, outbox: &SharedOutbox, notify: impl Fn()) {
     while changes.next().await {
         caught_up(outbox).await;
-        tell();
+        notify();
     }
     std::future::pending().await
 }
 
-/// Never resolves. `tell` is given a notification's method, and the URI that it is about.
+/// Never resolves. `notify` is given a notification's method, and the URI that it is about.
 async fn for_each_update(
     mut watcher: Watcher,
     outbox: &SharedOutbox,
-    tell: impl Fn(&'static str, Option<&str>),
+    notify: impl Fn(&'static str, Option<&str>),
 ) {
     loop {
-        let news = watcher.next().await;
+        let updates = watcher.next().await;
         caught_up(outbox).await;
-        news.changed.iter().for_each(|uri| tell(RESOURCE_UPDATED, Some(uri)));
-        if news.list_changed {
-            tell(RESOURCES_CHANGED, None);
+        updates.changed.iter().for_each(|uri| notify(RESOURCE_UPDATED, Some(uri)));
+        if updates.list_changed {
+            notify(RESOURCES_CHANGED, None);
         }
     }
 }

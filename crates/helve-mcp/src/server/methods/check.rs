@@ -21,8 +21,7 @@ struct CheckParams<'a> {
 pub(crate) fn start(context: RequestContext) -> Result<Pending, RpcError> {
     let RequestContext { session, request, caller, .. } = context;
     let params: CheckParams = request.params.read("params")?;
-    let negotiated = session.legacy().revision;
-    let revision = Meta::of(request.params)?.revision(negotiated)?;
+    let revision = context.revision(&Meta::of(request.params)?)?;
     let name = string(params.name)
         .ok_or_else(|| RpcError::invalid_params(r#""name" must be a string"#))?;
     let guard = context.admit()?;

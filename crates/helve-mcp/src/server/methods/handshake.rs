@@ -1,17 +1,16 @@
 //! How the server introduces itself: `initialize` to a legacy client, `server/discover` to a modern one.
 
 use futures_util::FutureExt;
-use helve_core::{Caller, PromptContext, Toolset};
+use helve_core::PromptContext;
 use serde::Deserialize;
 use serde_json::json;
 use serde_json::value::RawValue;
 
 use crate::protocol::{
-    ClientCapabilities, Meta, Params, Revision, RpcError, ServerCapabilities, ServerInfo, frame,
-    meta,
+    ClientCapabilities, Meta, Params, Revision, RpcError, ServerInfo, frame, meta,
 };
 use crate::server::request::RequestContext;
-use crate::server::session::{Pending, Session};
+use crate::server::session::Pending;
 
 pub(crate) fn start(context: RequestContext) -> Result<Option<Pending>, RpcError> {
     let RequestContext { session, request, caller, .. } = context;
@@ -33,7 +32,8 @@ pub(crate) fn start(context: RequestContext) -> Result<Option<Pending>, RpcError
         .fold(prompt, PromptContext::with_session_id);
     let server = std::sync::Arc::clone(&session.server);
     let toolset = server.toolset.current();
-    let capabilities = capabilities(session, &toolset, caller, agreed.is_none());
+    let revision = agreed.map_or(Revision::V2026_07_28, |(revision, _)| revision);
+    let capabilities = session.capabilities(&server.content_sources(&toolset, caller), revision);
 
     let mut answering: Pending = Box::pin(async move {
         let mut info = json!(ServerInfo::of(&toolset));
@@ -41,7 +41,7 @@ pub(crate) fn start(context: RequestContext) -> Result<Option<Pending>, RpcError
             info["description"] = description.into();
         }
         let mut result = match agreed {
-            Some((revision, _)) => json!({
+            Some(_) => json!({
                 "protocolVersion": revision.name(),
                 "capabilities": capabilities.to_json(),
                 "serverInfo": info,
@@ -83,20 +83,4 @@ fn agree(params: Params) -> Result<(Revision, ClientCapabilities), RpcError> {
     let revision =
         asked.filter(|revision| !revision.is_modern()).unwrap_or(Revision::NEWEST_LEGACY);
     Ok((revision, ClientCapabilities::read(capabilities, revision)))
-}
-
-pub(crate) fn capabilities(
-    session: &Session,
-    toolset: &Toolset,
-    caller: Option<&Caller>,
-    is_modern: bool,
-) -> ServerCapabilities {
-    let mut capabilities = session.server.offers.capabilities(toolset, caller);
-    // Changes need a way to the client between its requests.
-    if !is_modern && !session.is_lasting {
-        capabilities.tools_change = false;
-        capabilities.resources_change = false;
-        capabilities.subscribe = false;
-    }
-    capabilities
 }

@@ -18,15 +18,9 @@ pub(crate) fn page(
     params: Params,
     revision: Revision,
 ) -> Result<Value, RpcError> {
-    #[derive(Deserialize)]
-    struct List {
-        cursor: Option<String>,
-    }
     let toolset = &server.toolset.current();
     let mut tools = toolset.listing(caller).peekable();
-    // We never issue an empty cursor, but some clients start with one.
-    if let Some(cursor) = params.read::<List>("params")?.cursor.filter(|cursor| !cursor.is_empty())
-    {
+    if let Some(cursor) = cursor(params)? {
         while tools.next_if(|tool| Some(tool.name()) != cursor.strip_prefix(CURSOR)).is_some() {}
         if tools.peek().is_none() {
             let cursor = quote(&cursor);
@@ -47,4 +41,14 @@ pub(crate) fn page(
         page["_meta"] = json!({ meta::SERVER_INFO: ServerInfo::of(toolset) });
     }
     Ok(page)
+}
+
+/// The cursor in a request for any listing.
+pub(super) fn cursor(params: Params) -> Result<Option<String>, RpcError> {
+    #[derive(Deserialize)]
+    struct List {
+        cursor: Option<String>,
+    }
+    // We never issue an empty cursor, but some clients start with one.
+    Ok(params.read::<List>("params")?.cursor.filter(|cursor| !cursor.is_empty()))
 }

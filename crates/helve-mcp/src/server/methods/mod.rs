@@ -3,5 +3,7 @@
 pub(super) mod call;
 pub(super) mod changes;
 pub(super) mod check;
+pub(super) mod content;
+mod content_calls;
 pub(super) mod handshake;
 pub(super) mod listing;

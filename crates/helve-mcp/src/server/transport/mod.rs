@@ -2,4 +2,4 @@
 
 #[cfg(feature = "http")]
 pub(super) mod http;
-pub(super) mod stdio;
+mod stdio;

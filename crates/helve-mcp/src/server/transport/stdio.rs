@@ -11,7 +11,31 @@ use crate::server::methods::changes;
 use crate::server::outbox::{Outbox, SharedOutbox};
 use crate::server::session::Session;
 
-pub(crate) async fn serve(server: Server, stdio: Stdio) -> io::Result<()> {
+impl Server {
+    /// Claims standard input and output, and [serves](Self::serve) on them.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`Stdio::claim`] and of [`Server::serve`].
+    pub async fn serve_stdio(self) -> io::Result<()> {
+        self.serve(Stdio::claim()?).await
+    }
+
+    /// Serves one client, until its input ends, it closes our output, or the [shutdown](Self::shutdown_on) token fires.
+    ///
+    /// All its calls share one `Run`, which is closed before this returns. Use Tokio's multi-thread runtime, with
+    /// time enabled.
+    ///
+    /// # Errors
+    ///
+    /// If a [state key](Self::state_key) is too short, a resource or a prompt has a mistake, or reading or writing fails.
+    /// Neither a bad message nor a client that goes away is an error.
+    pub async fn serve(self, stdio: Stdio) -> io::Result<()> {
+        serve(self, stdio).await
+    }
+}
+
+async fn serve(server: Server, stdio: Stdio) -> io::Result<()> {
     let limit = server.toolset.current().limits().message_bytes;
     let rounds = server.prepare()?;
     let connection = Connection::open(stdio, server.shutdown.clone())?;

@@ -5,10 +5,9 @@ use std::time::Duration;
 
 use axum::response::Response;
 
-use super::sessions::Visit;
 use super::{pipe, reply};
-use crate::server::offers::MOST_URIS;
 use crate::server::outbox::{Outbox, SharedOutbox};
+use crate::server::subscriptions::MOST_URIS;
 
 /// How many different notifications are kept for a client that has no stream open.
 /// There is room for one about each resource that it may subscribe to.
@@ -24,17 +23,17 @@ struct State {
     ended: bool,
 }
 
-/// Replaces any earlier stream, whose connection may be dead without our knowing.
-pub(super) fn open(visit: Visit, keep_alive: Duration) -> Response {
-    let (outbox, reader) = pipe::new();
-    let mut state = visit.get_stream.state();
-    state.missed.drain(..).for_each(|message| outbox.notify(message));
-    state.stream = (!state.ended).then_some(outbox);
-    drop(state);
-    reply::events(None, reader, keep_alive, visit)
-}
-
 impl GetStream {
+    /// Replaces any earlier stream, whose connection may be dead without our knowing. `held` lasts as long as this one.
+    pub(super) fn open(&self, keep_alive: Duration, held: impl Send + 'static) -> Response {
+        let (outbox, reader) = pipe::new();
+        let mut state = self.state();
+        state.missed.drain(..).for_each(|message| outbox.notify(message));
+        state.stream = (!state.ended).then_some(outbox);
+        drop(state);
+        reply::events(None, reader, keep_alive, held)
+    }
+
     pub(super) fn end(&self) {
         *self.state() = State { ended: true, ..State::default() };
     }

@@ -3,9 +3,7 @@
 use axum::http::{HeaderMap, StatusCode, header};
 
 use super::rejection::Rejection;
-
-pub(super) const JSON: &str = "application/json";
-pub(super) const EVENTS: &str = "text/event-stream";
+use super::reply::{EVENTS, JSON};
 
 pub(super) fn check_post(headers: &HeaderMap) -> Result<(), Rejection> {
     let sent = headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok());

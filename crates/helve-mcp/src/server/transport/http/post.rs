@@ -96,7 +96,9 @@ impl StreamableHttp {
         let work = if legacy.is_some() && !self.sessionless {
             let opens = is("initialize");
             let visit = match &message {
-                _ if opens => self.shared.sessions.open(self, stateless, caller)?,
+                _ if opens => {
+                    self.shared.sessions.open(stateless, self.caps, self.session_idle, caller)?
+                }
                 Message::Request(_) | Message::Batch(_) => self.visit(head)?.while_open()?,
                 _ => self.visit(head)?,
             };

@@ -12,10 +12,11 @@ use helve_core::__private::Unread;
 use tokio::runtime::Handle;
 use tokio::time::timeout;
 
-use super::media;
 use super::pipe::{self, Read, Reader};
 use crate::server::session::Pending;
 
+pub(super) const JSON: &str = "application/json";
+pub(super) const EVENTS: &str = "text/event-stream";
 const COMMENT: &[u8] = b": keep-alive\n\n";
 
 /// The handling of a request. It runs on its connection's task, which spares most calls a task of their own, and gets
@@ -49,7 +50,7 @@ impl Drop for Work {
 pub(super) fn json(status: StatusCode, message: impl Into<Unread>) -> Response {
     let mut response = Response::new(Body::from(Bytes::from_owner(message.into())));
     *response.status_mut() = status;
-    response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static(media::JSON));
+    response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static(JSON));
     response
 }
 
@@ -68,7 +69,7 @@ pub(super) fn events(
         stream::iter(chunk(first)).chain(rest).map(Bytes::from_owner).map(Ok::<_, Infallible>);
     let mut response = Response::new(Body::from_stream(chunks));
     let headers = response.headers_mut();
-    headers.insert(header::CONTENT_TYPE, HeaderValue::from_static(media::EVENTS));
+    headers.insert(header::CONTENT_TYPE, HeaderValue::from_static(EVENTS));
     headers.insert(header::CACHE_CONTROL, HeaderValue::from_static("no-cache, no-transform"));
     headers.insert("x-accel-buffering", HeaderValue::from_static("no"));
     response

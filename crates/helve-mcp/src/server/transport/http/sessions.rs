@@ -10,9 +10,8 @@ use helve_core::{Caller, CancellationToken};
 use tokio::time::Instant;
 use tokio_util::task::TaskTracker;
 
-use super::StreamableHttp;
 use super::get_stream::GetStream;
-use super::quota::{Place, Quota};
+use super::quota::{Caps, Place, Quota};
 use super::rejection::Rejection;
 use crate::protocol::header::SESSION_ID;
 use crate::server::methods::changes;
@@ -49,22 +48,23 @@ pub(super) struct Visit(Arc<Entry>);
 impl Sessions {
     pub(super) fn open(
         self: &Arc<Self>,
-        endpoint: &StreamableHttp,
         stateless: &Session,
+        caps: Caps,
+        idle: Duration,
         caller: Option<&Caller>,
     ) -> Result<Visit, Rejection> {
         let mut random = [0; 16];
         getrandom::fill(&mut random).map_err(|error| Rejection::broken(&error.to_string()))?;
         let id = format!("{:032x}", u128::from_le_bytes(random));
 
-        // Taken before the look at `draining`, so that a drain waits for any session that it did not prevent.
+        // Taken before the look at `ending`, so that a drain waits for any session that it did not prevent.
         let tracked = self.tasks.token();
-        if endpoint.shared.draining.is_cancelled() {
+        if stateless.ending.is_cancelled() {
             let message = "The server is shutting down. Try again.".to_owned();
             return Err(Rejection::overloaded(StatusCode::SERVICE_UNAVAILABLE, message));
         }
         let mut table = self.table();
-        let take = || self.quota.take(caller, endpoint.caps, "sessions");
+        let take = || self.quota.take(caller, caps, "sessions");
         // Many clients never end their sessions, and would lock themselves out.
         let place = take().or_else(|_| {
             end_idlest(&mut table, caller);
@@ -73,13 +73,13 @@ impl Sessions {
         let mut session =
             Session::new(Arc::clone(&stateless.server), Arc::clone(&stateless.rounds));
         session.id = Some(id.clone());
-        session.ending = endpoint.shared.draining.child_token();
+        session.ending = stateless.ending.child_token();
         session.subscriptions = None;
         let entry = Arc::new(Entry {
             id: id.clone(),
             session: Arc::new(session),
             get_stream: Arc::default(),
-            ended: endpoint.shared.server.shutdown.child_token(),
+            ended: stateless.server.shutdown.child_token(),
             activity: Mutex::new(Activity { visits: 0, last: Instant::now() }),
         });
         let visit = Visit::new(&entry);
@@ -88,7 +88,7 @@ impl Sessions {
 
         let outbox: SharedOutbox = entry.get_stream.clone();
         let announcing = changes::announce(&entry.session, &outbox);
-        let (sessions, idle) = (Arc::clone(self), endpoint.session_idle);
+        let sessions = Arc::clone(self);
         tokio::spawn(async move {
             tokio::select! {
                 () = entry.ended.cancelled() => {}

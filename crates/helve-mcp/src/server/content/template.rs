@@ -4,13 +4,14 @@ use std::fmt;
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
+use helve_core::__private::ContentHandler;
 use helve_core::text::quote;
 use helve_core::{Content, Context, Input, ToolError, ToolResult, code};
 use serde_json::{Value, json};
 
 use super::contents::{IntoContents, reader};
+use super::item::{Item, setters};
 use super::pattern::{Pattern, lacks_scheme};
-use crate::server::offers::offer::{Offer, setters};
 
 type Lister = Arc<dyn Fn(Context) -> BoxFuture<'static, ToolResult<Vec<Content>>> + Send + Sync>;
 
@@ -26,10 +27,10 @@ type Lister = Arc<dyn Fn(Context) -> BoxFuture<'static, ToolResult<Vec<Content>>
 #[derive(Clone)]
 #[must_use]
 pub struct ResourceTemplate {
-    pub(in crate::server::offers) offer: Offer,
+    pub(super) item: Item,
     /// Or what is wrong with the template.
     pub(super) pattern: Result<Pattern, String>,
-    pub(super) lister: Option<Lister>,
+    lister: Option<Lister>,
 }
 
 impl ResourceTemplate {
@@ -47,7 +48,7 @@ impl ResourceTemplate {
         let (template, name) = (template.into(), name.into());
         let definition = json!({ "uriTemplate": template, "name": name });
         Self {
-            offer: Offer::new("uriTemplate", definition, reader(&name, read)),
+            item: Item::new("uriTemplate", definition, reader(&name, read)),
             pattern: Pattern::parse(&template),
             lister: None,
         }
@@ -71,40 +72,49 @@ impl ResourceTemplate {
 
     /// The definitions of the resources that it lists.
     pub(super) async fn listed(&self, context: &Context) -> ToolResult<Vec<Value>> {
-        let Some(lister) = &self.lister else { return Ok(Vec::new()) };
-        let definition = |link: &Content| {
-            let mut fields = link.as_json().as_object().cloned().unwrap_or_default();
+        let Some(lister) = self.lister.clone() else { return Ok(Vec::new()) };
+        let handler = ContentHandler::job("resources.list", move |context| {
+            let links = lister(context);
+            Box::pin(async { Ok(json!(links.await?)) })
+        });
+        // A call of its own, so that the lazy state which this template needs is made first.
+        let outcome = context.call(handler.with_needs_of(&self.item.handler).call("")).await;
+        if let Some(error) = outcome.error() {
+            return Err(error.clone());
+        }
+        let definition = |link: &Value| {
+            let mut fields = link.as_object().cloned().unwrap_or_default();
             if fields.shift_remove("type").is_none_or(|kind| kind != "resource_link") {
-                let template = quote(self.offer.key());
+                let template = quote(self.item.key());
                 let message = format!("{template} listed something else than a Content::link.");
                 return Err(ToolError::new(code::INVALID_OUTPUT, message));
             }
-            if let Some(mime_type) = self.offer.definition.get("mimeType") {
+            if let Some(mime_type) = self.item.definition.get("mimeType") {
                 fields.entry("mimeType").or_insert_with(|| mime_type.clone());
             }
             Ok(fields.into())
         };
-        lister(context.clone()).await?.iter().map(definition).collect()
+        outcome.data().and_then(Value::as_array).into_iter().flatten().map(definition).collect()
     }
 
-    pub(in crate::server::offers) fn mistakes(&self) -> Vec<String> {
+    pub(super) fn mistakes(&self) -> Vec<String> {
         let pattern = match &self.pattern {
             Ok(pattern) => pattern,
             Err(mistake) => return vec![mistake.clone()],
         };
-        let offer = &self.offer;
-        let untaken = (pattern.variables().filter(|variable| !offer.takes(variable)))
+        let item = &self.item;
+        let untaken = (pattern.variables().filter(|variable| !item.takes(variable)))
             .map(|variable| format!("its handler does not take {}", quote(variable)));
-        let unmet = (offer.arguments().map(|(name, _)| name))
-            .filter(|name| offer.requires(name) && !pattern.variables().any(|it| it == *name))
+        let unmet = (item.arguments().map(|(name, _)| name))
+            .filter(|name| item.requires(name) && !pattern.variables().any(|it| it == *name))
             .map(|name| format!("its handler requires {}, which is no variable", quote(name)));
-        let scheme = lacks_scheme(offer.key()).map(str::to_owned);
+        let scheme = lacks_scheme(item.key()).map(str::to_owned);
         scheme.into_iter().chain(untaken).chain(unmet).collect()
     }
 }
 
 impl fmt::Debug for ResourceTemplate {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.debug_tuple("ResourceTemplate").field(&self.offer).finish()
+        formatter.debug_tuple("ResourceTemplate").field(&self.item).finish()
     }
 }

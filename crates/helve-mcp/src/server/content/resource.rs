@@ -4,8 +4,8 @@ use helve_core::Context;
 use serde_json::json;
 
 use super::contents::{IntoContents, reader};
+use super::item::{Item, setters};
 use super::pattern::lacks_scheme;
-use crate::server::offers::offer::{Offer, setters};
 
 /// Text or bytes that a client may read, at one URI.
 ///
@@ -18,7 +18,7 @@ use crate::server::offers::offer::{Offer, setters};
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Resource {
-    pub(in crate::server::offers) offer: Offer,
+    pub(super) item: Item,
 }
 
 impl Resource {
@@ -32,8 +32,8 @@ impl Resource {
         F: Future<Output: IntoContents> + Send + 'static,
     {
         let name = name.into();
-        let tool = reader(&name, move |(): (), context| read(context));
-        Self { offer: Offer::new("uri", json!({ "uri": uri.into(), "name": name }), tool) }
+        let handler = reader(&name, move |(): (), context| read(context));
+        Self { item: Item::new("uri", json!({ "uri": uri.into(), "name": name }), handler) }
     }
 
     /// The media type, for its listing and for contents that state none.
@@ -43,8 +43,8 @@ impl Resource {
 
     setters!();
 
-    pub(in crate::server::offers) fn mistakes(&self) -> Vec<String> {
-        let uri = self.offer.key();
+    pub(super) fn mistakes(&self) -> Vec<String> {
+        let uri = self.item.key();
         let is_template = uri.contains(['{', '}']).then_some("only a template may have variables");
         lacks_scheme(uri).into_iter().chain(is_template).map(str::to_owned).collect()
     }

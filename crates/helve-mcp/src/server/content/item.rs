@@ -4,31 +4,33 @@ use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
+use futures_util::future::BoxFuture;
+use helve_core::__private::{Completion, ContentHandler};
 use helve_core::text::quote;
-use helve_core::{Caller, Context, Tool, ToolBuilder, ToolResult};
+use helve_core::{Call, Caller, Context, ToolError, ToolResult, code};
 use serde_json::Value;
 
-use super::completion::Completer;
-use super::errand;
+use super::Partial;
+use crate::protocol::content::completions;
 
 type Gate = Arc<dyn Fn(Option<&Caller>) -> bool + Send + Sync>;
+type Completer =
+    Arc<dyn Fn(Partial, Context) -> BoxFuture<'static, ToolResult<Vec<String>>> + Send + Sync>;
 
 #[derive(Clone)]
-pub(super) struct Offer {
+pub(super) struct Item {
     /// The member of the definition that requests name it by.
     key: &'static str,
     /// As it is listed.
     pub(super) definition: Value,
-    /// The handler. Its data is the request's result.
-    pub(super) tool: Tool,
+    pub(super) handler: ContentHandler,
     pub(super) gates: Vec<Gate>,
     pub(super) completers: Vec<(String, Completer)>,
-    pub(super) needs: Vec<fn(ToolBuilder) -> ToolBuilder>,
 }
 
-impl Offer {
-    pub(super) fn new(key: &'static str, definition: Value, tool: Tool) -> Self {
-        Self { key, definition, tool, gates: Vec::new(), completers: Vec::new(), needs: Vec::new() }
+impl Item {
+    pub(super) fn new(key: &'static str, definition: Value, handler: ContentHandler) -> Self {
+        Self { key, definition, handler, gates: Vec::new(), completers: Vec::new() }
     }
 
     pub(super) fn key(&self) -> &str {
@@ -43,18 +45,18 @@ impl Offer {
 
     /// Each argument's name and schema, in written order.
     pub(super) fn arguments(&self) -> impl Iterator<Item = (&str, &Value)> {
-        let properties = self.tool.input_schema()["properties"].as_object();
+        let properties = self.handler.input_schema()["properties"].as_object();
         properties.into_iter().flatten().map(|(name, schema)| (name.as_str(), schema))
     }
 
     pub(super) fn requires(&self, argument: &str) -> bool {
-        let required = self.tool.input_schema()["required"].as_array();
+        let required = self.handler.input_schema()["required"].as_array();
         required.into_iter().flatten().any(|name| name == argument)
     }
 
     /// Whether the handler takes this argument. A map takes any.
     pub(super) fn takes(&self, argument: &str) -> bool {
-        self.tool.input_schema()["additionalProperties"] != false
+        self.handler.input_schema()["additionalProperties"] != false
             || self.arguments().any(|(name, _)| name == argument)
     }
 
@@ -62,23 +64,33 @@ impl Offer {
         !self.completers.is_empty() || self.arguments().any(|(_, schema)| schema["enum"].is_array())
     }
 
-    /// Other work of this offer's than its handler's, under the same name and deadline.
-    pub(super) fn job<F>(&self, work: impl Fn(Context) -> F + Send + Sync + 'static) -> Tool
-    where
-        F: Future<Output = ToolResult<Value>> + Send + 'static,
-    {
-        let timeout = self.tool.timeout().into_iter();
-        self.with_needs(errand::job(self.tool.name(), work))
-            .edit(|job| timeout.fold(job, ToolBuilder::timeout))
-    }
-
-    /// `job`, with the lazy state that this offer declared.
-    pub(super) fn with_needs(&self, job: Tool) -> Tool {
-        job.edit(|job| self.needs.iter().fold(job, |job, need| need(job)))
+    /// The call that suggests values for one of its arguments.
+    pub(super) fn completion(&self, wanted: &Completion) -> Call {
+        let Completion { argument, typed, others, .. } = wanted;
+        let partial = Partial { typed: typed.clone(), others: others.clone() };
+        if let Some((_, completer)) = self.completers.iter().rfind(|(name, _)| name == argument) {
+            let completer = Arc::clone(completer);
+            let handler = ContentHandler::job(self.handler.name(), move |context| {
+                let values = completer(partial.clone(), context);
+                Box::pin(async { values.await.map(completions) })
+            });
+            return handler.with_needs_of(&self.handler).with_timeout_of(&self.handler).call("");
+        }
+        let result = if self.takes(argument) {
+            let choices = self.handler.input_schema()["properties"][argument]["enum"].as_array();
+            let spell =
+                |choice: &Value| choice.as_str().map_or_else(|| choice.to_string(), Into::into);
+            Ok(completions(partial.matching(choices.into_iter().flatten().map(spell))))
+        } else {
+            let message = format!("{} has no argument {}.", quote(self.key()), quote(argument));
+            Err(ToolError::new(code::INVALID_INPUT, message))
+        };
+        let answer = move |_| Box::pin(std::future::ready(result.clone())) as _;
+        ContentHandler::job(self.handler.name(), answer).call("")
     }
 
     pub(super) fn mistakes(&self) -> Vec<String> {
-        let mut mistakes = self.tool.verify();
+        let mut mistakes = self.handler.mistakes();
         if self.definition["name"] == "" {
             mistakes.push("it has no name".to_owned());
         }
@@ -90,13 +102,13 @@ impl Offer {
     }
 }
 
-impl fmt::Debug for Offer {
+impl fmt::Debug for Item {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         self.key().fmt(formatter)
     }
 }
 
-/// The setters of every type that has an `offer`.
+/// The setters of every type that has an `item`.
 macro_rules! setters {
     () => {
         /// The name for people.
@@ -111,7 +123,7 @@ macro_rules! setters {
 
         /// Sets another field of its listing, such as `icons`, `annotations` or `_meta`.
         pub fn with(mut self, key: &str, value: impl Into<serde_json::Value>) -> Self {
-            self.offer.definition[key] = value.into();
+            self.item.definition[key] = value.into();
             self
         }
 
@@ -120,29 +132,28 @@ macro_rules! setters {
             mut self,
             allows: impl Fn(Option<&helve_core::Caller>) -> bool + Send + Sync + 'static,
         ) -> Self {
-            self.offer.gates.push(std::sync::Arc::new(allows));
+            self.item.gates.push(std::sync::Arc::new(allows));
             self
         }
 
         /// The handler's own deadline, in place of the toolset's default. Zero means none.
         pub fn timeout(mut self, timeout: std::time::Duration) -> Self {
-            self.offer.tool = self.offer.tool.edit(|tool| tool.timeout(timeout));
+            self.item.handler = self.item.handler.timeout(timeout);
             self
         }
 
         /// Declares that its handlers use the toolset's lazy state `T`, which is then made before they run.
         pub fn needs<T: Send + Sync + 'static>(mut self) -> Self {
-            self.offer.tool = self.offer.tool.edit(|tool| tool.needs::<T>());
-            self.offer.needs.push(helve_core::ToolBuilder::needs::<T>);
+            self.item.handler = self.item.handler.needs::<T>();
             self
         }
     };
     (arguments) => {
-        $crate::server::offers::offer::setters!();
+        $crate::server::content::item::setters!();
 
         /// The schema of the arguments, in place of the one that the handler's type gives.
         pub fn input(mut self, schema: impl Into<helve_core::Schema>) -> Self {
-            self.offer.tool = self.offer.tool.edit(|tool| tool.input(schema));
+            self.item.handler = self.item.handler.input(schema.into());
             self
         }
 
@@ -157,7 +168,7 @@ macro_rules! setters {
         where
             F: Future<Output = helve_core::ToolResult<Vec<String>>> + Send + 'static,
         {
-            self.offer.completers.push((
+            self.item.completers.push((
                 argument.into(),
                 std::sync::Arc::new(move |partial, context| Box::pin(suggest(partial, context))),
             ));

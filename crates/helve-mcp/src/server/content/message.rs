@@ -3,8 +3,6 @@
 use helve_core::{Content, ToolError, ToolResult};
 use serde_json::{Value, json};
 
-use crate::protocol::Revision;
-
 /// One message of a [`Prompt`](super::Prompt).
 #[derive(Clone, Debug, PartialEq)]
 pub struct Message {
@@ -23,11 +21,7 @@ impl Message {
         Self { role: "assistant", content: content.into() }
     }
 
-    /// Content that the revision cannot carry becomes text that describes it.
-    pub(super) fn into_json(mut self, revision: Revision) -> Value {
-        if !revision.carries_content(self.content.kind()) {
-            self.content = Content::text(self.content.summary());
-        }
+    pub(super) fn into_json(self) -> Value {
         json!({ "role": self.role, "content": self.content })
     }
 }

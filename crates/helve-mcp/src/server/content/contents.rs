@@ -1,10 +1,10 @@
 //! What a resource's handler returns.
 
-use helve_core::{Content, Context, Input, Tool, ToolError, ToolResult, code};
+use helve_core::__private::ContentHandler;
+use helve_core::{Content, Context, Input, ToolError, ToolResult, code};
 use serde_json::{Value, json};
 
-use super::not_found;
-use crate::server::offers::errand::{self, Wanted};
+use crate::protocol::content::no_resource;
 
 /// What a resource's handler may return: text, bytes, or [`Content`] that is an embedded resource and so has its own
 /// URI and media type. `None` means that there is no such resource.
@@ -65,30 +65,35 @@ impl<T: IntoContents, E: Into<ToolError>> IntoContents for Result<T, E> {
     }
 }
 
-/// The tool that answers `resources/read` with what `handler` returns.
+/// What is being read. It is an extension of the call.
+#[derive(Clone, Default)]
+pub(super) struct Location {
+    pub(super) uri: String,
+    pub(super) mime_type: Option<String>,
+}
+
+/// Answers `resources/read` with what `handler` returns.
 pub(super) fn reader<A, F>(
     name: &str,
     handler: impl Fn(A, Context) -> F + Send + Sync + 'static,
-) -> Tool
+) -> ContentHandler
 where
     A: Input,
     F: Future<Output: IntoContents> + Send + 'static,
 {
-    errand::tool(name, move |arguments, context: Context| {
-        let wanted = context.extension::<Wanted>().cloned();
-        let (uri, mime_type) = wanted.map(|it| (it.uri, it.mime_type)).unwrap_or_default();
+    ContentHandler::new(name, move |arguments, context: Context| {
+        let Location { uri, mime_type } = context.extension().cloned().unwrap_or_default();
         let contents = handler(arguments, context);
-        async move {
-            let uri = uri.unwrap_or_default();
+        Box::pin(async move {
             let contents = contents.await.into_contents(&uri)?;
             if contents.is_empty() {
-                return Err(not_found(&uri));
+                return Err(no_resource(&uri));
             }
             let parts = contents.iter().map(|content| part(content, mime_type.as_deref()));
             let mut result = json!({});
             result["contents"] = parts.collect::<ToolResult<_>>()?;
             Ok(result)
-        }
+        })
     })
 }
 

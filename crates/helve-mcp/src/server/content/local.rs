@@ -1,0 +1,136 @@
+//! An author's resources, templates and prompts as a content source.
+
+use std::collections::HashSet;
+use std::io;
+
+use futures_util::future::BoxFuture;
+use helve_core::__private::{
+    ContentCapabilities, ContentChange, ContentKind, ContentRequest, ContentSource,
+};
+use helve_core::text::quote;
+use helve_core::{Call, Caller, Context, ToolResult};
+use serde_json::{Value, json};
+use tokio::sync::broadcast::Sender;
+
+use super::contents::Location;
+use super::item::Item;
+use super::{Prompt, Resource, ResourceTemplate, ResourceUpdates};
+
+/// All that the author added to a server.
+#[derive(Debug, Clone, Default)]
+pub(in crate::server) struct LocalContent {
+    pub(in crate::server) resources: Vec<Resource>,
+    pub(in crate::server) templates: Vec<ResourceTemplate>,
+    pub(in crate::server) prompts: Vec<Prompt>,
+    pub(in crate::server) updates: Option<ResourceUpdates>,
+}
+
+impl LocalContent {
+    /// Fails with every mistake in the definitions.
+    pub(in crate::server) fn check(&self) -> io::Result<()> {
+        let resources = self.resources.iter().map(|it| ("resource", &it.item, it.mistakes()));
+        let templates = self.templates.iter().map(|it| ("template", &it.item, it.mistakes()));
+        let prompts = self.prompts.iter().map(|it| ("prompt", &it.item, Vec::new()));
+        let (mut seen, mut lines) = (HashSet::new(), String::new());
+        for (kind, item, mut mistakes) in resources.chain(templates).chain(prompts) {
+            mistakes.extend(item.mistakes());
+            if !seen.insert((kind, item.key())) {
+                mistakes.push("it was added twice".to_owned());
+            }
+            for mistake in mistakes {
+                let (key, mistake) = (quote(item.key()), mistake.trim_end_matches('.'));
+                lines.push_str(&format!("\n- {kind} {key}: {mistake}."));
+            }
+        }
+        if lines.is_empty() {
+            return Ok(());
+        }
+        let message = format!("the server's resources and prompts have mistakes.{lines}");
+        Err(io::Error::new(io::ErrorKind::InvalidInput, message))
+    }
+
+    fn items(&self, kind: ContentKind) -> Vec<&Item> {
+        match kind {
+            ContentKind::Resource => self.resources.iter().map(|it| &it.item).collect(),
+            ContentKind::Template => self.templates.iter().map(|it| &it.item).collect(),
+            ContentKind::Prompt => self.prompts.iter().map(|it| &it.item).collect(),
+        }
+    }
+
+    /// One that is hidden from the caller is as one that does not exist.
+    fn find(&self, kind: ContentKind, key: &str, caller: Option<&Caller>) -> Option<&Item> {
+        self.items(kind).into_iter().find(|item| item.key() == key && item.allows(caller))
+    }
+
+    /// A URI goes to its resource, or else to the first template that it fits.
+    fn read(&self, uri: &str, caller: Option<&Caller>) -> Option<Call> {
+        let fixed = self.find(ContentKind::Resource, uri, caller).map(|item| (item, json!({})));
+        let mut matched = (self.templates.iter())
+            .filter_map(|it| Some((&it.item, it.pattern.as_ref().ok()?.read(uri)?)));
+        let (item, arguments) = fixed.or_else(|| matched.find(|(item, _)| item.allows(caller)))?;
+        let mime_type = item.definition["mimeType"].as_str().map(str::to_owned);
+        let location = Location { uri: uri.to_owned(), mime_type };
+        Some(item.handler.call(&arguments.to_string()).extension(location))
+    }
+}
+
+impl ContentSource for LocalContent {
+    fn capabilities(&self) -> ContentCapabilities {
+        let resources = !(self.resources.is_empty() && self.templates.is_empty());
+        let has_updates = resources && self.updates.is_some();
+        let with_arguments = [ContentKind::Template, ContentKind::Prompt];
+        ContentCapabilities {
+            resources,
+            resources_change: has_updates,
+            subscribe: has_updates,
+            prompts: !self.prompts.is_empty(),
+            completions: with_arguments
+                .iter()
+                .flat_map(|kind| self.items(*kind))
+                .any(Item::completes),
+        }
+    }
+
+    fn changes(&self) -> Option<&Sender<ContentChange>> {
+        self.updates.as_ref().map(|updates| &updates.0)
+    }
+
+    fn list<'a>(
+        &'a self,
+        kind: ContentKind,
+        context: &'a Context,
+    ) -> BoxFuture<'a, ToolResult<Vec<Value>>> {
+        Box::pin(async move {
+            let allowed = |item: &Item| item.allows(context.caller());
+            if kind == ContentKind::Prompt {
+                let prompts = self.prompts.iter().filter(|prompt| allowed(&prompt.item));
+                return Ok(prompts.map(Prompt::definition).collect());
+            }
+            let items = self.items(kind).into_iter().filter(|item| allowed(item));
+            let mut all: Vec<_> = items.map(|item| item.definition.clone()).collect();
+            for template in &self.templates {
+                if kind == ContentKind::Resource && allowed(&template.item) {
+                    all.extend(template.listed(context).await?);
+                }
+            }
+            Ok(all)
+        })
+    }
+
+    fn own_call(&self, request: &ContentRequest, caller: Option<&Caller>) -> Option<Call> {
+        match request {
+            ContentRequest::Read { uri } => self.read(uri, caller),
+            ContentRequest::Prompt { name, arguments } => {
+                Some(self.find(ContentKind::Prompt, name, caller)?.handler.call(arguments))
+            }
+            ContentRequest::Complete(wanted) => {
+                let item = self.find(wanted.kind, &wanted.key, caller).or_else(|| {
+                    // A client may name a resource where it would name a template.
+                    let resource = self.find(ContentKind::Resource, &wanted.key, caller);
+                    resource.filter(|_| wanted.kind == ContentKind::Template)
+                });
+                Some(item?.completion(wanted))
+            }
+        }
+    }
+}
