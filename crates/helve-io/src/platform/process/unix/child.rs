@@ -67,3 +67,27 @@ impl Child {
         self.report.filter(|report| !report.was_stopped).map(|report| report.status)
     }
 }
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use tokio::io::{AsyncBufReadExt, BufReader};
+
+    use super::*;
+
+    #[tokio::test]
+    async fn stopping_ends_the_group_and_spares_what_has_left_it() -> io::Result<()> {
+        // The one that leaves echoes our input, and the one that stays holds standard error.
+        let script = "exec 3<&0; setsid sh -c 'echo left; exec cat' <&3 2>&- & sleep 400";
+        let mut command = Command::new("sh");
+        command.args(["-c", script]);
+        let (child, mut stdin, stdout, mut stderr) = Child::spawn(command, Duration::ZERO)?;
+        let mut lines = BufReader::new(stdout).lines();
+        assert_eq!(lines.next_line().await?.as_deref(), Some("left"));
+
+        assert_eq!(child.stop().await, None);
+        stderr.read_to_end(&mut Vec::new()).await?;
+        stdin.write_all(b"still here\n").await?;
+        assert_eq!(lines.next_line().await?.as_deref(), Some("still here"));
+        Ok(())
+    }
+}
