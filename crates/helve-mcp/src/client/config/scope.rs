@@ -74,10 +74,8 @@ impl<'a> Scope<'a> {
 
     /// `path`, with the home directory for a leading `~`.
     pub(super) fn untilde(&self, path: &str) -> PathBuf {
-        let inside = path.strip_prefix("~/").or((path == "~").then_some(""));
-        inside
-            .zip(self.home())
-            .map_or_else(|| path.into(), |(rest, home)| Path::new(&home).join(rest))
+        helve_io::dirs::expand_tilde(path, || self.home().map(PathBuf::from))
+            .unwrap_or_else(|| path.into())
     }
 
     pub(super) fn path(&self, path: &str) -> PathBuf {
