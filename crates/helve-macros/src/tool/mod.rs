@@ -2,16 +2,17 @@
 
 mod definition;
 mod parameter;
+mod spans;
 mod types;
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::TokenStream;
 use quote::{format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
-use syn::spanned::Spanned;
 use syn::{Ident, ItemFn, Path, ReturnType, Safety, Signature};
 
 use self::definition::Definition;
 use self::parameter::{Parameter, Source};
+use self::spans::{local, located_at};
 use crate::mistakes::Mistakes;
 
 pub(crate) fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
@@ -70,16 +71,6 @@ fn check_signature(signature: &Signature, mistakes: &mut Mistakes) -> bool {
         callable = false;
     }
     callable
-}
-
-/// A variable of the generated code, which the author's expressions can neither see nor shadow.
-fn local(name: &str) -> Ident {
-    Ident::new(&format!("__helve_{name}"), Span::mixed_site())
-}
-
-/// Points errors at the author's `code`, while lints still see generated code.
-fn located_at(code: &impl Spanned) -> Span {
-    Span::call_site().located_at(code.span())
 }
 
 /// The body of `NAME_tool`.

@@ -5,8 +5,8 @@ use quote::{quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::{Attribute, FnArg, Ident, LitStr, Pat, PatType, Path, Signature, Type};
 
+use super::spans::{local, located_at};
 use super::types::{self, Passing};
-use super::{local, located_at};
 use crate::arg::Arg;
 use crate::docs;
 use crate::mistakes::Mistakes;

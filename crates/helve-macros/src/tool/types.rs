@@ -4,7 +4,7 @@ use proc_macro2::{TokenStream, TokenTree};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::{Error, GenericArgument, Ident, PathArguments, PathSegment, Result, Type};
 
-use super::located_at;
+use super::spans::located_at;
 
 /// How the handler hands a value that it owns to the function.
 #[derive(Clone, Copy, PartialEq)]

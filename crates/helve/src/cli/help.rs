@@ -9,11 +9,9 @@ use helve_core::text::{sanitize_line, sanitize_text};
 use helve_core::{Tool, ToolResult, Toolset, Value};
 
 use super::mapping::Words;
-use super::root::{Root, help_flag};
+use super::root::{Root, WIDTH, help_flag};
 use super::{Flag, Flags, Invocation, Need, output, terminal};
 
-/// Help is wrapped to the terminal, or to this many columns if that is narrower.
-pub(super) const WIDTH: usize = 100;
 /// Beyond this many, the program's help leaves the tools to `list`.
 const TOOLS_SHOWN: usize = 200;
 const SUMMARY_CHARS: usize = 100;

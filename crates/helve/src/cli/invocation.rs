@@ -1,6 +1,7 @@
 //! One start of a program: what was asked for, and what must end with it.
 
 use std::fmt;
+use std::pin::Pin;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -16,11 +17,14 @@ use helve_mcp::Server;
 use super::budget;
 use super::options::Shared;
 use super::output::{self, Stdout};
-use super::program::{Factory, McpSetUp, Task};
 use super::root::Root;
 
+pub(super) type Task<T> = Pin<Box<dyn Future<Output = T> + Send>>;
+pub(super) type Factory = Box<dyn FnOnce(Invocation) -> Task<ToolResult<ToolsetHandle>> + Send>;
+pub(super) type McpSetUp = Box<dyn FnOnce(Server) -> Server + Send>;
+
 /// How long work that does not watch the cancellation may go on after it.
-const PATIENCE: Duration = Duration::from_secs(1);
+const GRACE: Duration = Duration::from_secs(1);
 
 /// Which tools a command is about to use, so that a factory can leave out the cost of the rest.
 ///
@@ -101,7 +105,7 @@ impl Invocation {
     }
 
     /// Says that the factory left out tools that were not [needed](Self::need). A pattern that
-    /// matches none of the rest is then no sign of a slip, and gets no warning.
+    /// matches none of the rest is then no sign of a typo, and gets no warning.
     pub fn mark_partial(&self) {
         self.inner.partial.store(true, Ordering::Relaxed);
     }
@@ -250,7 +254,7 @@ impl Invocation {
     pub(super) async fn unless_overdue<T>(&self, work: impl Future<Output = T>) -> ToolResult<T> {
         let overdue = async {
             self.cancellation().cancelled().await;
-            tokio::time::sleep(PATIENCE).await;
+            tokio::time::sleep(GRACE).await;
         };
         tokio::select! {
             biased;

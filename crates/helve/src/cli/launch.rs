@@ -5,9 +5,10 @@ use std::process::ExitCode;
 
 use helve_core::ToolResult;
 
-use super::commands::{self, Command};
-use super::root::{Parsed, Root};
-use super::{Invocation, Program, help, output, panics};
+use super::command::Command;
+use super::parse::{Parsed, parse};
+use super::root::Root;
+use super::{Invocation, Program, commands, help, output, panics, report};
 
 /// Runs a program's command line, and returns the status to exit with.
 ///
@@ -21,7 +22,10 @@ use super::{Invocation, Program, help, output, panics};
 /// It also wraps the panic hook, so that a handler's panic shows none of its call's secrets.
 pub fn main(program: impl Into<Program>) -> ExitCode {
     panics::redact();
-    let program = program.into();
+    launch_outside_runtime(program.into())
+}
+
+fn launch_outside_runtime(program: Program) -> ExitCode {
     if tokio::runtime::Handle::try_current().is_err() {
         return launch(program);
     }
@@ -37,8 +41,8 @@ fn try_launch(mut program: Program) -> ToolResult<ExitCode> {
     let args: Vec<OsString> = std::env::args_os().collect();
     let mut built_in = commands::built_in();
     built_in.extend(Command::under_self(std::mem::take(&mut program.self_commands))?);
-    let root = Root::new(&program, &built_in)?;
-    let matches = match root.parse(&args)? {
+    let root = program.root(&built_in)?;
+    let matches = match parse(&root, &args)? {
         Parsed::Matches(matches) => matches,
         Parsed::Answered(status) => return Ok(status),
     };
@@ -56,7 +60,7 @@ fn try_launch(mut program: Program) -> ToolResult<ExitCode> {
         runtime.block_on(async {
             match dispatch(commands, invocation.clone()).await {
                 Ok(status) => status,
-                Err(error) => output::report_failure(&invocation, error).await,
+                Err(error) => report::failure(&invocation, error).await,
             }
         })
     }));

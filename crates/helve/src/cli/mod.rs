@@ -35,6 +35,7 @@
 mod absent;
 mod ask;
 mod budget;
+mod command;
 mod commands;
 mod help;
 mod invocation;
@@ -43,8 +44,11 @@ mod mapping;
 mod options;
 mod output;
 mod panics;
+mod parse;
 mod program;
 mod progress;
+mod report;
+mod reserved;
 mod root;
 mod terminal;
 

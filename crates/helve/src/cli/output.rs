@@ -8,9 +8,9 @@ use std::sync::OnceLock;
 use clap::builder::StyledStr;
 use clap::builder::styling::{AnsiColor, Style};
 use helve_core::text::sanitize_text;
-use helve_core::{Content, Outcome, Ran, ToolError, ToolResult, code};
+use helve_core::{Ran, ToolError, code};
 
-use super::{Invocation, ask, terminal};
+use super::terminal;
 
 pub(super) const BAD_USAGE: u8 = 2;
 
@@ -56,38 +56,6 @@ pub(super) fn usage_error(message: impl Into<String>) -> ToolError {
     ToolError::new(code::INVALID_INPUT, message).with_ran(Ran::No)
 }
 
-/// Prints what the pipeline answered, exactly as it worded it.
-pub(super) async fn report(invocation: &Invocation, outcome: &Outcome) -> ToolResult<ExitCode> {
-    if invocation.is_json() {
-        invocation.print(serde_json::to_string(outcome)?).await?;
-    } else if outcome.is_error() {
-        let _ = writeln!(io::stderr(), "{}", outcome.text());
-        hint_at_media(outcome.has_media());
-    } else if outcome.has_media() {
-        let blocks: Vec<_> = outcome.content().iter().map(Content::summary).collect();
-        invocation.print(blocks.join("\n")).await?;
-        hint_at_media(outcome.content().iter().any(|block| block.base64().is_some()));
-    } else {
-        invocation.print(outcome.text()).await?;
-    }
-    if outcome.error().is_some_and(|error| error.code() == code::DENIED) {
-        ask::hint_at_a_way_round(outcome.text());
-    }
-    Ok(outcome.error().map_or(ExitCode::SUCCESS, status))
-}
-
-/// Prints a failure that came before or after the pipeline: bad usage, or a factory's error.
-pub(super) async fn report_failure(invocation: &Invocation, error: ToolError) -> ExitCode {
-    // Under `serve`, standard output belongs to the protocol.
-    if invocation.is_json()
-        && invocation.command() != Some("serve")
-        && let Ok(status) = report(invocation, &Outcome::from(error.clone())).await
-    {
-        return status;
-    }
-    fail(&error)
-}
-
 pub(super) fn fail(error: &ToolError) -> ExitCode {
     labelled("error", AnsiColor::Red.on_default().bold(), error.message());
     status(error)
@@ -99,12 +67,6 @@ pub(super) fn warn(message: &str) {
 
 pub(super) fn hint(message: &str) {
     labelled("hint", AnsiColor::Cyan.on_default().bold(), message);
-}
-
-pub(super) fn hint_at_media(was_left_out: bool) {
-    if was_left_out {
-        hint("the result has content that is not text; --json prints all of it.");
-    }
 }
 
 /// Writes `label: message` to standard error. The message may come from outside.
@@ -119,7 +81,7 @@ pub(super) fn complain(text: &StyledStr) {
     let _ = terminal::stderr().write_all(terminal::escaped(text).as_bytes());
 }
 
-fn status(error: &ToolError) -> ExitCode {
+pub(super) fn status(error: &ToolError) -> ExitCode {
     match error.code() {
         code::UNKNOWN_TOOL | code::INVALID_INPUT => ExitCode::from(BAD_USAGE),
         _ => ExitCode::FAILURE,

@@ -1,28 +1,27 @@
 //! What an author hands to [`main`](super::main).
 
 use std::fmt;
-use std::pin::Pin;
 use std::process::ExitCode;
 
+use clap::builder::{Resettable, StyledStr};
+use helve_core::text::quote;
 use helve_core::{ToolError, ToolResult, Toolset, ToolsetBuilder, ToolsetHandle, code};
 use helve_mcp::Server;
 
-use super::Invocation;
-use super::commands::Command;
-
-pub(super) type Task<T> = Pin<Box<dyn Future<Output = T> + Send>>;
-pub(super) type Factory = Box<dyn FnOnce(Invocation) -> Task<ToolResult<ToolsetHandle>> + Send>;
-pub(super) type McpSetUp = Box<dyn FnOnce(Server) -> Server + Send>;
+use super::command::Command;
+use super::invocation::{Factory, Invocation, McpSetUp};
+use super::reserved::RESERVED;
+use super::root::{Root, executable_name};
 
 /// A command-line program: a factory of tools, with the author's own options and commands.
 ///
 /// A [`ToolsetBuilder`], a [`Toolset`] and a [`ToolsetHandle`] each convert into a program that has
 /// no options or commands of its own. The [module's page](super) has an example.
 pub struct Program {
-    pub(super) name: String,
-    pub(super) version: Option<String>,
-    pub(super) description: Option<String>,
-    pub(super) add_options: fn(clap::Command) -> clap::Command,
+    name: String,
+    version: Option<String>,
+    description: Option<String>,
+    add_options: fn(clap::Command) -> clap::Command,
     pub(super) factory: Factory,
     pub(super) mcp: Vec<McpSetUp>,
     pub(super) commands: Vec<Command>,
@@ -121,6 +120,21 @@ impl Program {
         program.self_commands.extend(program.commands.pop());
         program
     }
+
+    /// The grammar of this program's options and commands, which follow `built_in`.
+    pub(super) fn root(&self, built_in: &[Command]) -> ToolResult<Root> {
+        for (index, command) in self.commands.iter().enumerate() {
+            let name = command.name();
+            if RESERVED.contains(&name) || self.commands[..index].iter().any(|c| c.name() == name) {
+                let message = format!("the command name {} is taken; choose another.", quote(name));
+                return Err(ToolError::new(code::FAILED, message));
+            }
+        }
+        let own = (self.add_options)(clap::Command::new(self.name.clone()))
+            .about(Resettable::from(self.description.clone().map(StyledStr::from)))
+            .version(self.version.clone().unwrap_or_else(|| "(no version)".to_owned()));
+        Ok(Root::new(own, built_in.iter().chain(&self.commands).map(Command::grammar).collect()))
+    }
 }
 
 impl fmt::Debug for Program {
@@ -149,7 +163,7 @@ impl From<ToolsetBuilder> for Program {
         match builder.into_toolset() {
             Ok(handle) => handle.into(),
             Err(error) => {
-                let name = super::root::executable_name().unwrap_or_else(|| "program".to_owned());
+                let name = executable_name().unwrap_or_else(|| "program".to_owned());
                 Self::new(name, |(), _| async { Err::<Toolset, _>(error) })
             }
         }

@@ -40,11 +40,11 @@ impl Progress {
     }
 
     /// Takes the bar off the screen, and holds logs back, for as long as the result is kept.
-    pub(super) fn step_aside(&self) -> Aside {
+    pub(super) fn pause(&self) -> Paused {
         let mut screen = self.screen();
         screen.bar = None;
         screen.held.get_or_insert_default();
-        Aside(self.clone())
+        Paused(self.clone())
     }
 
     /// Leaves the screen clean for good, even if a stuck handler goes on reporting.
@@ -92,9 +92,9 @@ impl Screen {
 }
 
 /// The screen, while a question has it. What is written here must be sanitised already.
-pub(super) struct Aside(Progress);
+pub(super) struct Paused(Progress);
 
-impl Aside {
+impl Paused {
     pub(super) fn say(&self, line: &str) {
         write(&format!("{line}\n"));
     }
@@ -110,7 +110,7 @@ impl Aside {
     }
 }
 
-impl Drop for Aside {
+impl Drop for Paused {
     fn drop(&mut self) {
         self.0.screen().end_question();
     }

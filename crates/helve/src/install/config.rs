@@ -5,77 +5,60 @@ use std::path::Path;
 use helve_core::ToolResult;
 use helve_core::text::quote;
 
+use super::entry::{Entry, EntryId};
+use super::error::{refusal, untouched};
 use super::file::{self, Change};
 use super::host::Format;
-use super::{Host, Launch, Place, Scope, json, refusal, toml, untouched};
+use super::{Host, Launch, Registration, Scope, json, toml};
 
 const BOM: char = '\u{feff}';
 
-/// The keys that `install` looks after. Any other key of an entry is the user's.
-pub(super) struct Entry<'a> {
-    pub(super) host: Host,
-    pub(super) command: &'a str,
-    pub(super) args: Vec<&'a str>,
-    pub(super) variables: &'a [String],
+pub(super) fn install(
+    registration: &Registration,
+    format: Format,
+    launch: &Launch,
+) -> ToolResult<Change> {
+    let before = file::read(&registration.path)?;
+    let after = with_entry(registration, format, before.as_deref().unwrap_or_default(), launch)?;
+    Ok(change(registration, before, after))
 }
 
-/// Which entry of a file is meant.
-#[derive(Clone, Copy)]
-pub(super) struct Slot<'a> {
-    pub(super) name: &'a str,
-    program: &'a Path,
-}
-
-impl Slot<'_> {
-    /// Fails unless an entry with this `command` runs this program, from wherever it was then.
-    pub(super) fn claim(self, command: Option<&str>) -> Result<(), String> {
-        if command.is_some_and(|command| Path::new(command).file_stem() == self.program.file_stem())
-        {
-            return Ok(());
-        }
-        let name = quote(self.name);
-        Err(format!("its server {name} is another program; choose another name with --name"))
-    }
-}
-
-pub(super) fn install(place: &Place, format: Format, launch: &Launch) -> ToolResult<Change> {
-    let before = file::read(&place.path)?;
-    let after = with_entry(place, format, before.as_deref().unwrap_or_default(), launch)?;
-    Ok(change(place, before, after))
-}
-
-pub(super) fn remove(place: &Place, format: Format, program: &Path) -> ToolResult<Option<Change>> {
-    let Some(before) = file::read(&place.path)? else { return Ok(None) };
-    let slot = Slot { name: &place.name, program };
-    let after = edit(place, &before, |text| match format {
-        Format::Json(section) => json::remove(text, section, slot),
-        Format::Toml => toml::remove(text, slot),
+pub(super) fn remove(
+    registration: &Registration,
+    format: Format,
+    program: &Path,
+) -> ToolResult<Option<Change>> {
+    let Some(before) = file::read(&registration.path)? else { return Ok(None) };
+    let id = EntryId { name: &registration.name, program };
+    let after = edit(registration, &before, |text| match format {
+        Format::Json(section) => json::remove(text, section, id),
+        Format::Toml => toml::remove(text, id),
     })?;
-    Ok(Some(change(place, Some(before), after)))
+    Ok(Some(change(registration, Some(before), after)))
 }
 
 pub(super) fn with_entry(
-    place: &Place,
+    registration: &Registration,
     format: Format,
     text: &str,
     launch: &Launch,
 ) -> ToolResult<String> {
-    let entry = entry(place, launch)?;
-    let slot = Slot { name: &place.name, program: Path::new(&launch.program) };
-    edit(place, text, |text| match format {
-        Format::Json(section) => json::set(text, section, slot, &entry),
-        Format::Toml => toml::set(text, slot, &entry),
+    let entry = entry(registration, launch)?;
+    let id = EntryId { name: &registration.name, program: Path::new(&launch.program) };
+    edit(registration, text, |text| match format {
+        Format::Json(section) => json::set(text, section, id, &entry),
+        Format::Toml => toml::set(text, id, &entry),
     })
 }
 
-fn change(place: &Place, before: Option<String>, after: String) -> Change {
+fn change(registration: &Registration, before: Option<String>, after: String) -> Change {
     // Hosts go on to keep their own credentials in a user's config.
-    let is_private = place.scope == Scope::User;
-    Change { path: place.path.clone(), before, after: Some(after), is_private }
+    let is_private = registration.scope == Scope::User;
+    Change { path: registration.path.clone(), before, after: Some(after), is_private }
 }
 
-fn entry<'a>(place: &Place, launch: &'a Launch) -> ToolResult<Entry<'a>> {
-    let host = place.host;
+fn entry<'a>(registration: &Registration, launch: &'a Launch) -> ToolResult<Entry<'a>> {
+    let host = registration.host;
     let mut texts = [&launch.program].into_iter().chain(&launch.options).chain(&launch.directory);
     if let Some(text) = texts.find(|text| host.would_expand(text)) {
         return Err(refusal(format!(
@@ -86,8 +69,8 @@ fn entry<'a>(place: &Place, launch: &'a Launch) -> ToolResult<Entry<'a>> {
         )));
     }
     // Cursor does not say where it starts a project's servers.
-    let project =
-        (host == Host::Cursor && place.scope == Scope::Project).then_some("${workspaceFolder}");
+    let project = (host == Host::Cursor && registration.scope == Scope::Project)
+        .then_some("${workspaceFolder}");
     let directory = launch.directory.as_deref().or(project);
     let mut args: Vec<_> = launch.options.iter().map(String::as_str).collect();
     args.push("serve");
@@ -97,13 +80,13 @@ fn entry<'a>(place: &Place, launch: &'a Launch) -> ToolResult<Entry<'a>> {
 
 /// Runs `editor`, which gives `None` for no change, and keeps what lies outside the format.
 fn edit(
-    place: &Place,
+    registration: &Registration,
     text: &str,
     editor: impl FnOnce(&str) -> Result<Option<String>, String>,
 ) -> ToolResult<String> {
     let body = text.trim_start_matches(BOM);
     let mark = &text[..text.len() - body.len()];
-    Ok(match editor(body).map_err(|cause| untouched(&place.path, cause))? {
+    Ok(match editor(body).map_err(|cause| untouched(&registration.path, cause))? {
         Some(edited) => format!("{mark}{}", with_line_endings_of(body, &edited)),
         None => text.to_owned(),
     })
@@ -128,10 +111,4 @@ fn with_line_endings_of(old: &str, new: &str) -> String {
 fn without_ending(line: &str) -> (&str, bool) {
     let content = line.strip_suffix("\r\n").or_else(|| line.strip_suffix('\n'));
     (content.unwrap_or(line), content.is_some())
-}
-
-/// Says where a file is malformed without showing the line, which may hold a secret.
-pub(super) fn malformed(format: &str, text: &str, offset: usize, problem: &str) -> String {
-    let line = 1 + text.bytes().take(offset).filter(|byte| *byte == b'\n').count();
-    format!("line {line} is not valid {format} ({}); mend it and try again", problem.trim())
 }

@@ -9,8 +9,9 @@ use std::path::{Path, PathBuf};
 use helve_core::ToolResult;
 use serde_json::json;
 
+use super::Launch;
+use super::error::untouched;
 use super::file::{self, Change};
-use super::{Launch, untouched};
 
 macro_rules! modules {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../../js/src/", $name)))),*] };

@@ -8,7 +8,7 @@ use std::time::SystemTime;
 use helve_core::ToolResult;
 use helve_io::file::{Access, Draft};
 
-use super::untouched;
+use super::error::untouched;
 
 /// Claude Code keeps history in its user's config, which can grow to tens of megabytes.
 const MAX_BYTES: u64 = 64 << 20;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use helve_core::ToolResult;
 use helve_io::dirs::{self, home};
 
-use super::refusal;
+use super::error::refusal;
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub(crate) enum Host {

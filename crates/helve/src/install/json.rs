@@ -4,20 +4,20 @@ use helve_core::text::quote;
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstInputValue, CstNode, CstObject, CstObjectProp, CstRootNode};
 
-use super::config::{Entry, Slot, malformed};
+use super::entry::{Entry, EntryId, malformed};
 
 pub(super) fn set(
     text: &str,
     section: &str,
-    slot: Slot<'_>,
+    id: EntryId<'_>,
     entry: &Entry<'_>,
 ) -> Result<Option<String>, String> {
     let root = parse(text)?;
     let servers = object(&root.object_value_or_create().ok_or(NOT_AN_OBJECT)?, section)?;
-    if let Some(old) = only(&servers, slot.name)? {
-        claim(slot, &old)?;
+    if let Some(old) = only(&servers, id.name)? {
+        claim(id, &old)?;
     }
-    let server = object(&servers, slot.name)?;
+    let server = object(&servers, id.name)?;
     let transport = entry.host.names_transport().then_some(("type", "stdio"));
     for (key, value) in transport.into_iter().chain([("command", entry.command)]) {
         put(&server, key, value.into(), |old| string(old).as_deref() == Some(value))?;
@@ -36,11 +36,11 @@ pub(super) fn set(
     Ok(Some(root.to_string()).filter(|edited| edited != text))
 }
 
-pub(super) fn remove(text: &str, section: &str, slot: Slot<'_>) -> Result<Option<String>, String> {
+pub(super) fn remove(text: &str, section: &str, id: EntryId<'_>) -> Result<Option<String>, String> {
     let root = parse(text)?;
     let servers = object(&root.object_value_or_create().ok_or(NOT_AN_OBJECT)?, section)?;
-    let Some(server) = only(&servers, slot.name)? else { return Ok(None) };
-    claim(slot, &server)?;
+    let Some(server) = only(&servers, id.name)? else { return Ok(None) };
+    claim(id, &server)?;
     server.remove();
     Ok(Some(root.to_string()))
 }
@@ -65,9 +65,9 @@ fn parse(text: &str) -> Result<CstRootNode, String> {
         .map_err(|error| malformed("JSON", text, error.range().start, &error.kind().to_string()))
 }
 
-fn claim(slot: Slot<'_>, server: &CstObjectProp) -> Result<(), String> {
+fn claim(id: EntryId<'_>, server: &CstObjectProp) -> Result<(), String> {
     let command = server.object_value().and_then(|server| string(&server.get("command")?.value()?));
-    slot.claim(command.as_deref())
+    id.claim(command.as_deref())
 }
 
 /// Hosts differ on which of two equal keys counts.

@@ -8,7 +8,8 @@ use clap::{Arg, ArgMatches, ValueHint};
 use helve_core::ToolResult;
 use helve_core::text::quote;
 
-use super::{refusal, secrets};
+use super::error::refusal;
+use super::secrets;
 
 /// How a host starts the program.
 pub(crate) struct Launch {

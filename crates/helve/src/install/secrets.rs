@@ -6,7 +6,7 @@ use clap::{Arg, ValueHint};
 use helve_core::__private::{holds_credential, is_credential, names_credential};
 use helve_core::ToolResult;
 
-use super::refusal;
+use super::error::refusal;
 
 /// A shorter value turns up in options by chance.
 const MIN_SECRET_BYTES: usize = 8;

@@ -2,18 +2,22 @@
 
 use toml_edit::{Array, DocumentMut, InlineTable, Item, RawString, Table, TableLike, Value};
 
-use super::config::{Entry, Slot, malformed};
+use super::entry::{Entry, EntryId, malformed};
 
 const SECTION: &str = "mcp_servers";
 const NOT_A_TABLE: &str = "its mcp_servers is not a table";
 
-pub(super) fn set(text: &str, slot: Slot<'_>, entry: &Entry<'_>) -> Result<Option<String>, String> {
+pub(super) fn set(
+    text: &str,
+    id: EntryId<'_>,
+    entry: &Entry<'_>,
+) -> Result<Option<String>, String> {
     let mut document = parse(text)?;
     let unedited = document.to_string();
-    if !has_server(&document, slot)? {
-        add_server(&mut document, slot.name, text.trim().is_empty())?;
+    if !has_server(&document, id)? {
+        add_server(&mut document, id.name, text.trim().is_empty())?;
     }
-    let server = document.get_mut(SECTION).and_then(|servers| servers.get_mut(slot.name));
+    let server = document.get_mut(SECTION).and_then(|servers| servers.get_mut(id.name));
     let server = server.and_then(Item::as_table_like_mut).ok_or(NOT_A_TABLE)?;
     if server.get("command").and_then(Item::as_str) != Some(entry.command) {
         put(server, "command", entry.command.into());
@@ -37,13 +41,13 @@ pub(super) fn set(text: &str, slot: Slot<'_>, entry: &Entry<'_>) -> Result<Optio
     Ok(Some(document.to_string()).filter(|edited| *edited != unedited))
 }
 
-pub(super) fn remove(text: &str, slot: Slot<'_>) -> Result<Option<String>, String> {
+pub(super) fn remove(text: &str, id: EntryId<'_>) -> Result<Option<String>, String> {
     let mut document = parse(text)?;
-    if !has_server(&document, slot)? {
+    if !has_server(&document, id)? {
         return Ok(None);
     }
     let servers = document.get_mut(SECTION).and_then(Item::as_table_like_mut).ok_or(NOT_A_TABLE)?;
-    if let Some(Item::Table(server)) = servers.remove(slot.name) {
+    if let Some(Item::Table(server)) = servers.remove(id.name) {
         keep_comments_above(&server, &mut document);
     }
     Ok(Some(document.to_string()))
@@ -55,12 +59,12 @@ fn parse(text: &str) -> Result<DocumentMut, String> {
     })
 }
 
-fn has_server(document: &DocumentMut, slot: Slot<'_>) -> Result<bool, String> {
+fn has_server(document: &DocumentMut, id: EntryId<'_>) -> Result<bool, String> {
     let Some(servers) = document.get(SECTION) else { return Ok(false) };
-    let Some(server) = servers.as_table_like().ok_or(NOT_A_TABLE)?.get(slot.name) else {
+    let Some(server) = servers.as_table_like().ok_or(NOT_A_TABLE)?.get(id.name) else {
         return Ok(false);
     };
-    slot.claim(server.get("command").and_then(Item::as_str)).map(|()| true)
+    id.claim(server.get("command").and_then(Item::as_str)).map(|()| true)
 }
 
 /// A new table goes last, below the comments that end the file.

@@ -1,4 +1,4 @@
-//! Putting a call's questions to the person at the terminal.
+//! Asking a call's questions of the person at the terminal.
 
 mod field;
 mod keyboard;
@@ -12,8 +12,7 @@ use tokio::sync::Mutex;
 
 use self::field::Field;
 use self::keyboard::{Keyboard, LINE_BYTES};
-use super::output;
-use super::progress::{Aside, Progress};
+use super::progress::{Paused, Progress};
 
 /// The terminal, as somewhere to ask.
 #[derive(Clone)]
@@ -37,27 +36,18 @@ impl Terminal {
         // Nested calls may ask at once; they take turns.
         let mut keyboard = self.keyboard.lock().await;
         keyboard.forget_typed();
-        let screen = self.progress.step_aside();
-        Dialogue { keyboard: &mut keyboard, screen }.put(&question).await
-    }
-}
-
-/// Says what the user can do about a call that was `denied` for want of a terminal.
-pub(super) fn hint_at_a_way_round(text: &str) {
-    if text.contains("it needs the user's approval, and nobody can be asked.") {
-        output::hint("run this in a terminal, or put --yes before the command to approve it.");
-    } else if text.contains("needs an answer from the user, and nobody can be asked.") {
-        output::hint("run this in a terminal; --yes gives approvals, and answers no question.");
+        let screen = self.progress.pause();
+        Dialogue { keyboard: &mut keyboard, screen }.ask_user(&question).await
     }
 }
 
 struct Dialogue<'a> {
     keyboard: &'a mut Keyboard,
-    screen: Aside,
+    screen: Paused,
 }
 
 impl Dialogue<'_> {
-    async fn put(&mut self, question: &Question) -> ToolResult<Answer> {
+    async fn ask_user(&mut self, question: &Question) -> ToolResult<Answer> {
         self.screen.say(sanitize_text(question.message()).trim_end());
         let fields = Field::all(question.schema());
         if fields.is_empty() {
@@ -108,7 +98,7 @@ impl Dialogue<'_> {
             };
             match understood {
                 Ok(value) => return Ok(Some(value)),
-                Err(slip) => self.screen.say(&format!("Try again: {slip}")),
+                Err(mistake) => self.screen.say(&format!("Try again: {mistake}")),
             }
         }
     }

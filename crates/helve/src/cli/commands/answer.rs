@@ -6,9 +6,9 @@ use helve_core::{Limits, ToolResult, Value};
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
-use super::Command;
-use super::call::attended;
+use super::call::attach_terminal;
 use super::request::read_stdin;
+use crate::cli::command::Command;
 use crate::cli::output::usage_error;
 use crate::cli::progress::Progress;
 use crate::cli::{Invocation, Need};
@@ -39,7 +39,7 @@ async fn run(answer: Answer, invocation: Invocation) -> ToolResult<ExitCode> {
 
     let provider = Provider::new(answer.target, &toolset).strict(answer.strict);
     let progress = Progress::default();
-    let attend = attended(&invocation, &progress);
+    let attend = attach_terminal(&invocation, &progress);
     let replies = provider.answer_raw(&calls, move |_, call| attend(call)).await;
     progress.clear();
 

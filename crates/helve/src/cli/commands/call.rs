@@ -4,11 +4,11 @@ use std::process::ExitCode;
 
 use helve_core::{Call, Outcome, ToolResult, Toolset};
 
-use super::Command;
 use super::request::Request;
 use crate::cli::ask::Terminal;
+use crate::cli::command::Command;
 use crate::cli::progress::Progress;
-use crate::cli::{Invocation, output};
+use crate::cli::{Invocation, report};
 
 pub(super) fn command() -> Command {
     Command::new("call", "Call a tool by its exact name, with JSON arguments", run)
@@ -16,7 +16,7 @@ pub(super) fn command() -> Command {
 
 async fn run(request: Request, invocation: Invocation) -> ToolResult<ExitCode> {
     let (toolset, call) = request.resolve(&invocation).await?;
-    output::report(&invocation, &perform(&invocation, &toolset, call).await).await
+    report::outcome(&invocation, &perform(&invocation, &toolset, call).await).await
 }
 
 /// Sends a call through the pipeline, and shows its progress, logs and questions meanwhile.
@@ -26,13 +26,16 @@ pub(super) async fn perform(invocation: &Invocation, toolset: &Toolset, mut call
         call = call.result_limit(0);
     }
     let progress = Progress::default();
-    let outcome = toolset.call(attended(invocation, &progress)(call)).await;
+    let outcome = toolset.call(attach_terminal(invocation, &progress)(call)).await;
     progress.clear();
     outcome
 }
 
 /// What ties a call to this invocation and to the person who started it.
-pub(super) fn attended(invocation: &Invocation, progress: &Progress) -> impl Fn(Call) -> Call {
+pub(super) fn attach_terminal(
+    invocation: &Invocation,
+    progress: &Progress,
+) -> impl Fn(Call) -> Call {
     let terminal = Terminal::open(progress);
     move |call| {
         let shown = progress.clone();

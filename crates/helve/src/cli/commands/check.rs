@@ -4,9 +4,9 @@ use std::process::ExitCode;
 
 use helve_core::ToolResult;
 
-use super::Command;
 use super::request::Request;
-use crate::cli::{Invocation, output};
+use crate::cli::command::Command;
+use crate::cli::{Invocation, report};
 
 pub(super) fn command() -> Command {
     Command::new(
@@ -20,6 +20,6 @@ async fn run(request: Request, invocation: Invocation) -> ToolResult<ExitCode> {
     let (toolset, call) = request.resolve(&invocation).await?;
     match toolset.check(call) {
         Ok(arguments) => invocation.print(arguments.to_string()).await.map(|()| ExitCode::SUCCESS),
-        Err(error) => output::report(&invocation, &error.into()).await,
+        Err(error) => report::outcome(&invocation, &error.into()).await,
     }
 }

@@ -10,7 +10,7 @@ use clap::{Arg, ArgAction};
 use clap_complete::Shell;
 use helve_core::{Tool, ToolResult, Value};
 
-use super::Command;
+use crate::cli::command::Command;
 use crate::cli::help::{option, summary, with_host_flags};
 use crate::cli::mapping::{Words, is_plain};
 use crate::cli::{Flags, Invocation, Need};

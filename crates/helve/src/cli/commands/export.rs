@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use clap::builder::PossibleValue;
 use helve_core::{ToolResult, Toolset};
 
-use super::Command;
+use crate::cli::command::Command;
 use crate::cli::{Invocation, Need};
 #[cfg(feature = "providers")]
 use crate::providers::{Provider, Target};

@@ -7,11 +7,11 @@ use helve_core::text::{quote, sanitize_text};
 use helve_core::{ToolResult, code};
 use serde_json::json;
 
-use super::Command;
+use crate::cli::command::Command;
 use crate::cli::options::Shared;
 use crate::cli::output::{self, usage_error};
 use crate::cli::{Invocation, Need};
-use crate::install::{Host, Launch, Place, Scope};
+use crate::install::{Host, Launch, Registration, Scope};
 
 /// Hosts put the name in front of each tool's, where models' APIs allow little room.
 const MAX_NAME: usize = 64;
@@ -49,13 +49,13 @@ async fn run(args: Install, invocation: Invocation) -> ToolResult<ExitCode> {
     let host = args.host;
     let scope = if args.user || !host.has_projects() { Scope::User } else { Scope::Project };
     let name = args.name.unwrap_or_else(|| default_name(invocation.root().grammar().get_name()));
-    let place = Place::new(host, scope, name)?;
-    let (name, path) = (place.name().to_owned(), place.path().display().to_string());
+    let registration = Registration::new(host, scope, name)?;
+    let (name, path) = (registration.name().to_owned(), registration.path().display().to_string());
     let mut report = json!({ "name": name, "path": path });
 
     let (status, text) = if args.remove {
         let program = std::env::current_exe()?;
-        if tokio::task::spawn_blocking(move || place.remove(&program)).await?? {
+        if tokio::task::spawn_blocking(move || registration.remove(&program)).await?? {
             ("removed", format!("Removed {name} from {path}."))
         } else {
             ("absent", format!("Nothing to remove: {name} is not in {path}."))
@@ -63,14 +63,14 @@ async fn run(args: Install, invocation: Invocation) -> ToolResult<ExitCode> {
     } else {
         let launch = launch(host, scope, &args.env, &invocation).await?;
         if args.print {
-            let text = place.preview(&launch)?;
+            let text = registration.preview(&launch)?;
             report["text"] = text.as_str().into();
             output::hint(&format!("without --print, this goes into {path}."));
             ("printed", text)
         } else {
             let start = launch.directory().map(|directory| format!("It starts in {directory}.\n"));
             let rest = start.unwrap_or_default() + &host.next_step(scope);
-            if tokio::task::spawn_blocking(move || place.install(&launch)).await?? {
+            if tokio::task::spawn_blocking(move || registration.install(&launch)).await?? {
                 ("installed", format!("Installed {name} in {path}.\n{rest}"))
             } else {
                 ("unchanged", format!("Nothing to change: {name} is already in {path}."))

@@ -8,7 +8,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use helve_core::{ToolResult, Toolset};
 use serde::Serialize;
 
-use super::Command;
+use crate::cli::command::Command;
 use crate::cli::{Invocation, Need};
 use crate::providers::{Note, NoteKind, Provider, Target};
 

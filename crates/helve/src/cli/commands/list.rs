@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use helve_core::text::{quote, sanitize_line};
 use helve_core::{Tool, ToolResult, Value};
 
-use super::Command;
+use crate::cli::command::Command;
 use crate::cli::help::summary;
 use crate::cli::{Invocation, Need, output};
 

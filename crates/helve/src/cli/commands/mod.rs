@@ -22,33 +22,7 @@ mod serve_http;
 mod test;
 pub(super) mod tool;
 
-use std::process::ExitCode;
-
-use clap::ArgMatches;
-use helve_core::text::quote;
-use helve_core::{ToolError, ToolResult, code};
-
-use super::Invocation;
-use super::invocation::from_matches;
-use super::output::usage_error;
-use super::program::Task;
-
-/// The names that no tool's subcommand and no author's command may take. The list is frozen, since
-/// a new name would take one away from somebody: later commands go under `self`.
-pub(super) const RESERVED: [&str; 12] = [
-    "call",
-    "check",
-    "list",
-    "serve",
-    "export",
-    "answer",
-    "lint",
-    "test",
-    "prompt",
-    "install",
-    "completions",
-    "self",
-];
+use super::command::Command;
 
 /// In the order that help shows them.
 pub(super) fn built_in() -> Vec<Command> {
@@ -69,74 +43,4 @@ pub(super) fn built_in() -> Vec<Command> {
         install::command(),
         completions::command(),
     ]
-}
-
-type Action = Box<dyn FnOnce(&ArgMatches, Invocation) -> Task<ToolResult<ExitCode>> + Send>;
-
-/// A built-in command, or an author's own.
-pub(super) struct Command {
-    grammar: clap::Command,
-    action: Action,
-}
-
-impl Command {
-    pub(super) fn new<A, F>(
-        name: impl Into<String>,
-        description: impl Into<String>,
-        run: impl FnOnce(A, Invocation) -> F + Send + 'static,
-    ) -> Self
-    where
-        A: clap::Args,
-        F: Future<Output = ToolResult<ExitCode>> + Send + 'static,
-    {
-        let grammar = A::augment_args(clap::Command::new(name.into()));
-        Self {
-            grammar: grammar.about(description.into()).long_about(None),
-            action: Box::new(|matches, invocation| {
-                let running = from_matches(matches).map(|args| run(args, invocation));
-                Box::pin(async { running?.await })
-            }),
-        }
-    }
-
-    /// `self`, with these commands beneath it, if there are any.
-    pub(super) fn under_self(commands: Vec<Self>) -> ToolResult<Option<Self>> {
-        let mut grammar = clap::Command::new("self").about("Look after this program's own files");
-        for command in &commands {
-            if grammar.find_subcommand(command.name()).is_some() {
-                let name = quote(&format!("self {}", command.name()));
-                let message = format!("the command name {name} is taken; choose another.");
-                return Err(ToolError::new(code::FAILED, message));
-            }
-            grammar = grammar.subcommand(command.grammar());
-        }
-        Ok((!commands.is_empty()).then(|| Self {
-            grammar: grammar.subcommand_required(true),
-            action: Box::new(|matches, invocation| {
-                let chosen = commands.into_iter().find_map(|command| {
-                    Some((matches.subcommand_matches(command.name())?, command))
-                });
-                match chosen {
-                    Some((own, command)) => command.run(own, invocation),
-                    None => Box::pin(async { Err(usage_error("self needs a command.")) }),
-                }
-            }),
-        }))
-    }
-
-    pub(super) fn name(&self) -> &str {
-        self.grammar.get_name()
-    }
-
-    pub(super) fn grammar(&self) -> clap::Command {
-        self.grammar.clone()
-    }
-
-    pub(super) fn run(
-        self,
-        matches: &ArgMatches,
-        invocation: Invocation,
-    ) -> Task<ToolResult<ExitCode>> {
-        (self.action)(matches, invocation)
-    }
 }

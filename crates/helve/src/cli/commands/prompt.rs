@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use helve_core::{PromptContext, ToolResult};
 
-use super::Command;
+use crate::cli::command::Command;
 use crate::cli::{Invocation, Need};
 
 #[derive(clap::Args)]

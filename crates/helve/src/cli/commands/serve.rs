@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use helve_core::ToolResult;
 use helve_mcp::Stdio;
 
-use super::Command;
+use crate::cli::command::Command;
 use crate::cli::output::usage_error;
 use crate::cli::{Invocation, Need};
 

@@ -5,12 +5,12 @@ use std::process::ExitCode;
 use helve_core::text::sanitize_text;
 use helve_core::{Effect, Ran, ToolResult};
 
-use super::Command;
-use super::call::attended;
+use super::call::attach_terminal;
+use crate::cli::command::Command;
 use crate::cli::invocation::interrupted;
 use crate::cli::options::effect;
 use crate::cli::progress::Progress;
-use crate::cli::{Invocation, Need, ask};
+use crate::cli::{Invocation, Need, report};
 
 #[derive(clap::Args)]
 struct Test {
@@ -30,7 +30,7 @@ async fn run(args: Test, invocation: Invocation) -> ToolResult<ExitCode> {
     invocation.stdout().reserve();
     let toolset = invocation.toolset(Need::All).await?.current();
     let progress = Progress::default();
-    let attend = attended(&invocation, &progress);
+    let attend = attach_terminal(&invocation, &progress);
     let report = toolset.test(args.up_to, attend).await;
     progress.clear();
     // The examples that were left have not failed.
@@ -40,7 +40,7 @@ async fn run(args: Test, invocation: Invocation) -> ToolResult<ExitCode> {
     let text = sanitize_text(&report.to_string());
     let json = invocation.is_json().then(|| serde_json::to_string(&report)).transpose()?;
     invocation.print(json.as_ref().unwrap_or(&text)).await?;
-    ask::hint_at_a_way_round(&text);
+    report::hint_at_terminal(&text);
     if report.passed() + report.failed() + report.skipped() == 0 {
         invocation.warn("no tool has an example call.");
     }

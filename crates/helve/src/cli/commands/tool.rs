@@ -9,7 +9,7 @@ use helve_core::{Call, Tool, ToolResult, Toolset, Value, json};
 use super::call::perform;
 use crate::cli::mapping::Words;
 use crate::cli::output::{self, usage_error};
-use crate::cli::{Flags, Invocation, Need, absent, help};
+use crate::cli::{Flags, Invocation, Need, absent, help, report};
 
 pub(in crate::cli) async fn run(
     word: &str,
@@ -21,7 +21,7 @@ pub(in crate::cli) async fn run(
     let mut json = args.iter().take_while(|arg| *arg != "--").any(|arg| arg == "--json");
     match resolve_and_call(word, &args, &invocation, &mut json).await {
         Ok(status) => Ok(status),
-        Err(error) => Ok(output::report_failure(&invocation.with_json(json), error).await),
+        Err(error) => Ok(report::failure(&invocation.with_json(json), error).await),
     }
 }
 
@@ -82,10 +82,10 @@ async fn call_and_report(
         && let Some(text) = tool.cli().format(&outcome)
     {
         invocation.print(text).await?;
-        output::hint_at_media(outcome.has_media());
+        report::hint_at_media(outcome.has_media());
         return Ok(ExitCode::SUCCESS);
     }
-    output::report(invocation, &outcome).await
+    report::outcome(invocation, &outcome).await
 }
 
 /// Answers a word that is nobody's subcommand.
@@ -97,7 +97,7 @@ async fn refuse(word: &str, toolset: &Toolset, invocation: &Invocation) -> ToolR
         )));
     }
     // No tool has this name, so the pipeline answers as it does on every host.
-    output::report(invocation, &perform(invocation, toolset, Call::new(word, json!({}))).await)
+    report::outcome(invocation, &perform(invocation, toolset, Call::new(word, json!({}))).await)
         .await
 }
 

@@ -6,7 +6,7 @@ use heck::ToKebabCase;
 use helve_core::{Tool, Toolset};
 
 use super::is_plain;
-use crate::cli::commands::RESERVED;
+use crate::cli::reserved::RESERVED;
 
 /// Each tool that has a subcommand, with that subcommand, in the toolset's order.
 ///

@@ -7,19 +7,18 @@ use std::sync::Arc;
 use axum::Router;
 use helve_core::{CancellationToken, Run, ToolsetHandle};
 use helve_mcp::{Server, StreamableHttp};
-use tokio::net::TcpListener;
 use tokio_util::task::TaskTracker;
 
 use super::guard::SameUser;
 use super::plain::{self, Plain};
-use super::{Guard, HttpLimits, openapi, serve};
+use super::{Guard, HttpLimits, openapi};
 
 /// Offers a toolset over HTTP. Clones share their sessions and their running calls.
 #[derive(Clone, Debug)]
 pub struct Http {
     mcp: StreamableHttp,
     guard: Guard,
-    limits: HttpLimits,
+    pub(super) limits: HttpLimits,
     plain: Arc<Plain>,
 }
 
@@ -75,23 +74,6 @@ impl Http {
             .merge(openapi::route(self.toolset().clone(), self.guard.security_scheme()))
             .merge(self.mcp.router());
         self.guard.wrap(protected, plain::open(&self.plain))
-    }
-
-    /// Serves HTTP/1.1 on `listener` until `shutdown` completes, and then drains: it stops
-    /// accepting, answers what has been asked, and runs the tools' clean-ups.
-    ///
-    /// # Errors
-    ///
-    /// If the guard does not allow the listener's address, or a limit is not usable. Nothing that
-    /// a client does is an error, and neither is a failure to accept a connection.
-    pub async fn serve(
-        self,
-        listener: TcpListener,
-        shutdown: impl Future<Output = ()>,
-    ) -> io::Result<()> {
-        let http = self.listening_on(listener.local_addr()?)?;
-        serve::serve(&http, http.limits.clone(), listener, shutdown).await;
-        Ok(())
     }
 
     /// Ends a mounted [router](Self::router): `/health` goes unready, MCP's idle streams end,

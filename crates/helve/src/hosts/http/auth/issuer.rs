@@ -8,8 +8,7 @@ use helve_core::{
 };
 use reqwest::{Client, Url};
 
-use super::ResourceServer;
-use crate::hosts::http::guard::is_loopback_name;
+use super::resource::{ResourceServer, secure_url};
 
 /// For discovery and the keys together.
 const DEADLINE: Duration = Duration::from_secs(10);
@@ -76,18 +75,4 @@ async fn get(client: &Client, url: Url) -> Result<Value, String> {
         body.extend_from_slice(&chunk);
     }
     serde_json::from_slice(&body).map_err(|error| format!("{url} sent no JSON: {error}."))
-}
-
-pub(super) fn secure_url(what: &str, text: &str) -> Result<Url, String> {
-    let url = Url::parse(text).map_err(|error| format!("{what} is no URL: {error}."))?;
-    if !url.username().is_empty() || url.password().is_some() {
-        return Err(format!("{what} must hold no user name or password."));
-    }
-    match url.scheme() {
-        "https" => Ok(url),
-        "http" if url.host_str().is_some_and(is_loopback_name) => Ok(url),
-        _ => {
-            Err(format!("{what} must use https unless it is on loopback, and is {}.", quote(text)))
-        }
-    }
 }

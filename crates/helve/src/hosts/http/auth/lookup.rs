@@ -27,7 +27,7 @@ impl Lookup {
 
     pub(super) async fn identify(&self, request: &Parts) -> Result<Caller, Refusal> {
         let cause = match tokio::time::timeout(DEADLINE, self.0(request.clone())).await {
-            Ok(Ok(caller)) => return caller.ok_or_else(super::unidentified),
+            Ok(Ok(caller)) => return caller.ok_or_else(unidentified),
             Ok(Err(error)) if error.code() == code::DENIED => {
                 return Err(Refusal::forbidden(error.message()));
             }
@@ -44,4 +44,10 @@ impl fmt::Debug for Lookup {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Lookup").finish_non_exhaustive()
     }
+}
+
+pub(super) fn unidentified() -> Refusal {
+    Refusal::unauthorized(
+        "this server needs credentials, and the request has none that it accepts.",
+    )
 }

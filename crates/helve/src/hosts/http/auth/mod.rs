@@ -16,6 +16,7 @@ use axum::http::request::Parts;
 use helve_core::{Caller, Value, json};
 
 pub(super) use self::lookup::Lookup;
+use self::lookup::unidentified;
 #[cfg(feature = "oauth-server")]
 pub use self::resource::ResourceServer;
 pub(super) use self::token::Token;
@@ -63,10 +64,4 @@ impl Authentication {
             _ => Router::new(),
         }
     }
-}
-
-fn unidentified() -> Refusal {
-    Refusal::unauthorized(
-        "this server needs credentials, and the request has none that it accepts.",
-    )
 }

@@ -6,8 +6,7 @@ use axum::routing::get;
 use helve_core::{json, text::quote};
 use reqwest::Url;
 
-use super::issuer::secure_url;
-use crate::hosts::http::guard::{GuardError, misconfigured};
+use crate::hosts::http::guard::{GuardError, is_loopback_name, misconfigured};
 
 const WELL_KNOWN: &str = "/.well-known/oauth-protected-resource";
 
@@ -132,4 +131,18 @@ fn identifier(what: &str, text: &str) -> Result<Url, GuardError> {
         return Err(misconfigured(format!("{what} must have no query or fragment.")));
     }
     Ok(url)
+}
+
+pub(super) fn secure_url(what: &str, text: &str) -> Result<Url, String> {
+    let url = Url::parse(text).map_err(|error| format!("{what} is no URL: {error}."))?;
+    if !url.username().is_empty() || url.password().is_some() {
+        return Err(format!("{what} must hold no user name or password."));
+    }
+    match url.scheme() {
+        "https" => Ok(url),
+        "http" if url.host_str().is_some_and(is_loopback_name) => Ok(url),
+        _ => {
+            Err(format!("{what} must use https unless it is on loopback, and is {}.", quote(text)))
+        }
+    }
 }

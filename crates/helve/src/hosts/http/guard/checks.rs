@@ -4,10 +4,11 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use axum::Router;
 use axum::extract::{ConnectInfo, Request, State};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, Method, StatusCode, header};
-use axum::middleware::Next;
+use axum::middleware::{Next, from_fn_with_state};
 use axum::response::Response;
 use helve_core::{Caller, code};
 
@@ -17,27 +18,36 @@ use super::user::OtherUser;
 use super::{Guard, Refusal, cors, is_loopback};
 use crate::hosts::http::auth::Authentication;
 
-pub(super) struct Checks {
+struct Checks {
     sites: Sites,
     authentication: Authentication,
     limiter: Option<Limiter>,
     spares_local: bool,
 }
 
-pub(super) async fn open(checks: State<Arc<Checks>>, request: Request, next: Next) -> Response {
+impl Guard {
+    /// Joins the routes. Those of `open` have only their `Host` and `Origin` checked.
+    pub(crate) fn wrap(&self, protected: Router, open: Router) -> Router {
+        let checks = Arc::new(Checks::new(self));
+        let mut open = open.merge(self.authentication.routes());
+        // Not `layer`, which would also guard the fallback of an application that merges these.
+        if open.has_routes() {
+            open = open.route_layer(from_fn_with_state(checks.clone(), unprotected));
+        }
+        protected.route_layer(from_fn_with_state(checks, self::protected)).merge(open)
+    }
+}
+
+async fn unprotected(checks: State<Arc<Checks>>, request: Request, next: Next) -> Response {
     checks.pass(request, next, false).await
 }
 
-pub(super) async fn protected(
-    checks: State<Arc<Checks>>,
-    request: Request,
-    next: Next,
-) -> Response {
+async fn protected(checks: State<Arc<Checks>>, request: Request, next: Next) -> Response {
     checks.pass(request, next, true).await
 }
 
 impl Checks {
-    pub(super) fn new(guard: &Guard) -> Self {
+    fn new(guard: &Guard) -> Self {
         Self {
             sites: guard.sites.clone(),
             authentication: guard.authentication.clone(),

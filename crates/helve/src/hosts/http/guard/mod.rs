@@ -9,14 +9,10 @@ mod site;
 mod user;
 
 use std::net::SocketAddr;
-use std::sync::Arc;
 
-use axum::Router;
 use axum::http::request::Parts;
-use axum::middleware::from_fn_with_state;
 use helve_core::{Caller, ToolResult, Value};
 
-use self::checks::Checks;
 pub use self::error::GuardError;
 pub(super) use self::error::misconfigured;
 use self::rate::Rate;
@@ -91,7 +87,7 @@ impl Guard {
     #[cfg(feature = "oauth-server")]
     pub fn oauth(mut self, server: super::ResourceServer) -> Self {
         self.sites.allow_own_name(server.host());
-        self.authentication = Authentication::OAuth(Arc::new(server.into()));
+        self.authentication = Authentication::OAuth(std::sync::Arc::new(server.into()));
         self
     }
 
@@ -168,17 +164,6 @@ impl Guard {
     /// The OpenAPI security scheme of the protected routes, if it is known.
     pub(crate) fn security_scheme(&self) -> Option<Value> {
         self.authentication.security_scheme()
-    }
-
-    /// Joins the routes. Those of `open` have only their `Host` and `Origin` checked.
-    pub(crate) fn wrap(&self, protected: Router, open: Router) -> Router {
-        let checks = Arc::new(Checks::new(self));
-        let mut open = open.merge(self.authentication.routes());
-        // Not `layer`, which would also guard the fallback of an application that merges these.
-        if open.has_routes() {
-            open = open.route_layer(from_fn_with_state(checks.clone(), checks::open));
-        }
-        protected.route_layer(from_fn_with_state(checks, checks::protected)).merge(open)
     }
 }
 

@@ -9,12 +9,12 @@ use helve_core::{Outcome, Ran, ToolError, code};
 use serde::Serialize;
 
 /// A request that never became a call.
-pub(in crate::hosts::http) struct Refusal {
+pub(in crate::hosts::http) struct RequestError {
     status: StatusCode,
     error: ToolError,
 }
 
-impl Refusal {
+impl RequestError {
     pub(in crate::hosts::http) fn new(
         status: StatusCode,
         code: &str,
@@ -32,7 +32,7 @@ impl Refusal {
     }
 }
 
-impl IntoResponse for Refusal {
+impl IntoResponse for RequestError {
     fn into_response(self) -> Response {
         with_status(self.status, &self.error.into())
     }

@@ -15,7 +15,7 @@ use helve_core::text::quote;
 use helve_core::{Caller, CancellationToken, Outcome, Run, Tool, ToolsetHandle, code, json};
 use tokio_util::task::TaskTracker;
 
-use self::answer::Refusal;
+use self::answer::RequestError;
 
 #[derive(Debug)]
 pub(super) struct Plain {
@@ -54,7 +54,7 @@ async fn list(State(plain): State<Arc<Plain>>, request: Request) -> Response {
 async fn call_by_body(
     State(plain): State<Arc<Plain>>,
     request: Request,
-) -> Result<Response, Refusal> {
+) -> Result<Response, RequestError> {
     call(&plain, None, request).await
 }
 
@@ -62,7 +62,7 @@ async fn call_by_path(
     State(plain): State<Arc<Plain>>,
     name: Result<Path<PathName>, PathRejection>,
     request: Request,
-) -> Result<Response, Refusal> {
+) -> Result<Response, RequestError> {
     // What does not decode is no tool's name, and the pipeline says so.
     let undecoded = |_| request.uri().path().trim_start_matches("/tools/").to_owned();
     let name = name.map_or_else(undecoded, |path| path.0.name);
@@ -75,7 +75,11 @@ struct PathName {
     name: String,
 }
 
-async fn call(plain: &Plain, name: Option<String>, request: Request) -> Result<Response, Refusal> {
+async fn call(
+    plain: &Plain,
+    name: Option<String>,
+    request: Request,
+) -> Result<Response, RequestError> {
     let running = plain.calls.token();
     let (mut head, body) = request.into_parts();
     let toolset = plain.toolset.current();
@@ -95,10 +99,10 @@ async fn call(plain: &Plain, name: Option<String>, request: Request) -> Result<R
     })
 }
 
-async fn health(State(plain): State<Arc<Plain>>) -> Result<Response, Refusal> {
+async fn health(State(plain): State<Arc<Plain>>) -> Result<Response, RequestError> {
     if plain.draining.is_cancelled() {
         let reason = "the server is shutting down.";
-        return Err(Refusal::new(StatusCode::SERVICE_UNAVAILABLE, code::UNAVAILABLE, reason));
+        return Err(RequestError::new(StatusCode::SERVICE_UNAVAILABLE, code::UNAVAILABLE, reason));
     }
     Ok(answer::outcome(&Outcome::from_text("ok").with_data(json!({"status": "ok"}))))
 }
@@ -108,18 +112,18 @@ pub(super) async fn only_get(method: Method, uri: Uri) -> impl IntoResponse {
 }
 
 /// The router adds `Allow`.
-async fn wrong_method(method: Method, uri: Uri) -> Refusal {
+async fn wrong_method(method: Method, uri: Uri) -> RequestError {
     let (method, path) = (quote(method.as_str()), quote(uri.path()));
     let reason =
         format!("{path} does not take the method {method}; the Allow header lists its own.");
-    Refusal::invalid(StatusCode::METHOD_NOT_ALLOWED, reason)
+    RequestError::invalid(StatusCode::METHOD_NOT_ALLOWED, reason)
 }
 
-pub(super) async fn no_route(uri: Uri) -> Refusal {
+pub(super) async fn no_route(uri: Uri) -> RequestError {
     let reason = format!(
         "nothing is served at {}. There are /mcp, GET /tools, POST /call, POST /tools/NAME, \
          GET /openapi.json and GET /health.",
         quote(uri.path())
     );
-    Refusal::invalid(StatusCode::NOT_FOUND, reason)
+    RequestError::invalid(StatusCode::NOT_FOUND, reason)
 }

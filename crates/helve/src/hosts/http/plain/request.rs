@@ -8,17 +8,17 @@ use helve_core::{Call, json};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::answer::Refusal;
+use super::answer::RequestError;
 
 /// How much of a foreign error's text a refusal shows.
 const CAUSE_CHARS: usize = 200;
 
-pub(super) async fn text(body: Body, limit: usize) -> Result<String, Refusal> {
+pub(super) async fn text(body: Body, limit: usize) -> Result<String, RequestError> {
     let too_large = || {
         let reason = format!(
             "the request's body is over the limit of {limit} bytes (HELVE_MESSAGE_BYTE_LIMIT)."
         );
-        Refusal::invalid(StatusCode::PAYLOAD_TOO_LARGE, reason)
+        RequestError::invalid(StatusCode::PAYLOAD_TOO_LARGE, reason)
     };
     if body.size_hint().lower() > limit as u64 {
         return Err(too_large());
@@ -36,7 +36,7 @@ pub(super) async fn text(body: Body, limit: usize) -> Result<String, Refusal> {
 }
 
 /// With a `name`, the text is the arguments. Without, it is `{name, args}`.
-pub(super) fn call(name: Option<String>, text: String) -> Result<Call, Refusal> {
+pub(super) fn call(name: Option<String>, text: String) -> Result<Call, RequestError> {
     // A slip such as "arguments" must not run the tool with none.
     #[derive(Deserialize)]
     #[serde(deny_unknown_fields)]
@@ -62,9 +62,9 @@ pub(super) fn call(name: Option<String>, text: String) -> Result<Call, Refusal> 
     })
 }
 
-fn malformed(fault: &str, cause: impl ToString) -> Refusal {
+fn malformed(fault: &str, cause: impl ToString) -> RequestError {
     let cause = shorten(&cause.to_string(), CAUSE_CHARS);
-    Refusal::invalid(StatusCode::BAD_REQUEST, format!("the request's body {fault}: {cause}."))
+    RequestError::invalid(StatusCode::BAD_REQUEST, format!("the request's body {fault}: {cause}."))
 }
 
 /// Whether `Accept` names an event stream, and likes JSON no better.

@@ -72,7 +72,7 @@ impl Activity {
         match (state.phase, closed) {
             (Phase::Busy, _) => None,
             (Phase::New(since) | Phase::Idle(since), Some(closed)) => {
-                after(since.max(closed), super::LAST_CALL)
+                after(since.max(closed), super::shared::IDLE_GRACE)
             }
             (Phase::New(since) | Phase::Head(since), _) => after(since, limits.header_timeout),
             (Phase::Idle(since), None) => after(since, limits.idle_timeout),

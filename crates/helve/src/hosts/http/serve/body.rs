@@ -13,9 +13,9 @@ use helve_core::code;
 use hyper::body::{Frame, Incoming, SizeHint};
 use tokio::time::Sleep;
 
-use super::Shared;
 use super::activity::Activity;
-use crate::hosts::http::plain::answer::Refusal;
+use super::shared::Shared;
+use crate::hosts::http::plain::answer::RequestError;
 
 /// This much of each body is not counted, so that large requests cannot shut out ordinary ones.
 /// The limit on connections bounds the sum.
@@ -40,16 +40,16 @@ impl Claim {
     }
 
     /// The answer that is due if the body was cut off here. The route only saw a failed read.
-    pub(super) fn refusal(&self) -> Option<Refusal> {
+    pub(super) fn refusal(&self) -> Option<RequestError> {
         Some(match self.fault.get()? {
             Fault::Late => {
                 let ms = self.shared.limits.body_timeout.as_millis();
                 let reason = format!(
                     "the request's body did not arrive within {ms} ms (HELVE_HTTP_BODY_TIMEOUT_MS)."
                 );
-                Refusal::new(StatusCode::REQUEST_TIMEOUT, code::TIMEOUT, reason)
+                RequestError::new(StatusCode::REQUEST_TIMEOUT, code::TIMEOUT, reason)
             }
-            Fault::NoRoom { limit } => Refusal::busy(format!(
+            Fault::NoRoom { limit } => RequestError::busy(format!(
                 "the requests under way hold the limit of {limit} bytes \
                  (HELVE_HTTP_IN_FLIGHT_BYTE_LIMIT). Try again shortly."
             )),

@@ -19,11 +19,11 @@ use tokio::io::AsyncReadExt;
 use tokio::net::TcpStream;
 use tokio::time::{Instant, timeout};
 
-use super::Shared;
 use super::activity::Activity;
 use super::body::{AnswerBody, Claim, RequestBody};
+use super::shared::{IDLE_GRACE, Shared};
 use super::socket::Socket;
-use crate::hosts::http::plain::answer::Refusal;
+use crate::hosts::http::plain::answer::RequestError;
 
 /// The most that is buffered in each direction, and so the size of a request's headers.
 const BUFFER_BYTES: usize = 64 << 10;
@@ -74,7 +74,7 @@ async fn answer(
         shared.router.call(request).await?
     } else {
         let limit = shared.limits.connections;
-        Refusal::busy(format!(
+        RequestError::busy(format!(
             "the server has its limit of {limit} connections (HELVE_HTTP_CONNECTION_LIMIT). \
              Try again shortly."
         ))
@@ -121,5 +121,5 @@ async fn in_time(connection: impl Future, activity: &Activity, shared: &Shared) 
 /// as a 413.
 async fn discard_input(stream: &mut TcpStream) {
     let mut scrap = vec![0; 16 << 10];
-    while let Ok(Ok(1..)) = timeout(super::LAST_CALL, stream.read(&mut scrap)).await {}
+    while let Ok(Ok(1..)) = timeout(IDLE_GRACE, stream.read(&mut scrap)).await {}
 }

@@ -3,44 +3,30 @@
 mod activity;
 mod body;
 mod connection;
+mod shared;
 mod socket;
 
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 use std::net::SocketAddr;
 use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::time::Duration;
 
-use axum::Router;
-use helve_core::{CancellationToken, ToolsetHandle};
+use helve_core::CancellationToken;
 use hyper_util::service::TowerToHyperService;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
-use super::guard::SameUser;
+use self::shared::{IDLE_GRACE, Shared};
 use super::{Http, HttpLimits, plain};
 
-/// How long an idle connection stays open once the server closes. A request that was already on its
-/// way arrives within it, and its answer tells the client to send no other.
-const LAST_CALL: Duration = Duration::from_secs(1);
 /// The pause after a failure to accept, such as for lack of descriptors, which would only repeat.
 const BACK_OFF: Duration = Duration::from_millis(100);
 /// How many connections over the limit are told so at once. Any more are closed without a word.
 const REFUSALS: usize = 64;
-
-/// What every connection sees.
-struct Shared {
-    router: TowerToHyperService<Router>,
-    limits: HttpLimits,
-    toolset: ToolsetHandle,
-    same_user: Option<SameUser>,
-    bytes_in_flight: AtomicUsize,
-    /// Fires when no more connections are accepted.
-    closing: CancellationToken,
-}
 
 struct Connections {
     shared: Arc<Shared>,
@@ -49,12 +35,27 @@ struct Connections {
     refusals: Arc<Semaphore>,
 }
 
-pub(super) async fn serve(
-    http: &Http,
-    limits: HttpLimits,
-    listener: TcpListener,
-    shutdown: impl Future<Output = ()>,
-) {
+impl Http {
+    /// Serves HTTP/1.1 on `listener` until `shutdown` completes, and then drains: it stops
+    /// accepting, answers what has been asked, and runs the tools' clean-ups.
+    ///
+    /// # Errors
+    ///
+    /// If the guard does not allow the listener's address, or a limit is not usable. Nothing that
+    /// a client does is an error, and neither is a failure to accept a connection.
+    pub async fn serve(
+        self,
+        listener: TcpListener,
+        shutdown: impl Future<Output = ()>,
+    ) -> io::Result<()> {
+        let http = self.listening_on(listener.local_addr()?)?;
+        serve(&http, listener, shutdown).await;
+        Ok(())
+    }
+}
+
+async fn serve(http: &Http, listener: TcpListener, shutdown: impl Future<Output = ()>) {
+    let limits = http.limits.clone();
     let HttpLimits { connections, drain_delay, drain_timeout, .. } = limits;
     let mut connections = Connections {
         shared: Arc::new(Shared {
@@ -85,12 +86,12 @@ pub(super) async fn serve(
         tracing::warn!("calls outlasted the drain timeout, and are cancelled");
         http.run().cancel();
         // Time for handlers to stop, and for their clients to be told.
-        let grace = http.toolset().current().limits().grace.saturating_add(LAST_CALL);
+        let grace = http.toolset().current().limits().grace.saturating_add(IDLE_GRACE);
         helve_core::__private::grace_period(grace).await;
     };
     let drained = async {
         // MCP takes requests for as long as the idle connections do.
-        let _ = timeout(LAST_CALL, connections.ended()).await;
+        let _ = timeout(IDLE_GRACE, connections.ended()).await;
         tokio::join!(http.drain_mcp(), connections.ended());
     };
     tokio::select! {

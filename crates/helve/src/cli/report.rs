@@ -1,0 +1,56 @@
+//! Printing a call's outcome, with hints at what the user can do about it.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use helve_core::{Content, Outcome, ToolError, ToolResult, code};
+
+use super::Invocation;
+use super::output::{fail, hint, status};
+
+/// Prints what the pipeline answered, exactly as it worded it.
+pub(super) async fn outcome(invocation: &Invocation, outcome: &Outcome) -> ToolResult<ExitCode> {
+    if invocation.is_json() {
+        invocation.print(serde_json::to_string(outcome)?).await?;
+    } else if outcome.is_error() {
+        let _ = writeln!(io::stderr(), "{}", outcome.text());
+        hint_at_media(outcome.has_media());
+    } else if outcome.has_media() {
+        let blocks: Vec<_> = outcome.content().iter().map(Content::summary).collect();
+        invocation.print(blocks.join("\n")).await?;
+        hint_at_media(outcome.content().iter().any(|block| block.base64().is_some()));
+    } else {
+        invocation.print(outcome.text()).await?;
+    }
+    if outcome.error().is_some_and(|error| error.code() == code::DENIED) {
+        hint_at_terminal(outcome.text());
+    }
+    Ok(outcome.error().map_or(ExitCode::SUCCESS, status))
+}
+
+/// Prints a failure that came before or after the pipeline: bad usage, or a factory's error.
+pub(super) async fn failure(invocation: &Invocation, error: ToolError) -> ExitCode {
+    // Under `serve`, standard output belongs to the protocol.
+    if invocation.is_json()
+        && invocation.command() != Some("serve")
+        && let Ok(status) = outcome(invocation, &Outcome::from(error.clone())).await
+    {
+        return status;
+    }
+    fail(&error)
+}
+
+pub(super) fn hint_at_media(was_left_out: bool) {
+    if was_left_out {
+        hint("the result has content that is not text; --json prints all of it.");
+    }
+}
+
+/// Says what the user can do about a call that was `denied` for want of a terminal.
+pub(super) fn hint_at_terminal(text: &str) {
+    if text.contains("it needs the user's approval, and nobody can be asked.") {
+        hint("run this in a terminal, or put --yes before the command to approve it.");
+    } else if text.contains("needs an answer from the user, and nobody can be asked.") {
+        hint("run this in a terminal; --yes gives approvals, and answers no question.");
+    }
+}

@@ -1,0 +1,34 @@
+//! Where a program is registered, and under what name.
+
+use std::path::{Path, PathBuf};
+
+use helve_core::ToolResult;
+
+use super::host::{Form, Host, Scope};
+
+/// One program's registration with one host, which may or may not be there yet.
+pub(crate) struct Registration {
+    pub(super) host: Host,
+    pub(super) scope: Scope,
+    pub(super) name: String,
+    /// A config file, or an extension's folder.
+    pub(super) path: PathBuf,
+}
+
+impl Registration {
+    pub(crate) fn new(host: Host, scope: Scope, name: String) -> ToolResult<Self> {
+        let mut path = host.location(scope)?;
+        if matches!(host.form(), Form::Extension(_)) {
+            path.push(&name);
+        }
+        Ok(Self { host, scope, name, path })
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        &self.path
+    }
+}
