@@ -25,7 +25,7 @@ pub fn check(data: &[u8]) {
     match Target::ALL.get(data.len() % (Target::ALL.len() + 2)) {
         Some(target) => {
             for strict in [false, true] {
-                export(&Provider::new(*target, &toolset).strict(strict), &arguments);
+                export(*target, strict, &toolset, &arguments);
             }
         }
         None => make_portable(written, &toolset, &arguments),
@@ -47,7 +47,8 @@ fn make_portable(written: Value, toolset: &Toolset, arguments: &Value) {
     }
 }
 
-fn export(provider: &Provider, arguments: &Value) {
+fn export(target: Target, strict: bool, toolset: &Toolset, arguments: &Value) {
+    let provider = Provider::new(target, toolset).strict(strict);
     let declarations = provider.declarations();
     assert!(declarations.to_string().len() < MAX_BYTES);
     let is_left_out = provider.notes().iter().any(|note| note.kind() == NoteKind::NotExported);
@@ -57,12 +58,12 @@ fn export(provider: &Provider, arguments: &Value) {
         assert_eq!(exported["type"], "object", "{exported}");
         // A broken pattern is passed on, so the written schema must compile too.
         let is_valid = only(exported).is_some_and(|toolset| compiles(&toolset));
-        assert!(is_valid || !compiles(provider.toolset()), "{exported}");
+        assert!(is_valid || !compiles(toolset), "{exported}");
         if declarations[0]["strict"] == true {
             assert_closed(exported);
         }
     }
-    let calls = [wrap(provider.target(), "t", arguments)];
+    let calls = [wrap(target, "t", arguments)];
     for reply in block_on(provider.answer_each(&calls, |_, call| call)) {
         if let Some(error) = reply.outcome().error() {
             assert_refusal(error, &["invalid_input", "unavailable"]);

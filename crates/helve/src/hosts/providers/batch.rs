@@ -99,7 +99,7 @@ impl Provider {
             }
         }
         // No wider than the toolset's slots, so that a batch cannot make itself `busy`.
-        let width = READS_AT_ONCE.min(self.toolset().limits().running).max(1);
+        let width = READS_AT_ONCE.min(self.toolset.limits().running).max(1);
         let mut replies = Vec::with_capacity(calls.len());
         for group in groups {
             let running = stream::iter(group).map(|step| self.perform(step));
@@ -110,12 +110,12 @@ impl Provider {
     }
 
     fn plan(&self, place: usize, call: &RawValue) -> Step {
-        let (address, request) = call::read(self.target(), call);
+        let (address, request) = call::read(self.target, call);
         let Request { name, arguments: text } = match request {
             Ok(request) => request,
             Err(error) => return Step { place, address, call: Err(error), is_read: true },
         };
-        let limits = self.toolset().limits();
+        let limits = self.toolset.limits();
         let parsed = (text.len() <= limits.message_bytes)
             .then(|| call::parse(&text, limits.values))
             .flatten();
@@ -135,7 +135,7 @@ impl Provider {
 
     /// The tool of this name or, for `tool_call`, the deferred one that its arguments name.
     fn tool_run_by(&self, name: &str, arguments: &Value) -> Option<&Tool> {
-        let toolset = self.toolset();
+        let toolset = &self.toolset;
         let is_envelope =
             toolset.discovery_tools(self.caller.as_ref()).any(|tool| tool.name() == name);
         let inner = arguments["name"].as_str().filter(|_| is_envelope);
@@ -144,11 +144,11 @@ impl Provider {
 
     async fn perform(&self, Step { place, address, call, .. }: Step) -> (usize, Reply) {
         let outcome = match call {
-            Ok(call) => self.toolset().call(call).await,
+            Ok(call) => self.toolset.call(call).await,
             Err(error) => error.into(),
         };
-        let is_addressed = address.is_complete(self.target());
-        let result = result::write(self.target(), address, &outcome);
+        let is_addressed = address.is_complete(self.target);
+        let result = result::write(self.target, address, &outcome);
         (place, Reply { result, outcome, is_addressed })
     }
 }

@@ -41,16 +41,6 @@ impl Provider {
         Self { caller: Some(caller), listing: Arc::default(), ..self }
     }
 
-    /// The API.
-    pub fn target(&self) -> Target {
-        self.target
-    }
-
-    /// The tools.
-    pub fn toolset(&self) -> &Toolset {
-        &self.toolset
-    }
-
     /// An array, as the request's `tools` takes it (Bedrock's `toolConfig.tools`). If it is empty,
     /// leave that field out of the request.
     pub fn declarations(&self) -> Value {

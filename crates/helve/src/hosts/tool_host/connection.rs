@@ -23,16 +23,26 @@ const BLOCK: usize = 1024;
 /// How long a call has to answer, beyond the grace that its handler gets.
 const WIND_DOWN: Duration = Duration::from_secs(1);
 
-pub(super) async fn serve(host: ToolHost, stdio: Stdio) -> io::Result<()> {
-    let limits = host.toolset.current().limits().clone();
-    let connection = Connection::open(stdio, host.shutdown.clone())?;
-    let capacity = blocks(limits.message_bytes.max(USUAL_MESSAGE).saturating_mul(HELD_MESSAGES));
-    let room = Arc::new(Semaphore::new(capacity as usize));
-    let session = Arc::new(Session { host, writer: connection.writer(), room, capacity });
-    let requests = Requests { session: Arc::clone(&session), oversized: Default::default() };
-    let read = connection.read(limits.message_bytes, Box::new(requests)).await;
-    session.close(&connection, limits.grace.saturating_add(WIND_DOWN)).await;
-    read.and(connection.close().await)
+impl ToolHost {
+    /// Serves one peer, until its input ends, it closes our output, or the
+    /// [shutdown](Self::shutdown_on) token fires. The host is then [closed](Self::close).
+    ///
+    /// Use Tokio's multi-thread runtime, with time enabled.
+    ///
+    /// # Errors
+    /// If reading or writing fails. Neither a bad line nor a peer that goes away is an error.
+    pub async fn serve(self, stdio: Stdio) -> io::Result<()> {
+        let limits = self.toolset.current().limits().clone();
+        let connection = Connection::open(stdio, self.shutdown.clone())?;
+        let capacity =
+            blocks(limits.message_bytes.max(USUAL_MESSAGE).saturating_mul(HELD_MESSAGES));
+        let room = Arc::new(Semaphore::new(capacity as usize));
+        let session = Arc::new(Session { host: self, writer: connection.writer(), room, capacity });
+        let requests = Requests { session: Arc::clone(&session), oversized: Default::default() };
+        let read = connection.read(limits.message_bytes, Box::new(requests)).await;
+        session.close(&connection, limits.grace.saturating_add(WIND_DOWN)).await;
+        read.and(connection.close().await)
+    }
 }
 
 fn blocks(bytes: usize) -> u32 {

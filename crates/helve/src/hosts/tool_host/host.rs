@@ -1,16 +1,14 @@
 //! From a message to a call, and from its outcome to a reply.
 
-use std::io;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use helve_core::__private::Turn;
 use helve_core::{Call, CancellationToken, Ran, Run, ToolsetHandle, Value, code, json};
-use helve_io::lines::Stdio;
 
 use super::catalog::Catalog;
 use super::runs::Runs;
-use super::{Manifest, Message, PROTOCOL, Reply, Request, connection, output, parse_line};
+use super::{Manifest, Message, PROTOCOL, Reply, Request, output, parse_line};
 
 /// Offers a toolset over the Tool Host protocol, in process or on standard input and output.
 ///
@@ -94,17 +92,6 @@ impl ToolHost {
             Ok(message) => self.reply_to(message, None).await,
             Err(refusal) => refusal,
         }
-    }
-
-    /// Serves one peer, until its input ends, it closes our output, or the
-    /// [shutdown](Self::shutdown_on) token fires. The host is then [closed](Self::close).
-    ///
-    /// Use Tokio's multi-thread runtime, with time enabled.
-    ///
-    /// # Errors
-    /// If reading or writing fails. Neither a bad line nor a peer that goes away is an error.
-    pub async fn serve(self, stdio: Stdio) -> io::Result<()> {
-        connection::serve(self, stdio).await
     }
 
     /// Cancels the calls under way, refuses later ones, and stops what tools left running.

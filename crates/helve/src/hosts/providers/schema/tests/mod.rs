@@ -54,5 +54,5 @@ fn has_note(provider: &Provider, kind: NoteKind, path: &str) -> bool {
 /// Whether the pipeline takes a model's arguments for `t`.
 fn accepts(provider: &Provider, arguments: Value) -> bool {
     let (name, arguments) = provider.restore("t", arguments);
-    provider.toolset().check(Call::new(name, arguments)).is_ok()
+    provider.toolset.check(Call::new(name, arguments)).is_ok()
 }

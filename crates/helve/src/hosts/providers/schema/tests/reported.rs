@@ -28,10 +28,10 @@ fn schema_recursive_ref_is_kept_or_loosened_with_a_note() {
         }}},
     });
     for provider in providers(&input) {
-        let is_gemini = !provider.target().has_strict_mode();
+        let is_gemini = !provider.target.has_strict_mode();
         assert_eq!(exported(&provider).to_string().contains("$ref"), !is_gemini);
         assert_eq!(has_note(&provider, NoteKind::Loosened, "stem.shoots[]"), is_gemini);
-        let is_refused = provider.strict && !provider.target().as_str().starts_with("openai");
+        let is_refused = provider.strict && !provider.target.as_str().starts_with("openai");
         assert_eq!(has_note(&provider, NoteKind::NotStrict, "stem.shoots[]"), is_refused);
         assert!(accepts(&provider, json!({"stem": {"shoots": [{"shoots": [{}]}]}})));
         assert!(!accepts(&provider, json!({"stem": {"shoots": [{"shoots": [3]}]}})));
@@ -69,7 +69,7 @@ fn schema_type_array_has_null_only_where_it_is_needed() {
     let input = json!({"type": "object", "properties": {"label": {"type": ["string", "null"]}}});
     for provider in providers(&input) {
         let schema = exported(&provider);
-        let expected = if provider.strict && provider.target().as_str().starts_with("openai") {
+        let expected = if provider.strict && provider.target.as_str().starts_with("openai") {
             (json!({"type": ["string", "null"]}), json!(["label"]))
         } else {
             (json!({"type": "string"}), Value::Null)
@@ -118,7 +118,7 @@ fn schema_rust_formats_are_dropped() {
 #[test]
 fn schema_no_properties_has_an_empty_map_or_no_parameters() {
     for provider in providers(&json!({"type": "object"})) {
-        match provider.target() {
+        match provider.target {
             Target::GeminiOpenApi => assert_eq!(exported(&provider), Value::Null),
             _ => assert_eq!(exported(&provider)["properties"], json!({})),
         }
