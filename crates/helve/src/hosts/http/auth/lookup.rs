@@ -8,7 +8,7 @@ use std::time::Duration;
 use axum::http::request::Parts;
 use helve_core::{Caller, ToolResult, code};
 
-use crate::hosts::http::guard::Refusal;
+use crate::hosts::http::guard::Rejection;
 
 const DEADLINE: Duration = Duration::from_secs(10);
 
@@ -25,18 +25,18 @@ impl Lookup {
         Self(Arc::new(move |request| Box::pin(lookup(request))))
     }
 
-    pub(super) async fn identify(&self, request: &Parts) -> Result<Caller, Refusal> {
+    pub(super) async fn identify(&self, request: &Parts) -> Result<Caller, Rejection> {
         let cause = match tokio::time::timeout(DEADLINE, self.0(request.clone())).await {
             Ok(Ok(caller)) => return caller.ok_or_else(unidentified),
             Ok(Err(error)) if error.code() == code::DENIED => {
-                return Err(Refusal::forbidden(error.message()));
+                return Err(Rejection::forbidden(error.message()));
             }
             Ok(Err(error)) => error.to_string(),
             Err(elapsed) => elapsed.to_string(),
         };
         // The sender is still a stranger, and is not told the cause.
         tracing::warn!(cause, "cannot authenticate a request");
-        Err(Refusal::unavailable("this server cannot check credentials now. Try again later."))
+        Err(Rejection::unavailable("this server cannot check credentials now. Try again later."))
     }
 }
 
@@ -46,8 +46,8 @@ impl fmt::Debug for Lookup {
     }
 }
 
-pub(super) fn unidentified() -> Refusal {
-    Refusal::unauthorized(
+pub(super) fn unidentified() -> Rejection {
+    Rejection::unauthorized(
         "this server needs credentials, and the request has none that it accepts.",
     )
 }

@@ -20,7 +20,7 @@ use self::lookup::unidentified;
 #[cfg(feature = "oauth-server")]
 pub use self::resource::ResourceServer;
 pub(super) use self::token::Token;
-use super::guard::Refusal;
+use super::guard::Rejection;
 
 #[derive(Clone, Debug, Default)]
 pub(super) enum Authentication {
@@ -36,7 +36,7 @@ pub(super) enum Authentication {
 
 impl Authentication {
     /// A token that is read here is taken out of the request, so nothing further on can forward it.
-    pub(super) async fn identify(&self, request: &mut Parts) -> Result<Option<Caller>, Refusal> {
+    pub(super) async fn identify(&self, request: &mut Parts) -> Result<Option<Caller>, Rejection> {
         match self {
             Self::None => Ok(request.extensions.get().cloned()),
             Self::Layer => request.extensions.get().cloned().ok_or_else(unidentified).map(Some),

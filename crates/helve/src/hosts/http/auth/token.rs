@@ -8,7 +8,7 @@ use ctutils::CtEq;
 use helve_core::Caller;
 use sha2::{Digest, Sha256};
 
-use crate::hosts::http::guard::{GuardError, Refusal, misconfigured};
+use crate::hosts::http::guard::{GuardError, Rejection, misconfigured};
 
 /// Only the digest is kept, so that a comparison does not even show the token's length.
 #[derive(Clone)]
@@ -30,12 +30,12 @@ impl Token {
         Ok(Self { digest: Sha256::digest(token).into(), caller: Caller::new("bearer") })
     }
 
-    pub(super) fn identify(&self, given: Option<String>) -> Result<Caller, Refusal> {
+    pub(super) fn identify(&self, given: Option<String>) -> Result<Caller, Rejection> {
         let given = given.ok_or_else(missing)?;
         if Sha256::digest(given)[..].ct_eq(&self.digest[..]).to_bool() {
             return Ok(self.caller.clone());
         }
-        Err(Refusal::unauthorized("the bearer token is not this server's.")
+        Err(Rejection::unauthorized("the bearer token is not this server's.")
             .challenge(r#"Bearer error="invalid_token""#))
     }
 }
@@ -53,6 +53,6 @@ pub(super) fn take(request: &mut Parts) -> Option<String> {
     scheme.eq_ignore_ascii_case("bearer").then(|| token.trim_ascii().to_owned())
 }
 
-pub(super) fn missing() -> Refusal {
-    Refusal::unauthorized("this server needs the header Authorization: Bearer TOKEN.")
+pub(super) fn missing() -> Rejection {
+    Rejection::unauthorized("this server needs the header Authorization: Bearer TOKEN.")
 }

@@ -10,7 +10,7 @@ use serde_json::Map;
 
 use super::keys::Keys;
 use super::{ResourceServer, token};
-use crate::hosts::http::guard::Refusal;
+use crate::hosts::http::guard::Rejection;
 
 /// How far the issuer's clock may be from ours.
 const LEEWAY_SECONDS: u64 = 30;
@@ -35,7 +35,7 @@ impl Verifier {
         &self.0.server
     }
 
-    pub(super) async fn identify(&self, token: Option<String>) -> Result<Caller, Refusal> {
+    pub(super) async fn identify(&self, token: Option<String>) -> Result<Caller, Rejection> {
         let server = self.server();
         let token = token.ok_or_else(|| token::missing().challenge(&server.challenge(None)))?;
         let claims = self.claims(&token).await?;
@@ -43,12 +43,12 @@ impl Verifier {
         if let Some(scope) = server.scopes.iter().find(|scope| !caller.has_scope(scope)) {
             let message = format!("the access token lacks the scope {}.", quote(scope));
             let challenge = server.challenge(Some("insufficient_scope"));
-            return Err(Refusal::forbidden(message).challenge(&challenge));
+            return Err(Rejection::forbidden(message).challenge(&challenge));
         }
         Ok(caller)
     }
 
-    async fn claims(&self, token: &str) -> Result<Claims, Refusal> {
+    async fn claims(&self, token: &str) -> Result<Claims, Rejection> {
         let header = jsonwebtoken::decode_header(token)
             .ok()
             .filter(|header| header.alg.family() != AlgorithmFamily::Hmac)
@@ -57,7 +57,7 @@ impl Verifier {
             return Err(self.invalid("needs an extension (crit) that this server lacks"));
         }
         let keys = self.0.find(&header).await.map_err(|fault| {
-            Refusal::unavailable(format!("the issuer's keys cannot be had: {fault}"))
+            Rejection::unavailable(format!("the issuer's keys cannot be had: {fault}"))
         })?;
         let mut validation = Validation::new(header.alg);
         validation.set_required_spec_claims(&["iss", "aud", "exp"]);
@@ -87,8 +87,8 @@ impl Verifier {
         Err(self.invalid("is not signed with a key of the issuer"))
     }
 
-    fn invalid(&self, fault: &str) -> Refusal {
-        Refusal::unauthorized(format!("the access token {fault}."))
+    fn invalid(&self, fault: &str) -> Rejection {
+        Rejection::unauthorized(format!("the access token {fault}."))
             .challenge(&self.server().challenge(Some("invalid_token")))
     }
 }

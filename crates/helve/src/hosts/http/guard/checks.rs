@@ -15,7 +15,7 @@ use helve_core::{Caller, code};
 use super::rate::{Limiter, Rate, Sender};
 use super::site::Sites;
 use super::user::OtherUser;
-use super::{Guard, Refusal, cors, is_loopback};
+use super::{Guard, Rejection, cors, is_loopback};
 use crate::hosts::http::auth::Authentication;
 
 struct Checks {
@@ -60,12 +60,12 @@ impl Checks {
         let (mut parts, body) = request.into_parts();
         let origin = match self.sites.check(&parts) {
             Ok(origin) => origin,
-            Err(refusal) => return refusal.answer(&parts),
+            Err(rejection) => return rejection.answer(&parts),
         };
         let mut response = if origin.is_some() && parts.method == Method::OPTIONS {
             cors::preflight(&parts.headers)
-        } else if is_protected && let Err(refusal) = self.admit(&mut parts).await {
-            refusal.answer(&parts)
+        } else if is_protected && let Err(rejection) = self.admit(&mut parts).await {
+            rejection.answer(&parts)
         } else {
             next.run(Request::from_parts(parts, body)).await
         };
@@ -75,9 +75,9 @@ impl Checks {
         response
     }
 
-    async fn admit(&self, parts: &mut Parts) -> Result<(), Refusal> {
+    async fn admit(&self, parts: &mut Parts) -> Result<(), Rejection> {
         if let Some(OtherUser(message)) = parts.extensions.get() {
-            return Err(Refusal::forbidden(message));
+            return Err(Rejection::forbidden(message));
         }
         let identified = self.authentication.identify(parts).await;
         // A failed attempt counts too, against its address.
@@ -89,7 +89,7 @@ impl Checks {
         // A page can post any other type, or none, without the browser asking us first.
         if parts.method == Method::POST && !is_json(&parts.headers) {
             let message = "a POST must have the header Content-Type: application/json.";
-            return Err(Refusal::new(
+            return Err(Rejection::new(
                 StatusCode::UNSUPPORTED_MEDIA_TYPE,
                 code::INVALID_INPUT,
                 message,
@@ -103,7 +103,7 @@ impl Checks {
         parts: &Parts,
         caller: Option<&Caller>,
         now: SystemTime,
-    ) -> Result<(), Refusal> {
+    ) -> Result<(), Rejection> {
         let Some(limiter) = &self.limiter else { return Ok(()) };
         let peer = parts.extensions.get::<ConnectInfo<SocketAddr>>().map(|peer| peer.0);
         let is_nameless =

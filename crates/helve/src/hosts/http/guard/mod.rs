@@ -4,7 +4,7 @@ mod checks;
 mod cors;
 mod error;
 mod rate;
-mod refusal;
+mod rejection;
 mod site;
 mod user;
 
@@ -16,7 +16,7 @@ use helve_core::{Caller, ToolResult, Value};
 pub use self::error::GuardError;
 pub(super) use self::error::misconfigured;
 use self::rate::Rate;
-pub(super) use self::refusal::Refusal;
+pub(super) use self::rejection::Rejection;
 #[cfg(feature = "oauth-server")]
 pub(super) use self::site::is_loopback_name;
 use self::site::{Sites, Unlisted};

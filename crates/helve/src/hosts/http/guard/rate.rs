@@ -9,7 +9,7 @@ use axum::http::StatusCode;
 use helve_core::__private::{Addition, MemoryStore, Store, StoreError};
 use helve_core::code;
 
-use super::Refusal;
+use super::Rejection;
 
 const DEFAULT_PER_SECOND: u32 = 1_000;
 /// How far ahead of its rate a sender may get.
@@ -58,7 +58,11 @@ impl Limiter {
         Some(Self { per_second, store, overflow: MemoryStore::new(1) })
     }
 
-    pub(super) async fn count(&self, sender: &Sender<'_>, now: SystemTime) -> Result<(), Refusal> {
+    pub(super) async fn count(
+        &self,
+        sender: &Sender<'_>,
+        now: SystemTime,
+    ) -> Result<(), Rejection> {
         // A hash bounds the key, and one with no random seed is the same in every replica.
         let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(sender);
         let has_room = match self.charge(&*self.store, &format!("rate:1:{hash:x}"), now).await {
@@ -72,15 +76,15 @@ impl Limiter {
                     "this caller is over the rate limit of {} a second (--rate-limit). Try again in a second.",
                     self.per_second
                 );
-                Refusal::new(StatusCode::TOO_MANY_REQUESTS, code::BUSY, message)
+                Rejection::new(StatusCode::TOO_MANY_REQUESTS, code::BUSY, message)
             }
             Err(error) => {
                 let message = format!("this caller's rate cannot be checked, as {error}.");
-                Refusal::new(StatusCode::SERVICE_UNAVAILABLE, code::UNAVAILABLE, message)
+                Rejection::new(StatusCode::SERVICE_UNAVAILABLE, code::UNAVAILABLE, message)
             }
         };
         // The slowest rate is one a second, so there is room again by then.
-        Err(refusal.retry_after(1))
+        Err(rejection.retry_after(1))
     }
 
     /// Whether the sender at `key` had room for one more request.

@@ -6,7 +6,7 @@ use axum::http::request::Parts;
 use axum::http::{HeaderValue, header};
 use helve_core::text::quote;
 
-use super::{GuardError, Refusal, misconfigured};
+use super::{GuardError, Rejection, misconfigured};
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Sites {
@@ -63,13 +63,13 @@ impl Sites {
     }
 
     /// Gives the request's origin if it is a listed one, whose pages need CORS.
-    pub(super) fn check(&self, request: &Parts) -> Result<Option<HeaderValue>, Refusal> {
+    pub(super) fn check(&self, request: &Parts) -> Result<Option<HeaderValue>, Rejection> {
         // HTTP/2 names the host in the URI. A request that names none is not from a browser.
         let in_uri = request.uri.authority().map(|authority| authority.as_str());
         let mut host = None;
         for named in request.headers.get_all(header::HOST).iter().map(text).chain(in_uri) {
             if !self.accepts_host(named) {
-                return Err(Refusal::forbidden(format!(
+                return Err(Rejection::forbidden(format!(
                     "this server does not answer to the Host {}. Its operator can add it with --allow-host.",
                     quote(named)
                 )));
@@ -82,7 +82,7 @@ impl Sites {
             if self.origins.iter().any(|allowed| allowed.eq_ignore_ascii_case(origin)) {
                 listed = Some(value.clone());
             } else if !host.is_some_and(|host| is_same(origin, host)) {
-                return Err(Refusal::forbidden(format!(
+                return Err(Rejection::forbidden(format!(
                     "pages of the Origin {} may not call this server. Its operator can add one with --allow-origin.",
                     quote(origin)
                 )));

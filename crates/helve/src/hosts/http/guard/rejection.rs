@@ -9,13 +9,13 @@ use helve_core::{Outcome, Ran, ToolError, code, json};
 const SERVER_ERROR: i32 = -32000;
 
 #[derive(Debug)]
-pub(crate) struct Refusal {
+pub(crate) struct Rejection {
     status: StatusCode,
     error: ToolError,
     header: Option<(HeaderName, HeaderValue)>,
 }
 
-impl Refusal {
+impl Rejection {
     pub(crate) fn new(status: StatusCode, code: &str, message: impl Into<String>) -> Self {
         Self { status, error: ToolError::new(code, message).with_ran(Ran::No), header: None }
     }
