@@ -31,6 +31,7 @@ mod govern;
 mod outcome;
 mod pipeline;
 pub mod schema;
+mod sort;
 pub mod text;
 mod toolset;
 
@@ -85,6 +86,7 @@ pub mod __private {
     pub use crate::pipeline::{count_values, grace_period};
     pub use crate::schema::param_headers::{MARK, Mark, marks};
     pub use crate::schema::view::bottom_up as each_schema;
+    pub use crate::sort::{sort_by, sort_by_key};
     pub use crate::text::exact::{read_arguments, read_message, read_number, stands_for};
     pub use crate::toolset::content::{
         Completion, ContentCapabilities, ContentChange, ContentHandler, ContentKind,

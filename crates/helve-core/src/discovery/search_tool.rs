@@ -4,6 +4,7 @@ use std::{cmp::Reverse, collections::BTreeMap, sync::Arc};
 
 use serde_json::Value;
 
+use crate::sort::sort_by_key;
 use crate::{
     Context, Effect, Tool, ToolError, ToolResult, code, schema,
     text::{self, index::QUERY_CHARS, words},
@@ -69,7 +70,7 @@ fn commonest(words: impl Iterator<Item = String>) -> String {
     let mut counts = BTreeMap::<_, usize>::new();
     words.for_each(|word| *counts.entry(word).or_default() += 1);
     let mut counts: Vec<_> = counts.into_iter().collect();
-    counts.sort_by_key(|(_, count)| Reverse(*count));
+    sort_by_key(&mut counts, |(_, count)| Reverse(*count));
     let shown = counts.iter().take(HINTS).map(|(word, _)| text::shorten(word, HINT_CHARS));
     let more = (counts.len() > HINTS).then(|| "and more".to_owned());
     shown.chain(more).collect::<Vec<_>>().join(", ")

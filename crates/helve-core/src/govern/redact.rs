@@ -42,7 +42,7 @@ impl Redactor {
             }
         }
         spellings.retain(|spelling| !spelling.trim().is_empty());
-        spellings.sort();
+        crate::sort::sort_by(&mut spellings, Ord::cmp);
         spellings.dedup();
         Self { spellings }
     }

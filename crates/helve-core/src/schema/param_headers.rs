@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::view::{Form, Types};
+use crate::sort::sort_by;
 use crate::text::quote;
 
 /// The keyword.
@@ -22,7 +23,7 @@ pub fn marks(schema: &Value) -> Result<Vec<Mark>, String> {
     let mut marks = Vec::new();
     collect(schema, Some(&[]), &mut marks)?;
     let mut names: Vec<_> = marks.iter().map(|mark| mark.header.to_ascii_lowercase()).collect();
-    names.sort_unstable();
+    sort_by(&mut names, Ord::cmp);
     match names.windows(2).find(|pair| pair[0] == pair[1]) {
         Some(pair) => Err(format!("names {} twice", quote(&pair[0]))),
         None => Ok(marks),

@@ -6,6 +6,7 @@ use std::{
 };
 
 use super::words;
+use crate::sort::{sort_by, sort_by_key};
 
 /// How much of a query is read. With the two bounds below, it bounds the work of one search.
 pub(crate) const QUERY_CHARS: usize = 1_000;
@@ -67,7 +68,7 @@ impl Index {
         let named = self.named(query);
         named.iter().for_each(|place| scores[*place] = 0.0);
         let mut ranked: Vec<_> = (0..scores.len()).filter(|place| scores[*place] > 0.0).collect();
-        ranked.sort_by(|a, b| scores[*b].total_cmp(&scores[*a]));
+        sort_by(&mut ranked, |a, b| scores[*b].total_cmp(&scores[*a]));
         [named, ranked].concat()
     }
 
@@ -79,7 +80,7 @@ impl Index {
         let mut named = Vec::new();
         for name in [query.trim()].into_iter().chain(compounds.take(QUERY_WORDS)) {
             let mut places = self.spellings.get(&spelling(name)).cloned().unwrap_or_default();
-            places.sort_by_key(|place| self.names[*place] != name);
+            sort_by_key(&mut places, |place| self.names[*place] != name);
             named.extend(places);
         }
         let mut seen = HashSet::new();
@@ -171,7 +172,7 @@ fn initials(names: &[String]) -> HashMap<String, [String; 2]> {
     }
     let mut pairs: Vec<_> = counts.into_iter().filter(|(_, count)| *count > 1).collect();
     // The commonest comes last, and so stays.
-    pairs.sort_by_key(|(_, count)| *count);
+    sort_by_key(&mut pairs, |(_, count)| *count);
     let letters = |pair: &[String; 2]| pair.iter().filter_map(|word| word.chars().next()).collect();
     pairs.into_iter().map(|(pair, _)| (letters(&pair), pair)).collect()
 }

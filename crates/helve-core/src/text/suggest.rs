@@ -1,3 +1,5 @@
+use crate::sort::sort_by_key;
+
 /// Longer words are never compared, which bounds the quadratic distance.
 const LONGEST: usize = 160;
 
@@ -8,21 +10,24 @@ const LONGEST: usize = 160;
 /// assert_eq!(helve_core::text::nearest("colour", ["word", "times"]), None);
 /// ```
 pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    near(word, candidates).into_iter().next()
+    near(word, candidates).first().copied()
 }
 
 /// Every close candidate, the closest first.
 pub(crate) fn near<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
+    closest_first(word, &mut candidates.into_iter())
+}
+
+fn closest_first<'a>(word: &str, candidates: &mut dyn Iterator<Item = &'a str>) -> Vec<&'a str> {
     if word.len() > LONGEST {
         return Vec::new();
     }
     let word = fold(word);
     let mut close: Vec<_> = candidates
-        .into_iter()
         .filter(|candidate| candidate.len() <= LONGEST)
         .filter_map(|candidate| Some((distance(&word, &fold(candidate))?, candidate)))
         .collect();
-    close.sort_by_key(|(distance, _)| *distance);
+    sort_by_key(&mut close, |(distance, _)| *distance);
     close.into_iter().map(|(_, candidate)| candidate).collect()
 }
 

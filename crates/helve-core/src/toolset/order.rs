@@ -13,6 +13,7 @@ use std::{
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
+use crate::sort::sort_by;
 use crate::{Caller, Context, govern::threads};
 
 /// What a tool does with its paths.
@@ -96,7 +97,7 @@ impl Queued {
         self.paths.get_or_init(|| {
             let paths = |context: &Context| Some((order(context)?.paths)(context.arguments()));
             let mut paths = self.context.get().and_then(paths).unwrap_or_default();
-            paths.sort_unstable();
+            sort_by(&mut paths, Ord::cmp);
             paths
         })
     }

@@ -124,7 +124,8 @@ mod tests {
     use std::collections::BTreeSet;
 
     use super::*;
-    use crate::cli::commands::{RESERVED, built_in};
+    use crate::cli::commands::built_in;
+    use crate::cli::reserved::RESERVED;
 
     /// With every feature on, this holds the whole table to the real commands.
     #[test]

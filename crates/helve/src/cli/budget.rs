@@ -1,10 +1,8 @@
 //! `--budget UNIT=N`.
 
-use std::collections::BTreeMap;
-
 use helve_core::{Budget, Cost, Toolset};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Unit {
     ToolCalls,
     Bytes,
@@ -24,7 +22,7 @@ pub(super) fn parse(text: &str) -> Result<(Unit, u64), &'static str> {
 
 /// Every limit holds, so of two in one unit the lower counts.
 pub(super) fn of(limits: &[(Unit, u64)]) -> Budget {
-    lowest(limits).into_iter().fold(Budget::new(), |budget, (unit, amount)| match unit {
+    lowest(limits).fold(Budget::new(), |budget, (unit, amount)| match unit {
         Unit::ToolCalls => budget.tool_calls(amount),
         Unit::Bytes => budget.bytes(amount),
         Unit::ComputeMs => budget.compute_ms(amount),
@@ -34,7 +32,7 @@ pub(super) fn of(limits: &[(Unit, u64)]) -> Budget {
 /// The names of the limited units that no tool is charged in.
 pub(super) fn idle_units(limits: &[(Unit, u64)], toolset: &Toolset) -> Vec<&'static str> {
     let costs = || toolset.tools().filter_map(|tool| tool.cost());
-    let idle = lowest(limits).into_keys().filter_map(|unit| match unit {
+    let idle = lowest(limits).filter_map(|(unit, _)| match unit {
         Unit::Bytes if !costs().any(|cost| matches!(cost, Cost::Bytes(_))) => Some("bytes"),
         Unit::ComputeMs if !costs().any(|cost| matches!(cost, Cost::ComputeMs(_))) => {
             Some("compute_ms")
@@ -44,11 +42,8 @@ pub(super) fn idle_units(limits: &[(Unit, u64)], toolset: &Toolset) -> Vec<&'sta
     idle.collect()
 }
 
-fn lowest(limits: &[(Unit, u64)]) -> BTreeMap<Unit, u64> {
-    let mut lowest = BTreeMap::new();
-    for &(unit, amount) in limits {
-        let held = lowest.entry(unit).or_insert(amount);
-        *held = amount.min(*held);
-    }
-    lowest
+fn lowest(limits: &[(Unit, u64)]) -> impl Iterator<Item = (Unit, u64)> {
+    [Unit::ToolCalls, Unit::Bytes, Unit::ComputeMs].into_iter().filter_map(|unit| {
+        limits.iter().copied().filter(|limit| limit.0 == unit).min_by_key(|limit| limit.1)
+    })
 }

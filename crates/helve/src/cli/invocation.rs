@@ -201,7 +201,11 @@ impl Invocation {
     /// # Errors
     /// Any other failure to write.
     pub async fn print(&self, text: impl Into<String>) -> ToolResult<()> {
-        let (inner, text) = (Arc::clone(&self.inner), text.into());
+        self.print_string(text.into()).await
+    }
+
+    async fn print_string(&self, text: String) -> ToolResult<()> {
+        let inner = Arc::clone(&self.inner);
         let writing = tokio::task::spawn_blocking(move || inner.stdout.write(text));
         self.unless_overdue(writing).await??.map_err(|error| {
             ToolError::new(code::FAILED, format!("could not write to standard output: {error}"))

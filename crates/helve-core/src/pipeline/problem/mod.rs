@@ -8,6 +8,7 @@ use place::Place;
 pub(super) use place::Problem;
 use serde_json::{Value, json};
 
+use crate::sort::sort_by;
 use crate::{
     Limits, ToolError,
     definition::input::DecodeError,
@@ -229,7 +230,7 @@ impl Problems {
         root: &str,
         limits: &Limits,
     ) -> ToolError {
-        self.found.sort();
+        sort_by(&mut self.found, Ord::cmp);
         self.found.dedup();
         let total = self.found.len();
         let at_least = if self.is_partial { "at least " } else { "" };

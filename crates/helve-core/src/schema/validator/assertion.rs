@@ -12,6 +12,7 @@ use super::{
     pattern::Pattern,
 };
 use crate::schema::Types;
+use crate::sort::sort_by_key;
 
 /// The steps that a format takes for each step of reading its text.
 const FORMAT_STEPS: usize = 16;
@@ -60,7 +61,7 @@ impl Listed {
     pub(super) fn new(values: Vec<Value>) -> Self {
         let (mut strings, others): (Vec<_>, _) =
             (0..values.len()).partition(|at| values[*at].is_string());
-        strings.sort_by_key(|at| values[*at].as_str());
+        sort_by_key(&mut strings, |at| values[*at].as_str());
         Self { values, strings, others }
     }
 

@@ -10,6 +10,7 @@ use super::{
     pattern::Pattern,
     rule::{Contains, Fields, Node, NodeId, Rule, Validator},
 };
+use crate::sort::sort_by_key;
 use crate::{
     schema::view::{Draft, RECURSIVE, Resources, Target, Types, count, modern_name, walk},
     text::{quote, shorten},
@@ -125,7 +126,7 @@ impl<'s> Compiler<'s> {
         node.rules.extend(self.fields(schema)?);
         node.rules.extend(self.items(schema)?);
         // Cheap rules go first, so that a branch of a union that does not fit is soon left.
-        node.rules.sort_by_key(|rule| !matches!(rule, Rule::Assert(_) | Rule::Required(_)));
+        sort_by_key(&mut node.rules, |rule| !matches!(rule, Rule::Assert(_) | Rule::Required(_)));
         node.leftover_fields = self.child(schema, "unevaluatedProperties");
         node.leftover_items = self.child(schema, "unevaluatedItems");
         Ok(node)

@@ -8,11 +8,12 @@ use super::{garden, provider};
 
 #[tokio::test]
 async fn argument_text_that_is_not_json_gets_the_pipelines_answer() {
-    let openai = garden("openai");
+    let toolset = crate::parity::tools::toolset().build().unwrap();
+    let openai = provider("openai", &toolset);
     let deep = format!("{}{}", "[".repeat(200), "]".repeat(200));
     for text in [r#"{"word": "h"#, "ho", "", "null", "[1]", r#""{\"word\": \"ho\"}""#, &deep] {
         let call = json!({"call_id": "1", "name": "repeat", "arguments": text});
-        let direct = openai.toolset().call(Call::from_text("repeat", text)).await;
+        let direct = toolset.call(Call::from_text("repeat", text)).await;
         assert_eq!(openai.answer(call).await["output"], direct.text());
     }
 }
@@ -20,12 +21,13 @@ async fn argument_text_that_is_not_json_gets_the_pipelines_answer() {
 #[tokio::test]
 async fn the_limit_on_values_counts_no_comma_in_a_string() {
     let toolset = crate::parity::tools::toolset().limits(|limits| limits.values = 4);
-    let openai = provider("openai", &toolset.build().unwrap()).strict(true);
+    let toolset = toolset.build().unwrap();
+    let openai = provider("openai", &toolset).strict(true);
     let few = json!({"word": "\",,,,\\", "times": 1, "loud": null});
     assert_eq!(openai.answer(call("openai", "1", "repeat", &few)).await["output"], "\",,,,\\");
 
     let many = json!({"items": ["a", "b", "c", "d", "e"]});
-    let direct = openai.toolset().call(Call::new("pick", many.clone())).await;
+    let direct = toolset.call(Call::new("pick", many.clone())).await;
     assert!(direct.is_error());
     assert_eq!(openai.answer(call("openai", "1", "pick", &many)).await["output"], direct.text());
 }

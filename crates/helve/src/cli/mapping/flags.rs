@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use heck::ToKebabCase;
+use helve_core::__private::sort_by_key;
 use helve_core::__private::view::{Part, View, all_of, properties, required, unions};
 use helve_core::{Tool, ToolResult, Value};
 
@@ -116,7 +117,7 @@ impl Flags {
     /// The flags that can be given without their names, in the order that they are then read.
     pub fn positionals(&self) -> impl Iterator<Item = &Flag> {
         let mut positionals: Vec<_> = self.iter().filter(|flag| flag.is_positional()).collect();
-        positionals.sort_by_key(|flag| flag.position);
+        sort_by_key(&mut positionals, |flag| flag.position);
         positionals.into_iter()
     }
 

@@ -1,6 +1,7 @@
 //! The calls of one turn of a model, through the pipeline: reads together, the others in order.
 
 use futures_util::{StreamExt, stream};
+use helve_core::__private::sort_by_key;
 use helve_core::{Call, Effect, Outcome, Tool, ToolError, Value};
 use serde_json::value::{RawValue, to_raw_value};
 
@@ -105,7 +106,7 @@ impl Provider {
             let running = stream::iter(group).map(|step| self.perform(step));
             replies.extend(running.buffer_unordered(width).collect::<Vec<_>>().await);
         }
-        replies.sort_by_key(|(place, _)| *place);
+        sort_by_key(&mut replies, |(place, _)| *place);
         replies.into_iter().map(|(_, reply)| reply).collect()
     }
 

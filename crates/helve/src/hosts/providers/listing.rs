@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use helve_core::__private::sort_by_key;
 use helve_core::text::quote;
 use helve_core::{Caller, Toolset, Value};
 
@@ -69,7 +70,7 @@ impl Listing {
             declared.push(target.declare(name, about, rewritten.schema, rewritten.is_strict));
             mappings.insert(tool.name().to_owned(), rewritten.mapping);
         }
-        notes.sort_by_key(Note::kind);
+        sort_by_key(&mut notes, Note::kind);
         Self { declarations: target.gather(declared), notes, names, mappings }
     }
 

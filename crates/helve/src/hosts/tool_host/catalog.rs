@@ -3,6 +3,7 @@
 use std::sync::OnceLock;
 use std::time::Duration;
 
+use helve_core::__private::sort_by;
 use helve_core::{Policy, Tool, Toolset};
 
 use super::Manifest;
@@ -59,7 +60,7 @@ impl Catalog {
                 Manifest::new(tool, self.names.on_host(tool.name()), self.toolset.version())
             };
             let mut manifests: Vec<_> = self.toolset.listing(None).map(manifest).collect();
-            manifests.sort_by(|a, b| a.name().cmp(b.name()));
+            sort_by(&mut manifests, |a, b| a.name().cmp(b.name()));
             manifests
         })
     }

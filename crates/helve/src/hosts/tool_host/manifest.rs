@@ -1,6 +1,7 @@
 //! A tool as Zero-AR pins it.
 
 use helve_core::__private::each_schema;
+use helve_core::__private::sort_by_key;
 use helve_core::{Cost, Tool, Value, json};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
@@ -95,7 +96,7 @@ fn in_javascript_order(mut schema: Value) -> Value {
     };
     each_schema(&mut schema, &mut |schema| {
         if let Some(Value::Array(required)) = schema.get_mut("required") {
-            required.sort_by_key(|key| index(key).unwrap_or(u32::MAX));
+            sort_by_key(required, |key| index(key).unwrap_or(u32::MAX));
         }
     });
     schema

@@ -54,7 +54,7 @@ impl Runs {
         self.cancel();
         let Table { open, mut closing, .. } = std::mem::take(&mut *self.table());
         for (run, _) in open.into_values() {
-            closing.spawn(async move { run.close().await });
+            closing.spawn(close(run));
         }
         while closing.join_next().await.is_some() {}
     }
@@ -70,7 +70,11 @@ impl Table {
         let idle = self.open.values().filter(|(run, _)| Arc::strong_count(run) == 1);
         if let Some(run) = idle.min_by_key(|(_, turn)| *turn).map(|(run, _)| Arc::clone(run)) {
             self.open.remove(run.id());
-            self.closing.spawn(async move { run.close().await });
+            self.closing.spawn(close(run));
         }
     }
+}
+
+async fn close(run: Arc<Run>) {
+    run.close().await;
 }

@@ -69,7 +69,7 @@ impl Limiter {
             Err(StoreError::Full) => self.charge(&self.overflow, "rate:1:overflow", now).await,
             answer => answer,
         };
-        let refusal = match has_room {
+        let rejection = match has_room {
             Ok(true) => return Ok(()),
             Ok(false) => {
                 let message = format!(

@@ -60,7 +60,7 @@ pub(super) fn rewrite(
         (dialect, write::write(&tree, &keys, dialect))
     });
     notes.extend(written.notes);
-    notes.sort();
+    helve_core::__private::sort_by(&mut notes, Ord::cmp);
     notes.dedup();
     Ok(Rewritten {
         schema: written.schema,
