@@ -7,6 +7,8 @@ use helve::mcp::client::{ClientError, Endpoint, OAuth};
 use helve::text::sanitize_line;
 use helve::{ToolError, ToolResult, clap, code, json};
 
+use crate::remote::RemoteOptions;
+
 /// A variable rather than an option, since other users can read a command line.
 const CLIENT_SECRET: &str = "HELVE_CLIENT_SECRET";
 
@@ -84,7 +86,7 @@ pub(crate) async fn logout((): (), invocation: Invocation) -> ToolResult<ExitCod
 }
 
 fn endpoint(invocation: &Invocation) -> ToolResult<Endpoint> {
-    invocation.options::<crate::Sources>()?.remote.endpoint()
+    invocation.options::<RemoteOptions>()?.endpoint()
 }
 
 fn failure(error: ClientError) -> ToolError {

@@ -2,6 +2,8 @@
 
 mod login;
 mod remote;
+mod servers;
+mod start;
 mod workspace;
 
 use std::process::ExitCode;
@@ -11,19 +13,21 @@ use helve::{ToolResult, ToolsetHandle, clap};
 
 // Where the tools come from: one group of options a source.
 #[derive(clap::Args)]
-struct Sources {
+struct Options {
     #[command(flatten)]
     workspace: workspace::WorkspaceOptions,
     #[command(flatten)]
     remote: remote::RemoteOptions,
 }
 
-async fn toolset(sources: Sources, invocation: Invocation) -> ToolResult<ToolsetHandle> {
-    if !sources.remote.is_given() {
-        return sources.workspace.toolset(&invocation).map(Into::into);
-    }
-    let local = sources.workspace.toolset_if_named(&invocation)?;
-    remote::toolset(sources.remote, local, &invocation).await
+async fn toolset(options: Options, invocation: Invocation) -> ToolResult<ToolsetHandle> {
+    let Options { workspace, remote } = options;
+    let (workspace, servers) = if remote.is_given() {
+        (workspace.source_if_named(&invocation)?, remote.choose_off_thread().await?)
+    } else {
+        (Some(workspace.source(&invocation)?), Vec::new())
+    };
+    start::toolset(&servers, workspace, &invocation).await
 }
 
 fn main() -> ExitCode {
@@ -32,11 +36,7 @@ fn main() -> ExitCode {
         .description(
             "Coding tools for agents, or any MCP server's tools: a command line and an MCP server.",
         )
-        .command(
-            "servers",
-            "Show the status of each MCP server, and why one failed",
-            remote::servers::run,
-        )
+        .command("servers", "Show the status of each MCP server, and why one failed", servers::run)
         .command("login", "Log in to the MCP server of --url or --server, with OAuth", login::login)
         .command(
             "logout",

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use helve::cli::{Invocation, Need};
 use helve::workspace::{Workspace, WorkspaceBuilder};
-use helve::{ToolError, ToolResult, Toolset, clap, code};
+use helve::{ToolError, ToolResult, clap, code};
 
 /// The tools that need no sandbox, and so should not wait for one.
 const FILE_TOOLS: [&str; 8] = [
@@ -68,15 +68,14 @@ impl clap::FromArgMatches for ServesHttp {
 }
 
 impl WorkspaceOptions {
-    pub(crate) fn toolset(self, invocation: &Invocation) -> ToolResult<Toolset> {
+    pub(crate) fn source(self, invocation: &Invocation) -> ToolResult<Workspace> {
         let has_commands = !matches!(invocation.need(), Need::Name(word) | Need::Subcommand(word)
             if FILE_TOOLS.contains(&word.replace('-', "_").as_str()));
         // Over HTTP the first line gives the address, and programs wait for that.
         let reports = invocation.command() == Some("serve")
             && (self.sandbox || !invocation.options::<ServesHttp>()?.0);
         let workspace = self.open(invocation, has_commands)?;
-        let toolset = workspace.toolset();
-        if let Some(bash) = toolset.get("bash").filter(|_| reports) {
+        if let Some(bash) = workspace.toolset().get("bash").filter(|_| reports) {
             let state = match workspace.sandbox() {
                 Some(sandbox) => sandbox.to_string(),
                 None if bash.needs_approval() => "commands cannot be sandboxed here, so each \
@@ -87,14 +86,13 @@ impl WorkspaceOptions {
             // A closed standard error is no reason not to serve.
             let _ = writeln!(io::stderr(), "helve: {state}");
         }
-        invocation.on_exit(async move { workspace.clean_up() });
-        Ok(toolset)
+        Ok(workspace)
     }
 
     /// Beside remote servers, the workspace is there only if `--workspace` asks for it.
-    pub(crate) fn toolset_if_named(self, invocation: &Invocation) -> ToolResult<Option<Toolset>> {
+    pub(crate) fn source_if_named(self, invocation: &Invocation) -> ToolResult<Option<Workspace>> {
         if self.workspace.is_some() {
-            return self.toolset(invocation).map(Some);
+            return self.source(invocation).map(Some);
         }
         // To pass over these would let someone believe that a server is confined.
         let globs = [&self.env_allow, &self.env_deny, &self.env_pass];

@@ -32,6 +32,8 @@ mod outcome;
 mod pipeline;
 pub mod schema;
 mod sort;
+#[cfg(feature = "source")]
+pub mod source;
 pub mod text;
 mod toolset;
 

@@ -7,7 +7,10 @@ use std::{
     time::Duration,
 };
 
-use helve_core::{BuildError, Effect, Toolset};
+use helve_core::{
+    BuildError, Effect, ToolResult, Toolset, ToolsetHandle,
+    source::{BoxFuture, Source, SourceHandle},
+};
 
 use crate::{Sandbox, WorkspaceBuilder, config::Config, process, tools};
 
@@ -110,5 +113,20 @@ impl Workspace {
     /// If the directory cannot be read, or such a file cannot be removed.
     pub fn sweep(&self, age: Duration) -> io::Result<usize> {
         process::sweep(&self.config.root, age)
+    }
+}
+
+/// Closing it [cleans up](Workspace::clean_up).
+impl Source for Workspace {
+    fn name(&self) -> &str {
+        self.toolset.name()
+    }
+
+    fn open(&self, _: SourceHandle) -> BoxFuture<'_, ToolResult<ToolsetHandle>> {
+        Box::pin(async { Ok(self.toolset().into()) })
+    }
+
+    fn close(&self) -> BoxFuture<'_, ()> {
+        Box::pin(async { self.clean_up() })
     }
 }

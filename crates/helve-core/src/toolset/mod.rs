@@ -243,6 +243,13 @@ impl Toolset {
         (limit > 0).then_some(limit)
     }
 
+    /// Each tool through `change`, with other instructions.
+    #[cfg(feature = "source")]
+    pub(crate) fn rewritten(&self, advice: Option<String>, change: impl Fn(&Tool) -> Tool) -> Self {
+        let settings = Settings { instructions: Vec::from_iter(advice), ..self.0.settings.clone() };
+        self.rework(settings, |tool| Some(change(tool)))
+    }
+
     /// Drops or changes tools. The result shares this toolset's slots and state.
     fn rework(
         &self,

@@ -19,6 +19,8 @@ mod results;
 mod running;
 mod schemas;
 mod secrets;
+#[cfg(feature = "source")]
+mod sources;
 mod spinning;
 mod text;
 mod toolsets;

@@ -3,16 +3,23 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use helve_core::source::SourceHandle;
 use helve_core::text::quote;
 use helve_core::{Context, Event, Outcome, Ran, Tool, ToolBuilder, ToolError, ToolResult, code};
 use serde_json::Value;
 
-use super::link::{Link, with_stderr};
+use super::handle::{ServerHandle, with_stderr};
 use crate::client::{Client, ClientError, Definition, ErrorKind, Update};
 
-pub(super) fn tool(builder: ToolBuilder, link: Arc<Link>, definition: Definition) -> Tool {
-    let builder = link.remote.call_timeout.into_iter().fold(builder, ToolBuilder::timeout);
-    let target = Arc::new(Target { link, definition });
+pub(super) fn tool(
+    builder: ToolBuilder,
+    server: &Arc<ServerHandle>,
+    source: &SourceHandle,
+    definition: &Definition,
+) -> Tool {
+    let builder = server.remote.call_timeout.into_iter().fold(builder, ToolBuilder::timeout);
+    let (server, source, definition) = (server.clone(), source.clone(), definition.clone());
+    let target = Arc::new(Target { server, source, definition });
     builder.handler(move |arguments: Value, context| {
         let target = target.clone();
         async move { target.call(arguments, &context).await }
@@ -20,7 +27,8 @@ pub(super) fn tool(builder: ToolBuilder, link: Arc<Link>, definition: Definition
 }
 
 struct Target {
-    link: Arc<Link>,
+    server: Arc<ServerHandle>,
+    source: SourceHandle,
     definition: Definition,
 }
 
@@ -38,7 +46,7 @@ impl Target {
             );
             return Err(ToolError::new(code::FAILED, message).with_ran(Ran::Maybe));
         };
-        self.link.answered();
+        self.source.answered();
         Ok(outcome)
     }
 
@@ -48,9 +56,10 @@ impl Target {
         arguments: Value,
         context: &Context,
     ) -> ToolResult<Result<Option<Outcome>, ClientError>> {
-        let (tool, server) = (context.tool().name(), || quote(&self.link.remote.name));
+        let (tool, server) = (context.tool().name(), || quote(&self.server.remote.name));
         let cancellation = context.cancellation();
-        let client = match cancellation.run_until_cancelled(self.link.client()).await {
+        let client = match cancellation.run_until_cancelled(self.server.connect(&self.source)).await
+        {
             Some(Ok(client)) if !context.is_cancelled() => client,
             Some(Err(cause)) => {
                 let message =

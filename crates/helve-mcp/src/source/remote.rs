@@ -4,7 +4,6 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::names;
 use crate::client::Endpoint;
 
 /// Enough for a launcher to fetch a server that it has not run before.
@@ -16,7 +15,7 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 pub struct Remote {
     pub(super) name: String,
     pub(super) endpoint: Endpoint,
-    pub(super) prefix: Option<String>,
+    pub(super) prefix: bool,
     pub(super) trust_hints: bool,
     pub(super) timeout: Duration,
     pub(super) call_timeout: Option<Duration>,
@@ -39,7 +38,7 @@ impl Remote {
         Self {
             name,
             endpoint,
-            prefix: None,
+            prefix: false,
             trust_hints: false,
             timeout: DEFAULT_TIMEOUT,
             call_timeout: None,
@@ -49,7 +48,7 @@ impl Remote {
 
     /// Whether its tools are named `NAME_tool`. By default they keep their own names.
     pub fn prefix(mut self, prefix: bool) -> Self {
-        self.prefix = prefix.then(|| names::prefix(&self.name));
+        self.prefix = prefix;
         self
     }
 
@@ -80,16 +79,5 @@ impl Remote {
 
     pub(super) fn keeps(&self, tool: &str) -> bool {
         self.filters.iter().all(|Filter(keep)| keep(tool))
-    }
-
-    /// The name that was given.
-    pub fn name(&self) -> &str {
-        &self.name
-    }
-
-    /// What the name of each of its tools starts with, the `_` included; empty without a
-    /// [prefix](Self::prefix). A call needs only the servers whose prefix its name has.
-    pub fn name_prefix(&self) -> &str {
-        self.prefix.as_deref().unwrap_or_default()
     }
 }

@@ -1,19 +1,27 @@
 //! How one server is doing.
 
+use helve_core::source;
+
+use crate::client::Client;
+
 /// One server of [`Remotes`](super::Remotes), at one moment.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Status {
-    pub(super) name: String,
-    pub(super) server_name: Option<String>,
-    pub(super) protocol_version: Option<String>,
-    pub(super) tools: usize,
-    pub(super) error: Option<String>,
+    source: source::Status,
+    server_name: Option<String>,
+    protocol_version: Option<String>,
 }
 
 impl Status {
+    pub(super) fn new(source: source::Status, client: Option<&Client>) -> Self {
+        let server_name = client.and_then(Client::server_name).map(str::to_owned);
+        let protocol_version = client.map(|client| client.protocol_version().to_owned());
+        Self { source, server_name, protocol_version }
+    }
+
     /// The name of its [`Remote`](super::Remote).
     pub fn name(&self) -> &str {
-        &self.name
+        self.source.name()
     }
 
     /// What the server calls itself, if it has said.
@@ -28,11 +36,11 @@ impl Status {
 
     /// How many of its tools are in the toolset.
     pub fn tool_count(&self) -> usize {
-        self.tools
+        self.source.tool_count()
     }
 
     /// Why it is not connected, with its last lines of standard error. `None` while it is.
     pub fn error(&self) -> Option<&str> {
-        self.error.as_deref()
+        self.source.error()
     }
 }

@@ -71,6 +71,12 @@ impl ToolBuilder {
         self.set(|spec| spec.namespace = Some(namespace.into()))
     }
 
+    /// Another name, to which the namespace does not apply.
+    #[cfg(feature = "source")]
+    pub(crate) fn renamed(self, name: &str) -> Self {
+        self.name(name).set(|spec| spec.namespace = None)
+    }
+
     /// The definition's version.
     pub fn version(self, version: impl Into<String>) -> Self {
         self.set(|spec| spec.version = Some(version.into()))

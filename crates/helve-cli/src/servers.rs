@@ -7,8 +7,8 @@ use helve::cli::Invocation;
 use helve::text::{sanitize_line, sanitize_text};
 use helve::{ToolResult, Value, clap, json};
 
-use super::RemoteOptions;
-use super::start::Started;
+use crate::remote::RemoteOptions;
+use crate::start;
 
 #[derive(clap::Args)]
 pub(crate) struct Servers {
@@ -26,21 +26,20 @@ struct Row {
 
 pub(crate) async fn run(_: Servers, invocation: Invocation) -> ToolResult<ExitCode> {
     let chosen = invocation.options::<RemoteOptions>()?.choose_off_thread().await?;
-    let started = Started::new(chosen.iter().collect(), &invocation).await;
-    let statuses = started.remotes.statuses();
-    let rows = chosen.iter().map(|server| {
-        let (status, error) = match started.cause(server) {
+    let base = start::base().inspect_err(|mistakes| invocation.warn(&mistakes.to_string()));
+    let sources = start::sources(base.unwrap_or_default(), &chosen, None, &invocation);
+    sources.start().await;
+    let rows = chosen.iter().zip(sources.statuses()).map(|(server, found)| {
+        let (status, error) = match found.error() {
             _ if server.is_disabled() => ("disabled", None),
             None => ("ready", None),
-            cause => ("failed", cause),
+            Some(cause) => ("failed", Some(cause.to_owned())),
         };
-        let connected = statuses.iter().find(|status| status.name() == server.name);
-        let tools = connected.map_or(0, |status| status.tool_count());
-        Row { name: server.name.clone(), status, tools, error }
+        Row { name: found.name().to_owned(), status, tools: found.tool_count(), error }
     });
     let rows: Vec<_> = rows.collect();
 
-    let mut warnings = started.remotes.warnings();
+    let mut warnings = sources.warnings();
     warnings.retain(|text| !rows.iter().flat_map(|row| &row.error).any(|e| text.contains(e)));
     for warning in chosen.iter().flat_map(|server| server.warnings()).chain(&warnings) {
         invocation.warn(warning);

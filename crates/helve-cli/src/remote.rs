@@ -1,16 +1,12 @@
 //! MCP servers as a source: the options that choose them.
 
-pub(crate) mod servers;
-mod start;
-
 use std::path::{Path, PathBuf};
 
 use helve::mcp::client::config::{Config, ServerConfig};
 use helve::mcp::client::{Endpoint, OAuth, Remote};
+use helve::source::Member;
 use helve::text::{nearest, quote};
 use helve::{ToolError, ToolResult, clap, code};
-
-pub(crate) use self::start::toolset;
 
 #[derive(clap::Args)]
 pub(crate) struct RemoteOptions {
@@ -38,11 +34,11 @@ pub(crate) struct RemoteOptions {
 pub(crate) struct Chosen {
     name: String,
     /// Whether its tools' names begin with its own.
-    prefixed: bool,
-    trust_hints: bool,
+    pub(crate) prefixed: bool,
+    pub(crate) trust_hints: bool,
     /// Or why it cannot be used.
-    endpoint: Result<Endpoint, String>,
-    entry: Option<ServerConfig>,
+    pub(crate) endpoint: Result<Endpoint, String>,
+    pub(crate) entry: Option<ServerConfig>,
 }
 
 impl RemoteOptions {
@@ -54,13 +50,13 @@ impl RemoteOptions {
     pub(crate) fn endpoint(&self) -> ToolResult<Endpoint> {
         let mut chosen = self.choose()?;
         match chosen.pop().filter(|_| chosen.is_empty()) {
-            Some(only) => only.endpoint.map_err(unavailable),
+            Some(only) => only.endpoint.map_err(|cause| ToolError::new(code::UNAVAILABLE, cause)),
             None => Err(usage("choose one of the file's servers with --server NAME.")),
         }
     }
 
     /// The config file may be a pipe, and Ctrl-C must still work.
-    async fn choose_off_thread(self) -> ToolResult<Vec<Chosen>> {
+    pub(crate) async fn choose_off_thread(self) -> ToolResult<Vec<Chosen>> {
         tokio::task::spawn_blocking(move || self.choose()).await?
     }
 
@@ -117,32 +113,32 @@ impl RemoteOptions {
 }
 
 impl Chosen {
-    fn is_disabled(&self) -> bool {
+    pub(crate) fn is_disabled(&self) -> bool {
         self.entry.as_ref().is_some_and(ServerConfig::is_disabled)
     }
 
-    fn warnings(&self) -> &[String] {
+    pub(crate) fn warnings(&self) -> &[String] {
         self.entry.as_ref().map(ServerConfig::warnings).unwrap_or_default()
     }
 
-    /// What its tools' names start with. A server that cannot be used has a prefix too.
-    fn prefix(&self) -> String {
-        let nowhere = Remote::new(&self.name, Endpoint::stdio(""));
-        nowhere.prefix(self.prefixed).name_prefix().to_owned()
+    pub(crate) fn member(&self) -> Member {
+        let member = match &self.endpoint {
+            Ok(endpoint) => self.remote(endpoint.clone().oauth(OAuth::stored())).into(),
+            Err(cause) => Member::unusable(&self.name, cause),
+        };
+        member.prefix(self.prefixed)
     }
 
-    fn remote(&self) -> Option<Remote> {
-        let endpoint = self.endpoint.clone().ok()?.oauth(OAuth::stored());
-        let mut remote =
-            Remote::new(&self.name, endpoint).prefix(self.prefixed).trust_hints(self.trust_hints);
-        let Some(entry) = self.entry.clone() else { return Some(remote) };
+    fn remote(&self, endpoint: Endpoint) -> Remote {
+        let mut remote = Remote::new(&self.name, endpoint).trust_hints(self.trust_hints);
+        let Some(entry) = self.entry.clone() else { return remote };
         if let Some(timeout) = entry.connect_timeout() {
             remote = remote.connect_timeout(timeout);
         }
         if let Some(timeout) = entry.call_timeout() {
             remote = remote.call_timeout(timeout);
         }
-        Some(remote.filter(move |tool| entry.allows(tool)))
+        remote.filter(move |tool| entry.allows(tool))
     }
 }
 
@@ -161,8 +157,4 @@ fn no_such_server(file: &Path, name: &str, config: &Config) -> ToolError {
 
 fn usage(message: impl Into<String>) -> ToolError {
     ToolError::new(code::INVALID_INPUT, message)
-}
-
-fn unavailable(message: String) -> ToolError {
-    ToolError::new(code::UNAVAILABLE, message)
 }

@@ -1,0 +1,69 @@
+//! The way from a source's tools to its supervisor.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use tokio::sync::{mpsc, oneshot};
+
+use crate::{CancellationToken, Limits};
+
+pub(super) const CLOSED: &str = "it was closed.";
+
+/// A call that waits for the source to be open. The pipeline bounds their number.
+pub(super) type Request = oneshot::Sender<Result<(), String>>;
+
+/// What a source is given when it is opened, and what its tools keep if it can stop.
+#[derive(Clone, Debug)]
+pub struct SourceHandle {
+    limits: Arc<Limits>,
+    requests: mpsc::UnboundedSender<Request>,
+    /// Starts since the source last answered a call.
+    starts: Arc<AtomicU32>,
+    pub(super) closing: CancellationToken,
+}
+
+impl SourceHandle {
+    pub(super) fn new(limits: Arc<Limits>) -> (Self, mpsc::UnboundedReceiver<Request>) {
+        let (requests, receiver) = mpsc::unbounded_channel();
+        let (starts, closing) = Default::default();
+        (Self { limits, requests, starts, closing }, receiver)
+    }
+
+    /// The limits that the source's tools will run under.
+    pub fn limits(&self) -> &Limits {
+        &self.limits
+    }
+
+    /// Waits until the source is open, which starts it again if it has stopped. All who wait share
+    /// one start, and it goes on if they give up.
+    ///
+    /// # Errors
+    /// Why it could not be opened.
+    pub async fn open(&self) -> Result<(), String> {
+        let (request, reply) = oneshot::channel();
+        // A supervisor that is gone drops the request, which the reply then shows.
+        let _ = self.requests.send(request);
+        reply.await.unwrap_or_else(|_| Err(CLOSED.to_owned()))
+    }
+
+    /// Notes that the source works. Until it does, each start waits longer than the last.
+    pub fn answered(&self) {
+        self.starts.store(0, Ordering::Relaxed);
+    }
+
+    /// Whether the source is closed for good, or is about to be. No call should reach it then.
+    pub fn is_closed(&self) -> bool {
+        self.closing.is_cancelled() || self.requests.is_closed()
+    }
+
+    /// Counts a start, and gives the number of those before it that led to no answer.
+    pub(super) fn count_start(&self) -> u32 {
+        self.starts.fetch_add(1, Ordering::Relaxed)
+    }
+
+    /// Returns once the supervisor has closed the source and ended.
+    pub(super) async fn close(&self) {
+        self.closing.cancel();
+        self.requests.closed().await;
+    }
+}

@@ -1,0 +1,97 @@
+//! One MCP server as a source.
+
+use std::sync::Arc;
+
+use helve_core::source::{BoxFuture, Member, Source, SourceHandle};
+use helve_core::{ToolResult, ToolsetHandle};
+use tokio::sync::Mutex;
+use tokio::task::JoinSet;
+
+use super::handle::{ServerHandle, with_stderr};
+use super::importer::Importer;
+use super::remote::Remote;
+use crate::client::Client;
+
+struct ServerSource {
+    importer: Arc<Importer>,
+    running: Mutex<Running>,
+}
+
+/// What closing must end.
+#[derive(Default)]
+struct Running {
+    /// The latest connection, from before it is listed, so that closing never misses one.
+    client: Option<Client>,
+    /// The task that follows the server's list.
+    follower: JoinSet<()>,
+}
+
+pub(super) fn member(server: Arc<ServerHandle>) -> Member {
+    let prefix = server.remote.prefix;
+    let importer = Arc::new(Importer::new(server));
+    Member::new(Arc::new(ServerSource { importer, running: Mutex::default() })).prefix(prefix)
+}
+
+/// The server as one of a list of sources of any kind.
+impl From<Remote> for Member {
+    fn from(remote: Remote) -> Self {
+        member(ServerHandle::new(remote))
+    }
+}
+
+impl Source for ServerSource {
+    fn name(&self) -> &str {
+        &self.importer.server.remote.name
+    }
+
+    fn kind(&self) -> &'static str {
+        "server"
+    }
+
+    fn open(&self, source: SourceHandle) -> BoxFuture<'_, ToolResult<ToolsetHandle>> {
+        Box::pin(async move {
+            let (importer, limits) = (self.importer.clone(), source.limits());
+            let Remote { endpoint, timeout, .. } = &importer.server.remote;
+            let client = Client::builder(endpoint.clone())
+                .connect_timeout(*timeout)
+                .timeout(*timeout)
+                .max_timeout(*timeout)
+                .max_message_bytes(limits.message_bytes)
+                .max_pages(limits.remote_pages)
+                .max_tools(limits.remote_tools)
+                .connect()
+                .await
+                .map_err(|error| error.to_tool_error())?;
+            let mut running = self.running.lock().await;
+            running.client = Some(client.clone());
+            // Before the listing, so that no change falls between the two.
+            let changes = client.list_changes();
+            importer.list(&client, &source).await?;
+            importer.server.set_client(client.clone());
+            running.follower.spawn(async move { importer.follow(client, changes, source).await });
+            Ok(self.importer.tools.clone())
+        })
+    }
+
+    fn stopped(&self) -> Option<String> {
+        let client = self.importer.server.client().filter(Client::is_closed)?;
+        let text = "it has stopped, and the next call will start it again.";
+        Some(with_stderr(text.to_owned(), &client))
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        self.importer.warnings()
+    }
+
+    fn close(&self) -> BoxFuture<'_, ()> {
+        Box::pin(async {
+            let mut running = self.running.lock().await;
+            running.follower.shutdown().await;
+            // Even a connection that has ended may have left processes behind.
+            if let Some(client) = &running.client {
+                client.close().await;
+            }
+            running.client = None;
+        })
+    }
+}
