@@ -14,6 +14,9 @@ LAYERS = {
         "platform sort text schema outcome govern definition toolset pipeline discovery examples source"
     ),
     "helve-mcp/src": "protocol server client source rmcp3",
+    "helve-workspace/src": (
+        "code error mutex smallest text fs process config page edit patch tools workspace builder"
+    ),
     "helve/src": "hosts install cli",
 }
 # A handler's context leads to its toolset, whose tools take a context.

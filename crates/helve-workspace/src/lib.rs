@@ -20,18 +20,21 @@
 //! # }
 //! ```
 
+mod builder;
 pub mod code;
 mod config;
 mod edit;
 mod error;
 mod fs;
+mod mutex;
 mod page;
 mod patch;
 mod process;
+mod smallest;
 mod text;
 mod tools;
 mod workspace;
 
-pub use config::{ConfigError, WorkspaceBuilder};
+pub use builder::{ConfigError, WorkspaceBuilder};
 pub use process::Sandbox;
 pub use workspace::Workspace;

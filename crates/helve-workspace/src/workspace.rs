@@ -1,18 +1,13 @@
 //! A directory, its settings and its tools.
 
-use std::{
-    io,
-    path::{Path, PathBuf},
-    sync::Arc,
-    time::Duration,
-};
+use std::{io, path::Path, sync::Arc, time::Duration};
 
 use helve_core::{
     BuildError, Effect, ToolResult, Toolset, ToolsetHandle,
     source::{BoxFuture, Source, SourceHandle},
 };
 
-use crate::{Sandbox, WorkspaceBuilder, config::Config, process, tools};
+use crate::{Sandbox, config::Config, process, tools};
 
 /// A directory and the tools that work in it. It is immutable and cheap to clone, and shares
 /// nothing with other workspaces in the process.
@@ -23,12 +18,6 @@ pub struct Workspace {
 }
 
 impl Workspace {
-    /// Starts a workspace at `root`. To take the root from arguments or variables instead, start
-    /// from [`WorkspaceBuilder::default`].
-    pub fn builder(root: impl Into<PathBuf>) -> WorkspaceBuilder {
-        WorkspaceBuilder::default().root(root)
-    }
-
     pub(crate) fn new(config: Config) -> Result<Self, BuildError> {
         let config = Arc::new(config);
         let tools = tools::all(&config)
@@ -47,53 +36,44 @@ impl Workspace {
         self.toolset.clone()
     }
 
-    #[cfg(test)]
-    pub(crate) fn config(&self) -> &Arc<Config> {
-        &self.config
-    }
-
     /// The root: absolute, with symlinks resolved.
     pub fn root(&self) -> &Path {
         self.config.root.path()
     }
 
-    /// See [`WorkspaceBuilder::read_only`].
+    /// See [`read_only`](crate::WorkspaceBuilder::read_only).
     pub fn is_read_only(&self) -> bool {
         self.config.read_only
     }
 
-    /// See [`WorkspaceBuilder::allow_outside_workspace`].
+    /// See [`allow_outside_workspace`](crate::WorkspaceBuilder::allow_outside_workspace).
     pub fn allows_outside_workspace(&self) -> bool {
         self.config.allow_outside_workspace
     }
 
-    /// See [`WorkspaceBuilder::max_output_bytes`].
+    /// See [`max_output_bytes`](crate::WorkspaceBuilder::max_output_bytes).
     pub fn max_output_bytes(&self) -> usize {
         self.config.max_output_bytes
     }
 
-    /// See [`WorkspaceBuilder::max_file_bytes`].
+    /// See [`max_file_bytes`](crate::WorkspaceBuilder::max_file_bytes).
     pub fn max_file_bytes(&self) -> u64 {
         self.config.max_file_bytes
     }
 
-    /// See [`WorkspaceBuilder::bash_timeout`].
+    /// See [`bash_timeout`](crate::WorkspaceBuilder::bash_timeout).
     pub fn bash_timeout(&self) -> Duration {
         self.config.bash_timeout
     }
 
-    /// See [`WorkspaceBuilder::bash_timeout_max`].
+    /// See [`bash_timeout_max`](crate::WorkspaceBuilder::bash_timeout_max).
     pub fn bash_timeout_max(&self) -> Duration {
         self.config.bash_timeout_max
     }
 
-    /// See [`WorkspaceBuilder::max_spill_bytes`].
-    pub fn max_spill_bytes(&self) -> u64 {
-        self.config.commands.spills.max_bytes
-    }
-
-    /// The sandbox that commands run in. There is none if it was [lifted](WorkspaceBuilder::sandbox),
-    /// if this machine can enforce none, or if no commands are offered.
+    /// The sandbox that commands run in. There is none if it was
+    /// [lifted](crate::WorkspaceBuilder::sandbox), if this machine can enforce none, or if no
+    /// commands are offered.
     pub fn sandbox(&self) -> Option<&Sandbox> {
         self.config.commands.sandbox.as_ref()
     }

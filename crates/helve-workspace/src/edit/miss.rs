@@ -4,7 +4,7 @@ use std::{collections::HashSet, ops::Range};
 
 use helve_core::{ToolError, code::INVALID_INPUT, json};
 
-use super::Tier;
+use super::tier::Tier;
 use crate::{code, error, page::LINE_TRUNCATED};
 
 const MAX_LISTED_LINES: usize = 20;

@@ -9,7 +9,6 @@ mod miss;
 mod narrow;
 mod refit;
 mod respell;
-mod search;
 mod tier;
 
 use helve_core::{ToolResult, Value, code::INVALID_INPUT, json};
@@ -17,7 +16,7 @@ use helve_core::{ToolResult, Value, code::INVALID_INPUT, json};
 use self::tier::Tier;
 use crate::{
     error,
-    text::{Document, Encoding, Unencodable},
+    text::{Document, Encoding, Unencodable, search},
 };
 
 /// What the caller asked for, with LF for CRLF as in the document's text.

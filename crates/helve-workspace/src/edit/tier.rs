@@ -5,8 +5,8 @@ use std::{ops::Range, str::SplitTerminator};
 use super::{
     letters::{fold, letters, normalize},
     refit::indent,
-    search::occurrences,
 };
+use crate::text::search::occurrences;
 
 /// From the strictest to the loosest.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

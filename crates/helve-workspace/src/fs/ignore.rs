@@ -12,9 +12,8 @@ use cap_std::fs::Dir;
 use ignore::gitignore::gitconfig_excludes_path;
 
 use super::{Resolved, ignore_file::IgnoreFile, platform};
-use crate::config::Config;
 
-pub(super) const GIT: &str = ".git";
+pub(crate) const GIT: &str = ".git";
 pub(super) const GITIGNORE: &str = ".gitignore";
 const MAX_BYTES: usize = 8 << 20;
 
@@ -59,8 +58,11 @@ pub(super) struct RuleReader<'a> {
 }
 
 impl<'a> RuleReader<'a> {
-    pub(super) fn new(config: &Config, report: &'a (dyn Fn(&Path, &io::Error) + Sync)) -> Self {
-        let path = config.global_ignore_file.clone().or_else(gitconfig_excludes_path);
+    pub(super) fn new(
+        global: Option<&Path>,
+        report: &'a (dyn Fn(&Path, &io::Error) + Sync),
+    ) -> Self {
+        let path = global.map(Path::to_owned).or_else(gitconfig_excludes_path);
         let reader = Self { global: None, report };
         Self { global: path.and_then(|path| reader.ambient(&path)), report }
     }

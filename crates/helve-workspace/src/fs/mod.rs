@@ -18,6 +18,7 @@ mod transaction;
 mod walk;
 
 pub(crate) use hash::Hashing;
+pub(crate) use ignore::GIT;
 pub(crate) use pattern::PathPattern;
 pub(crate) use platform::Kind;
 pub(crate) use resolved::Resolved;

@@ -6,13 +6,13 @@ use std::{
     fs::Metadata,
     hash::{BuildHasher, RandomState},
     ops::Range,
-    sync::{Mutex, MutexGuard, PoisonError},
+    sync::Mutex,
 };
 
 use helve_core::{Caller, Context, ToolResult};
 
 use super::{Hashing, Resolved, Slot};
-use crate::{code, error};
+use crate::{code, error, mutex::lock};
 
 /// At least this many files are remembered, over all sessions, and at most twice as many.
 const MAX_FILES: usize = 50_000;
@@ -72,7 +72,7 @@ impl Seen {
         lines: Range<u64>,
     ) {
         let (key, version) = (self.key(ctx, place), self.version(metadata, hash));
-        let mut records = self.records();
+        let mut records = lock(&self.records);
         let mut record =
             records.get(key).unwrap_or(Record { version, shown: lines.clone(), unread: 0..0 });
         if record.version != version {
@@ -87,12 +87,12 @@ impl Seen {
 
     /// For a file that cannot be shown, and so could never be read again.
     pub(crate) fn forget(&self, ctx: &Context, place: &Resolved) {
-        self.records().set(self.key(ctx, place), None);
+        lock(&self.records).set(self.key(ctx, place), None);
     }
 
     /// Fails if the session has seen the file, but not as it is.
     pub(crate) fn require_current(&self, ctx: &Context, slot: &Slot, path: &str) -> ToolResult<()> {
-        let record = self.records().get(self.key(ctx, slot.resolved()));
+        let record = lock(&self.records).get(self.key(ctx, slot.resolved()));
         let Some(record) = record.filter(|_| slot.exists()) else { return Ok(()) };
         let predicate = if record.version != self.stored_version(slot)? {
             "has changed since you last read or wrote it, and writing would lose that change. Read \
@@ -137,10 +137,6 @@ impl Seen {
         let hashing = (bytes.len() as u64 <= self.max_hashed_bytes).then(|| Hashing::new(bytes))?;
         Some(self.hasher.hash_one(hashing.finish().ok()?.as_str()))
     }
-
-    fn records(&self) -> MutexGuard<'_, Records> {
-        self.records.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
 impl fmt::Debug for Seen {
@@ -167,7 +163,7 @@ impl Changes<'_> {
     /// A session that was behind stays behind.
     pub(crate) fn edited(&mut self, from: &Slot, to: &Slot, bytes: Option<&[u8]>) {
         let seen = self.seen;
-        let record = seen.records().get(seen.key(self.ctx, from.resolved()));
+        let record = lock(&seen.records).get(seen.key(self.ctx, from.resolved()));
         let record = record.and_then(|record| match bytes {
             Some(bytes) if seen.stored_version(from).is_ok_and(|old| old == record.version) => {
                 Some(Record { version: seen.new_version(bytes)?, ..record })
@@ -183,14 +179,14 @@ impl Changes<'_> {
 
     fn set(&mut self, slot: &Slot, record: Option<Record>) {
         let key = self.seen.key(self.ctx, slot.resolved());
-        self.undo.push((key, self.seen.records().set(key, record)));
+        self.undo.push((key, lock(&self.seen.records).set(key, record)));
     }
 }
 
 impl Drop for Changes<'_> {
     fn drop(&mut self) {
         for (key, record) in self.undo.drain(..).rev() {
-            self.seen.records().set(key, record);
+            lock(&self.seen.records).set(key, record);
         }
     }
 }

@@ -8,7 +8,7 @@ use std::{
     fs::File,
     io,
     path::{Path, PathBuf},
-    sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Condvar, Mutex, PoisonError},
     thread,
 };
 
@@ -16,11 +16,11 @@ use cap_std::fs::{Dir, Metadata};
 use helve_core::{CancellationToken, ToolResult};
 
 use super::{
-    Kind, Resolved,
+    Kind, Resolved, Root,
     ignore::{GIT, GITIGNORE, RuleReader, Rules},
     platform,
 };
-use crate::{config::Config, error, page::Smallest};
+use crate::{error, mutex::lock, smallest::Smallest};
 
 const MAX_THREADS: usize = 12;
 /// Files in one job, so that all threads can share a single large directory.
@@ -73,7 +73,9 @@ impl Skipped {
 
 /// A walk that passes over `.git` and never descends a symlink.
 pub(crate) struct Walk<'a> {
-    pub(crate) config: &'a Config,
+    pub(crate) root: &'a Root,
+    /// In place of git's own.
+    pub(crate) global_ignore_file: Option<&'a Path>,
     pub(crate) start: &'a Resolved,
     pub(crate) respect_gitignore: bool,
     pub(crate) cancel: &'a CancellationToken,
@@ -101,13 +103,14 @@ impl Walk<'_> {
     ) -> ToolResult<(Vec<V>, Skipped)> {
         let dir = self.start.open_dir()?;
         let skipped = Mutex::new(Skipped::new());
-        let root = &self.config.root;
+        let root = self.root;
         let report = |path: &Path, error: &io::Error| {
             // Of an ignore file outside the workspace, only the name is told.
             let name = path.file_name().filter(|_| !path.starts_with(root.path()));
             lock(&skipped).add(root.show(name.map_or(path, Path::new)), error);
         };
-        let reader = self.respect_gitignore.then(|| RuleReader::new(self.config, &report));
+        let reader =
+            self.respect_gitignore.then(|| RuleReader::new(self.global_ignore_file, &report));
         let rules = reader.as_ref().map(|reader| reader.above(self.start, root.path()));
         let start = Opened {
             dir,
@@ -193,7 +196,7 @@ impl<V: Visitor> Worker<'_, V> {
             has_rules |= kind == Kind::File && name == GITIGNORE;
             match kind {
                 _ if name == GIT => is_repository = true,
-                _ if self.walk.config.root.hides_in(&opened.absolute, name) => {}
+                _ if self.walk.root.hides_in(&opened.absolute, name) => {}
                 Kind::Directory => dirs.push(name.to_owned()),
                 Kind::File | Kind::Symlink => files.push((name.to_owned(), kind)),
                 Kind::Special => {}
@@ -243,7 +246,7 @@ impl<V: Visitor> Worker<'_, V> {
     }
 
     fn skip(&self, error: &io::Error) {
-        lock(self.skipped).add(self.walk.config.root.show(&self.absolute), error);
+        lock(self.skipped).add(self.walk.root.show(&self.absolute), error);
     }
 }
 
@@ -305,8 +308,4 @@ impl Drop for Running<'_> {
             self.0.changed.notify_all();
         }
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

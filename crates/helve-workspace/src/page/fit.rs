@@ -41,7 +41,7 @@ pub(crate) struct Page {
 
 impl Page {
     pub(crate) fn new(config: &Config, ctx: &Context) -> Self {
-        let max_chars = ctx.result_limit().filter(|limit| *limit > 0).unwrap_or(usize::MAX);
+        let max_chars = ctx.result_limit().unwrap_or(usize::MAX);
         Self { max_bytes: config.max_output_bytes, max_chars, rows: Vec::new() }
     }
 

@@ -3,8 +3,6 @@
 
 mod fit;
 mod listing;
-mod smallest;
 
 pub(crate) use fit::{LINE_TRUNCATED, Page};
 pub(crate) use listing::{Listing, printable};
-pub(crate) use smallest::Smallest;

@@ -5,7 +5,8 @@ use std::{borrow::Cow, collections::BTreeMap, ops::Range};
 use helve_core::{CancellationToken, ToolResult, code::INVALID_INPUT, text::quote};
 
 use super::{
-    Block, Format, Hunk, Row, Sign,
+    Block, Format,
+    hunk::{Hunk, Row, Sign},
     lines::Lines,
     locate::Tolerance,
     place::{Placed, Placer, failure},

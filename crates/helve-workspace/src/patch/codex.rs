@@ -3,7 +3,8 @@
 use helve_core::{ToolError, ToolResult, code::INVALID_INPUT};
 
 use super::{
-    Action, Block, Format, Hunk, ROW_RULE, is_blank, is_row, malformed, trim_blank, unified,
+    Action, Block, Format,
+    hunk::{Hunk, ROW_RULE, is_blank, is_row, malformed, ranges, trim_blank},
 };
 
 const BEGIN: &str = "*** Begin Patch";
@@ -129,7 +130,7 @@ fn chunks<'a>(lines: &[&'a str], at: &mut usize, indent: &str) -> ToolResult<Vec
         *at += lines[*at..].iter().take_while(|line| line.trim().is_empty()).count();
         let (start, mut hunk) = (*at, Hunk::default());
         while let Some(rest) = lines.get(*at).and_then(|line| line.strip_prefix("@@")) {
-            match unified::ranges(lines[*at]) {
+            match ranges(lines[*at]) {
                 Some(ranges) => hunk.start = Some(ranges.start),
                 None => {
                     let locator = rest.strip_prefix(' ').unwrap_or(rest).trim_end();

@@ -2,7 +2,11 @@
 
 use helve_core::ToolResult;
 
-use super::{Action, Block, Format, Hunk, Mode, malformed, names::has_shape};
+use super::{
+    Action, Block, Format, Mode,
+    hunk::{Hunk, Sign, malformed},
+    names::has_shape,
+};
 
 #[derive(Default)]
 pub(super) struct Header {
@@ -103,8 +107,8 @@ impl Header {
         let only = |sign| {
             !hunks.is_empty() && hunks.iter().flat_map(|h| &h.rows).all(|row| row.sign == sign)
         };
-        let created = self.created || self.epoch[0] && !self.epoch[1] && only(super::Sign::Add);
-        let deleted = self.deleted || self.epoch[1] && !self.epoch[0] && only(super::Sign::Remove);
+        let created = self.created || self.epoch[0] && !self.epoch[1] && only(Sign::Add);
+        let deleted = self.deleted || self.epoch[1] && !self.epoch[0] && only(Sign::Remove);
         let [old, new] = [self.old, self.new].map(|name| name.filter(|name| !name.is_empty()));
         let (action, path) = match (created, deleted, old, new) {
             (true, false, _, Some(new)) => (Action::Add, new),

@@ -5,7 +5,8 @@
 
 use std::{borrow::Cow, cell::OnceCell, collections::HashMap, ops::Range};
 
-use super::{Block, Row, lines::Lines};
+use super::{Block, hunk::Row, lines::Lines};
+use crate::text::search::{borders, extend};
 
 /// How much of a difference between two lines is overlooked. Each takes in those before it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -71,11 +72,7 @@ impl<'a> Finder<'a> {
     ) -> impl Iterator<Item = usize> {
         let (spans, offset) = self.rarest(run, true);
         let keys: Vec<_> = run.iter().map(|text| tolerance.key(text)).collect();
-        // After `n + 1` lines have matched and the next has not, `borders[n]` of them still do.
-        let mut borders = vec![0];
-        for key in &keys[1..] {
-            borders.push(extend(&keys, &borders, borders[borders.len() - 1], key));
-        }
+        let borders = borders(&keys);
         let (mut next, mut matched) = (starts.start.min(self.lines.len()), 0);
         let mut spans = &spans[spans.partition_point(|span| span + SPAN <= next + offset)..];
         let mut lines = self.lines.from(next);
@@ -94,7 +91,7 @@ impl<'a> Finder<'a> {
                 matched = extend(&keys, &borders, matched, &tolerance.key(lines.next()?));
                 next += 1;
                 if matched == keys.len() {
-                    matched = borders[matched - 1];
+                    matched = borders[matched];
                     return Some(next - keys.len());
                 }
             }
@@ -163,15 +160,6 @@ impl<'a> Finder<'a> {
         }
         index
     }
-}
-
-/// How many of `keys` match once `line` follows the `matched` that did.
-fn extend(keys: &[Cow<'_, str>], borders: &[usize], mut matched: usize, line: &str) -> usize {
-    while keys[matched] != line {
-        let Some(last) = matched.checked_sub(1) else { return 0 };
-        matched = borders[last];
-    }
-    matched + 1
 }
 
 #[cfg(test)]

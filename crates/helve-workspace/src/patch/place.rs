@@ -5,7 +5,8 @@ use std::borrow::Cow;
 use helve_core::{ToolError, ToolResult, text::quote};
 
 use super::{
-    Block, Format, Hunk, Row, Sign,
+    Block, Format,
+    hunk::{Hunk, Row, Sign},
     lines::Lines,
     locate::{Finder, Tolerance},
 };

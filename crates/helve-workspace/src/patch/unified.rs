@@ -3,8 +3,11 @@
 use helve_core::ToolResult;
 
 use super::{
-    Action, Block, Format, Hunk, ROW_RULE, Shortfall, Sign, header::Header, is_blank, is_row,
-    malformed, trim_blank,
+    Action, Block, Format,
+    header::Header,
+    hunk::{
+        Hunk, ROW_RULE, Ranges, Shortfall, Sign, is_blank, is_row, malformed, ranges, trim_blank,
+    },
 };
 
 /// What `git format-patch` puts after the last hunk.
@@ -129,26 +132,6 @@ fn shortfall(hunk: &Hunk<'_>, ranges: &Ranges, mid_line: bool) -> Option<Shortfa
     let new = hunk.rows.iter().filter(|row| row.sign != Sign::Remove).count();
     let new = ranges.new.checked_sub(new)?;
     (old > 0 || new > 0).then_some(Shortfall { old, new, mid_line })
-}
-
-/// The numbers of `@@ -1,2 +3,4 @@`.
-pub(super) struct Ranges {
-    /// How many old lines come before the hunk.
-    pub(super) start: usize,
-    old: usize,
-    new: usize,
-}
-
-pub(super) fn ranges(line: &str) -> Option<Ranges> {
-    let mut words = line.strip_prefix("@@")?.split([' ', '@', '\r']).filter(|w| !w.is_empty());
-    let mut range = |sign| {
-        let range = words.next()?.strip_prefix(sign)?;
-        let (first, count) = range.split_once(',').unwrap_or((range, "1"));
-        Some((first.parse::<usize>().ok()?, count.parse::<usize>().ok()?))
-    };
-    let ((first, old), (_, new)) = (range('-')?, range('+')?);
-    // An empty range is named by the line before it.
-    Some(Ranges { start: first.saturating_sub(old.min(1)), old, new })
 }
 
 /// The body, if the header's counts are right. Only they can tell rows from what looks like them.

@@ -2,8 +2,11 @@
 
 use std::{collections::VecDeque, io};
 
-use super::{excerpt, spill::Spill};
-use crate::config::Config;
+use super::{
+    excerpt,
+    spill::{Spill, Spills},
+};
+use crate::fs::Root;
 
 /// The most of one stream in one report of progress. Both fit within the core's cap on a report.
 const FRESH_BYTES: usize = 8000;
@@ -11,7 +14,8 @@ const FRESH_BYTES: usize = 8000;
 const BRIEF_MARKER: &str = "[...]";
 
 pub(crate) struct Capture<'a> {
-    config: &'a Config,
+    root: &'a Root,
+    spills: &'a Spills,
     name: &'static str,
     /// The most that `head` and `tail` each hold.
     keep: usize,
@@ -34,9 +38,9 @@ pub(crate) struct Shown {
 
 impl<'a> Capture<'a> {
     /// `keep` is the most room that the stream will be shown in.
-    pub(crate) fn new(config: &'a Config, name: &'static str, keep: usize) -> Self {
+    pub(crate) fn new(root: &'a Root, spills: &'a Spills, name: &'static str, keep: usize) -> Self {
         let (tail, fresh) = Default::default();
-        Self { config, name, keep, head: Vec::new(), tail, fresh, total: 0, spill: None }
+        Self { root, spills, name, keep, head: Vec::new(), tail, fresh, total: 0, spill: None }
     }
 
     pub(crate) fn push(&mut self, bytes: &[u8]) {
@@ -117,8 +121,7 @@ impl<'a> Capture<'a> {
     /// The file, begun with `head`: until there is a file, that is all there has been.
     fn spill(&mut self) -> &mut io::Result<Spill> {
         self.spill.get_or_insert_with(|| {
-            let Config { root, commands, .. } = self.config;
-            let mut spill = commands.spills.create(root, self.name)?;
+            let mut spill = self.spills.create(self.root, self.name)?;
             spill.push(&self.head);
             Ok(spill)
         })

@@ -4,7 +4,7 @@ use std::{
     collections::VecDeque,
     io::{self, Write},
     sync::{
-        Mutex, PoisonError,
+        Mutex,
         atomic::{AtomicU64, Ordering},
     },
     time::{Duration, SystemTime},
@@ -12,7 +12,7 @@ use std::{
 
 use cap_std::fs::{Dir, File, OpenOptions};
 
-use crate::fs::Root;
+use crate::{fs::Root, mutex::lock};
 
 pub(super) const DIRECTORY: &str = ".helve";
 const IGNORE_FILE: &str = ".gitignore";
@@ -27,7 +27,7 @@ const MAX_AGE: Duration = Duration::from_hours(24);
 /// The files of one workspace. Dropping it removes them.
 #[derive(Debug)]
 pub(crate) struct Spills {
-    pub(crate) max_bytes: u64,
+    max_bytes: u64,
     /// Whether they stay for a later process to read.
     keep: bool,
     made: Mutex<Option<(Dir, VecDeque<String>)>>,
@@ -49,7 +49,7 @@ impl Spills {
     pub(super) fn create(&self, root: &Root, stream: &str) -> io::Result<Spill> {
         static COUNT: AtomicU64 = AtomicU64::new(0);
 
-        let mut made = self.made.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut made = lock(&self.made);
         let top = open_root(root)?;
         let dir = folder(&top)?;
         let mut new = new_file();
@@ -69,13 +69,13 @@ impl Spills {
 
     /// Removes what was left long ago, by a single call or by a program that was killed.
     pub(crate) fn remove_stale(&self, root: &Root) {
-        let _made = self.made.lock().unwrap_or_else(PoisonError::into_inner);
+        let _made = lock(&self.made);
         // The command matters more, and `sweep` reports the cause to whoever asks.
         let _ = sweep(root, MAX_AGE);
     }
 
     pub(crate) fn remove_own(&self) {
-        let made = self.made.lock().unwrap_or_else(PoisonError::into_inner).take();
+        let made = lock(&self.made).take();
         let Some((top, names)) = made.filter(|_| !self.keep) else { return };
         let Ok(dir) = open_folder(&top) else { return };
         names.iter().for_each(|name| drop(dir.remove_file(name)));

@@ -12,6 +12,7 @@ mod diff;
 mod document;
 mod encoding;
 mod reader;
+pub(crate) mod search;
 
 pub(crate) use align::align;
 pub(crate) use changes::changes;

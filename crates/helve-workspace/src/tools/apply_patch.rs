@@ -53,7 +53,8 @@ fn apply_patch(config: &Config, args: &Args, ctx: &Context) -> ToolResult<Outcom
     let _share = PATCH_LINES.take(lines as u64, ctx.cancellation())?;
     let blocks = blocks(config, &args.patch)?;
     let targets: Vec<_> = blocks.iter().flat_map(targets).collect();
-    let transaction = Transaction::begin(config, &targets, ctx.cancellation())?;
+    let transaction =
+        Transaction::begin(&config.root, config.max_file_bytes, &targets, ctx.cancellation())?;
     let budget = config.max_file_bytes.saturating_mul(MAX_FULL_FILES).max(MIN_BUDGET);
     let (claims, notes) = Default::default();
     let changes = config.seen.changes(ctx);

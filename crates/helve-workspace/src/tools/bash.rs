@@ -85,8 +85,8 @@ fn bash(config: &Config, shell: &Shell, args: &Args, ctx: &Context) -> ToolResul
 
     // Bytes are never fewer than characters, so one budget in bytes keeps to both limits.
     let limit = ctx.result_limit().unwrap_or(usize::MAX);
-    let mut captures =
-        STREAMS.map(|name| Capture::new(config, name, config.max_output_bytes.min(limit)));
+    let (spills, keep) = (&config.commands.spills, config.max_output_bytes.min(limit));
+    let mut captures = STREAMS.map(|name| Capture::new(&config.root, spills, name, keep));
     let stop = watch(&mut job, &mut captures, ctx, timeout, grace);
     let status = job.status();
     if stop.is_ok() && !job.is_over() {

@@ -9,8 +9,9 @@ use helve_macros::data;
 use crate::{
     config::Config,
     error,
-    fs::{Entry, Kind, PathPattern, Resolved, Visitor, Walk},
-    page::{Listing, Smallest, printable},
+    fs::{Entry, Kind, PathPattern, Resolved, Visitor},
+    page::{Listing, printable},
+    smallest::Smallest,
 };
 
 #[data(crate = helve_core)]
@@ -48,9 +49,8 @@ fn glob(config: &Config, args: &Args, ctx: &Context) -> ToolResult<Outcome> {
     let (start, pattern) = starting_point(config, args)?;
     let pattern = PathPattern::new(pattern, &args.pattern)?;
     let mut listing = Listing::new(config, ctx, args.offset, args.head_limit);
-    let (respect_gitignore, cancel) = (args.respect_gitignore, ctx.cancellation());
     let (finders, skipped) =
-        Walk { config, start: &start, respect_gitignore, cancel }.run(|| {
+        config.walk(&start, args.respect_gitignore, ctx.cancellation()).run(|| {
             let found = Smallest::new(listing.reach());
             Finder { config, start: start.absolute(), pattern: pattern.clone(), found }
         })?;

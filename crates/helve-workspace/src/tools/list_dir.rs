@@ -9,7 +9,8 @@ use crate::{
     config::Config,
     error,
     fs::Kind,
-    page::{Listing, Smallest, printable},
+    page::{Listing, printable},
+    smallest::Smallest,
 };
 
 #[data(crate = helve_core)]

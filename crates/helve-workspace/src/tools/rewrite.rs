@@ -42,7 +42,12 @@ impl<'a> Rewrite<'a> {
         path: &'a str,
         expected_hash: Option<&str>,
     ) -> ToolResult<Self> {
-        let transaction = Transaction::begin(config, &[Target::File(path)], ctx.cancellation())?;
+        let transaction = Transaction::begin(
+            &config.root,
+            config.max_file_bytes,
+            &[Target::File(path)],
+            ctx.cancellation(),
+        )?;
         transaction[0].require_writable()?;
         if let Some(expected) = expected_hash {
             check_hash(&transaction[0], path, expected)?;
@@ -73,7 +78,7 @@ impl<'a> Rewrite<'a> {
 
     /// The path for the result's text.
     pub(super) fn shown(&self) -> String {
-        printable(self.slot().shown()).to_string()
+        printable(self.slot().shown())
     }
 
     pub(super) fn document(&self) -> ToolResult<Document> {
@@ -132,7 +137,7 @@ impl<'a> Rewrite<'a> {
         let (slot, new) = (self.slot(), self.slot().staged()?);
         let old = slot.exists().then(|| slot.read()).transpose().ok()?;
         crate::text::detect(old.unwrap_or_default()).ok()?;
-        let limit = self.ctx.result_limit().filter(|limit| *limit > 0).unwrap_or(usize::MAX);
+        let limit = self.ctx.result_limit().unwrap_or(usize::MAX);
         let room = limit.min(self.config.max_output_bytes);
         Some(Diff::new(slot.shown(), old, new, room.saturating_sub(taken + DIFF_FIELDS_BYTES)))
     }

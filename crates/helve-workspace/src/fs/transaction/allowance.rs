@@ -2,13 +2,13 @@
 
 use std::{
     collections::VecDeque,
-    sync::{Condvar, Mutex, MutexGuard, PoisonError},
+    sync::{Condvar, Mutex, PoisonError},
 };
 
 use helve_core::{CancellationToken, ToolResult};
 
 use super::lock::POLL;
-use crate::error;
+use crate::{error, mutex::lock};
 
 pub(crate) struct Allowance {
     total: u64,
@@ -42,7 +42,7 @@ impl Allowance {
         if amount <= self.small {
             return Ok(None);
         }
-        let (amount, mut state) = (amount.min(self.total), self.state());
+        let (amount, mut state) = (amount.min(self.total), lock(&self.state));
         let own = state.waiting.back().map_or(0, |last| last + 1);
         state.waiting.push_back(own);
         while !cancel.is_cancelled()
@@ -57,15 +57,11 @@ impl Allowance {
         state.used += amount;
         Ok(Some(Share(self, amount)))
     }
-
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
 impl Drop for Share<'_> {
     fn drop(&mut self) {
-        self.0.state().used -= self.1;
+        lock(&self.0.state).used -= self.1;
         self.0.changed.notify_all();
     }
 }

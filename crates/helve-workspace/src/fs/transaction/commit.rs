@@ -21,7 +21,10 @@ use super::{
     plan::{Action, Plan, RolledBack, Stamp, Temporary},
     slot::{Body, Change, Slot},
 };
-use crate::{code, config::Config, error, fs::platform};
+use crate::{
+    code, error,
+    fs::{Root, platform},
+};
 
 /// A name in an open directory.
 struct Name(Arc<Dir>, OsString);
@@ -54,7 +57,7 @@ struct Commit<'a> {
 
 pub(super) fn run(
     slots: &[Slot],
-    config: &Config,
+    root: &Root,
     cancel: &CancellationToken,
 ) -> ToolResult<Vec<String>> {
     let work = steps(slots);
@@ -65,9 +68,9 @@ pub(super) fn run(
     if let Some(context) = Context::current() {
         context.__begin_commit();
     }
-    match commit.apply(&work, config, cancel) {
-        Ok(()) => Ok([commit.notes, commit.plan.clear(config)].concat()),
-        Err(error) => Err(with_state(&error, &commit.plan.roll_back(config))),
+    match commit.apply(&work, root, cancel) {
+        Ok(()) => Ok([commit.notes, commit.plan.clear(root)].concat()),
+        Err(error) => Err(with_state(&error, &commit.plan.roll_back(root))),
     }
 }
 
@@ -96,13 +99,13 @@ impl Commit<'_> {
     fn apply(
         &mut self,
         steps: &[(&Slot, Action)],
-        config: &Config,
+        root: &Root,
         cancel: &CancellationToken,
     ) -> ToolResult<()> {
         error::check_cancelled(cancel)?;
         let Some((first, _)) = steps.first() else { return Ok(()) };
         let is_lone = steps.len() == 1;
-        match Journal::begin(config, &mut self.plan, &first.place) {
+        match Journal::begin(root, &mut self.plan, &first.place) {
             Err(error) if !is_lone => return Err(unrecorded(error)),
             journal => self.journal = journal.ok(),
         }

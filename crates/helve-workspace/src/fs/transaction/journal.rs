@@ -30,10 +30,8 @@ use super::{
     slot::is_in_git,
 };
 use crate::{
-    code,
-    config::Config,
-    error,
-    fs::{Kind, Resolved, platform},
+    code, error,
+    fs::{Kind, Resolved, Root, platform},
 };
 
 const DIRECTORY: &str = ".helve-journal";
@@ -61,14 +59,14 @@ pub(super) struct Journal {
 
 impl Journal {
     /// Records the steps of `plan`, and may change its id. `first` is the place of one of them.
-    pub(super) fn begin(config: &Config, plan: &mut Plan, first: &Resolved) -> io::Result<Self> {
+    pub(super) fn begin(root: &Root, plan: &mut Plan, first: &Resolved) -> io::Result<Self> {
         let mut parents: Vec<_> = parents(first).collect();
         let deepest = parents.first().copied();
-        parents.retain(|parent| parent.starts_with(config.root.path()));
-        parents.push(config.root.path());
+        parents.retain(|parent| parent.starts_with(root.path()));
+        parents.push(root.path());
         let mut failure = io::Error::from(io::ErrorKind::NotFound);
         for parent in parents.into_iter().rev().chain(deepest) {
-            match Self::create(config, parent) {
+            match Self::create(root, parent) {
                 Ok(mut journal) => {
                     plan.id.clone_from(&journal.id);
                     let steps = plan.steps.iter().map(|(path, action)| {
@@ -84,9 +82,9 @@ impl Journal {
         Err(failure)
     }
 
-    fn create(config: &Config, parent: &Path) -> io::Result<Self> {
+    fn create(root: &Root, parent: &Path) -> io::Result<Self> {
         let attempt = || {
-            let parent = plan::enter(config, parent).ok_or(io::ErrorKind::NotADirectory)?;
+            let parent = plan::enter(root, parent).ok_or(io::ErrorKind::NotADirectory)?;
             match parent.create_dir(DIRECTORY) {
                 Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error),
                 _ => {}
@@ -147,14 +145,14 @@ fn parents(place: &Resolved) -> impl Iterator<Item = &Path> {
 /// Ends the commits of dead processes whose journals are in the root or on the way to `places`.
 /// Gives a note for each that the caller should know of.
 pub(super) fn recover(
-    config: &Config,
+    root: &Root,
     places: &[Resolved],
     cancel: &CancellationToken,
 ) -> ToolResult<Vec<String>> {
-    let all: BTreeSet<_> = places.iter().flat_map(parents).chain([config.root.path()]).collect();
+    let all: BTreeSet<_> = places.iter().flat_map(parents).chain([root.path()]).collect();
     let mut notes = Vec::new();
     for parent in all {
-        let found = plan::find(config, &parent.join(DIRECTORY));
+        let found = plan::find(root, &parent.join(DIRECTORY));
         let Some(found) = found.filter(|found| found.metadata().is_some()) else { continue };
         let (mut ids, mut seen) = (Vec::new(), 0);
         let Ok(dir) = found.list(|name, kind| {
@@ -173,7 +171,7 @@ pub(super) fn recover(
             // One process recovers, and the others wait for it.
             let _only = lock::DirLock::take(&dir, Instant::now(), cancel)?;
             if dir.symlink_metadata(&id).is_ok()
-                && end(config, parent, &id, &file, &mut notes).is_some()
+                && end(root, parent, &id, &file, &mut notes).is_some()
             {
                 let _ = dir.remove_file(&id);
             }
@@ -189,13 +187,7 @@ fn as_id(name: &OsStr) -> Option<String> {
 }
 
 /// Ends one commit. `None` if the journal is not for this version or this workspace, and must stay.
-fn end(
-    config: &Config,
-    parent: &Path,
-    id: &str,
-    file: &File,
-    notes: &mut Vec<String>,
-) -> Option<()> {
+fn end(root: &Root, parent: &Path, id: &str, file: &File, notes: &mut Vec<String>) -> Option<()> {
     file.metadata().ok().filter(|found| found.is_file() && found.len() <= MAX_BYTES as u64)?;
     let mut bytes = Vec::new();
     file.take(MAX_BYTES as u64).read_to_end(&mut bytes).ok()?;
@@ -209,15 +201,15 @@ fn end(
         serde_json::from_slice(lines.next().unwrap_or(b"[]")).ok()?;
     let stamps = serde_json::from_slice(lines.next().unwrap_or(b"[]")).ok()?;
     let steps = steps.into_iter().map(|(path, action)| {
-        Some((parent.join(path), action)).filter(|(path, _)| is_in_reach(config, path))
+        Some((parent.join(path), action)).filter(|(path, _)| is_in_reach(root, path))
     });
     let steps = steps.collect::<Option<_>>()?;
     let plan = Plan { id: id.to_owned(), steps, stamps, is_foreign: true };
     if lines.next() == Some(DONE.as_bytes()) {
-        notes.extend(plan.clear(config).into_iter().take(1));
+        notes.extend(plan.clear(root).into_iter().take(1));
         return Some(());
     }
-    let result = plan.roll_back(config);
+    let result = plan.roll_back(root);
     if result.steps > 0 || !result.left.is_empty() {
         let left = result.summary().map(|left| format!(", but {left}")).unwrap_or_default();
         notes.push(format!("An earlier patch was interrupted, and has been rolled back{left}."));
@@ -225,11 +217,10 @@ fn end(
     Some(())
 }
 
-fn is_in_reach(config: &Config, path: &Path) -> bool {
-    let escapes =
-        |dir| config.root.resolve_found(dir).is_err_and(|e| e.code() == code::PATH_ESCAPE);
+fn is_in_reach(root: &Root, path: &Path) -> bool {
+    let escapes = |dir| root.resolve_found(dir).is_err_and(|e| e.code() == code::PATH_ESCAPE);
     path.components().all(|part| part != Component::ParentDir)
-        && !is_in_git(config, path)
-        && !config.root.protects(&config.root.path().join(path))
+        && !is_in_git(root, path)
+        && !root.protects(&root.path().join(path))
         && path.parent().is_some_and(|dir| !escapes(dir))
 }

@@ -22,8 +22,8 @@ use helve_core::{CancellationToken, ToolResult, code::INVALID_INPUT, text::quote
 use self::slot::{Body, Change};
 pub(crate) use self::{allowance::Allowance, slot::Slot};
 use self::{allowance::Share, lock::Locks};
-use super::{Kind, Resolved, platform};
-use crate::{code, config::Config, error};
+use super::{Kind, Resolved, Root, platform};
+use crate::{code, error};
 
 /// A change takes up to 8 times its files' size in memory, so those under way share this many bytes
 /// of files.
@@ -41,7 +41,7 @@ pub(crate) enum Target<'a> {
 }
 
 pub(crate) struct Transaction<'a> {
-    config: &'a Config,
+    root: &'a Root,
     cancel: &'a CancellationToken,
     /// One for each place, in order of absolute path.
     slots: Vec<Slot>,
@@ -56,18 +56,19 @@ pub(crate) struct Transaction<'a> {
 impl<'a> Transaction<'a> {
     /// Waits until nobody else is changing `targets`. Slots are indexed as the targets are.
     pub(crate) fn begin(
-        config: &'a Config,
+        root: &'a Root,
+        max_file_bytes: u64,
         targets: &[Target<'_>],
         cancel: &'a CancellationToken,
     ) -> ToolResult<Self> {
-        let mut recovered = journal::recover(config, &[], cancel)?;
-        let mut resolved = resolve(config, targets)?;
+        let mut recovered = journal::recover(root, &[], cancel)?;
+        let mut resolved = resolve(root, targets)?;
         let locks = loop {
             let locks = Locks::take(&resolved, cancel)?;
             // Whoever held the locks may have been killed, or moved a link or made a directory.
-            recovered.extend(journal::recover(config, &resolved, cancel)?);
+            recovered.extend(journal::recover(root, &resolved, cancel)?);
             let keys: Vec<_> = resolved.into_iter().map(|r| (r.dirs.len(), r.absolute)).collect();
-            resolved = resolve(config, targets)?;
+            resolved = resolve(root, targets)?;
             if resolved.iter().zip(&keys).all(|(r, k)| r.dirs.len() == k.0 && r.absolute == k.1) {
                 break locks;
             }
@@ -80,10 +81,10 @@ impl<'a> Transaction<'a> {
         let (mut slots, mut places) = (Vec::new(), vec![0; targets.len()]);
         for (place, targets) in by_path.into_values() {
             targets.into_iter().for_each(|target| places[target] = slots.len());
-            slots.push(Slot::new(config, place, slots.len()));
+            slots.push(Slot::new(root, place, slots.len(), max_file_bytes));
         }
         let share = FILE_BYTES.take(slots.iter().map(Slot::size_in_memory).sum(), cancel)?;
-        Ok(Self { config, cancel, slots, places, recovered, _locks: locks, _share: share })
+        Ok(Self { root, cancel, slots, places, recovered, _locks: locks, _share: share })
     }
 
     /// A number that two targets share if they lead to the same place.
@@ -144,7 +145,7 @@ impl<'a> Transaction<'a> {
     /// Makes every staged change, or none. Gives notes as [`check`](Self::check) does.
     pub(crate) fn commit(self) -> ToolResult<Vec<String>> {
         let mut notes = self.check()?;
-        notes.extend(commit::run(&self.slots, self.config, self.cancel)?);
+        notes.extend(commit::run(&self.slots, self.root, self.cancel)?);
         Ok(notes)
     }
 
@@ -161,8 +162,7 @@ impl<'a> Transaction<'a> {
                 slot.place.absolute.starts_with(path) && matches!(slot.change, Some(Change::Delete))
             });
             if !deleted
-                || *kind == Kind::Directory
-                    && !self.is_emptied(&self.config.root.resolve_found(path)?)?
+                || *kind == Kind::Directory && !self.is_emptied(&self.root.resolve_found(path)?)?
             {
                 return Ok(false);
             }
@@ -185,11 +185,11 @@ impl IndexMut<usize> for Transaction<'_> {
     }
 }
 
-fn resolve(config: &Config, targets: &[Target<'_>]) -> ToolResult<Vec<Resolved>> {
+fn resolve(root: &Root, targets: &[Target<'_>]) -> ToolResult<Vec<Resolved>> {
     let mut leaving = HashSet::new();
     for target in targets {
         if let Target::Leaving(path) = target {
-            let place = config.root.resolve_with(path, false, &|_| false)?;
+            let place = root.resolve_with(path, false, &|_| false)?;
             if place.metadata().is_some_and(|found| !found.is_dir()) {
                 leaving.insert(place.absolute);
             }
@@ -200,8 +200,7 @@ fn resolve(config: &Config, targets: &[Target<'_>]) -> ToolResult<Vec<Resolved>>
     let one = |target: &Target<'_>| {
         let (Target::File(path) | Target::Entry(path) | Target::Leaving(path)) = *target;
         let follow = matches!(target, Target::File(_));
-        let mut place =
-            config.root.resolve_with(path, follow, &|at: &Path| leaving.contains(at))?;
+        let mut place = root.resolve_with(path, follow, &|at: &Path| leaving.contains(at))?;
         let parents = place.absolute.ancestors().skip(1 + place.names.len() - place.dirs.len());
         for (dir, path) in place.dirs.iter_mut().rev().zip(parents) {
             *dir = handles.entry(path.to_owned()).or_insert_with(|| dir.clone()).clone();
@@ -220,7 +219,7 @@ mod tests {
     #[test]
     fn a_change_by_another_program_is_a_conflict_and_survives() {
         let dir = tempfile::tempdir().unwrap();
-        let config = crate::Workspace::builder(dir.path()).build().unwrap().config().clone();
+        let root = Root::open(dir.path(), false).unwrap();
         let cancel = CancellationToken::new();
         let path = |name| dir.path().join(name);
         for name in ["a", "edited", "deleted"] {
@@ -228,7 +227,7 @@ mod tests {
         }
         for name in ["edited", "deleted", "created"] {
             let targets = [Target::File("a"), Target::File(name)];
-            let mut transaction = Transaction::begin(&config, &targets, &cancel).unwrap();
+            let mut transaction = Transaction::begin(&root, 1024, &targets, &cancel).unwrap();
             transaction[0].write(b"new".to_vec()).unwrap();
             assert_eq!(transaction[1].read().is_ok(), name != "created");
             match name {

@@ -17,10 +17,7 @@ use helve_core::text::quote;
 use serde::{Deserialize, Serialize};
 
 use super::slot::Slot;
-use crate::{
-    config::Config,
-    fs::{Kind, Resolved, platform},
-};
+use crate::fs::{Kind, Resolved, Root, platform};
 
 /// How deep a directory that was set aside is cleared.
 const MAX_DEPTH: usize = 64;
@@ -99,12 +96,12 @@ impl Plan {
     }
 
     /// Takes back the steps that were made, and removes the temporary files.
-    pub(super) fn roll_back(&self, config: &Config) -> RolledBack {
+    pub(super) fn roll_back(&self, root: &Root) -> RolledBack {
         let (mut result, mut is_stuck) = (RolledBack::default(), false);
         for (step, (path, action)) in self.steps.iter().enumerate().rev() {
-            let Some(dir) = self.temporary_dir(config, step) else { continue };
-            let (shown, old) = (quote(&config.root.show(path)), self.name(step, Temporary::Old));
-            let undone = match self.undo(config, step, &dir) {
+            let Some(dir) = self.temporary_dir(root, step) else { continue };
+            let (shown, old) = (quote(&root.show(path)), self.name(step, Temporary::Old));
+            let undone = match self.undo(root, step, &dir) {
                 // What is in the way may be the commit's own.
                 Ok(Undone::ChangedSince) if is_stuck => Err(io::ErrorKind::AlreadyExists.into()),
                 undone => undone,
@@ -132,40 +129,40 @@ impl Plan {
             }
             if let Action::Create(made @ 1..) = action
                 && let Some(kept) = path.ancestors().nth(made + 1)
-                && (!self.is_foreign || kept.starts_with(config.root.path()))
+                && (!self.is_foreign || kept.starts_with(root.path()))
             {
-                self.prune(config, path, kept);
+                self.prune(root, path, kept);
             }
         }
         result
     }
 
     /// Clears up once every step is made. Gives a note for each old file that stays.
-    pub(super) fn clear(&self, config: &Config) -> Vec<String> {
+    pub(super) fn clear(&self, root: &Root) -> Vec<String> {
         let mut notes = Vec::new();
         for (step, (path, action)) in self.steps.iter().enumerate() {
-            if let Some(dir) = self.temporary_dir(config, step) {
+            if let Some(dir) = self.temporary_dir(root, step) {
                 let _ = dir.remove_file(self.name(step, Temporary::Link));
                 let old = self.name(step, Temporary::Old);
                 if self.remove(&dir, &old, 0).is_err_and(|e| e.kind() != io::ErrorKind::NotFound) {
-                    let (shown, old) = (quote(&config.root.show(path)), old.display());
+                    let (shown, old) = (quote(&root.show(path)), old.display());
                     notes.push(format!("The old {shown} remains beside it as {old}."));
                 }
             }
             // Directories that a deletion has left empty go too, as with git.
             if *action == Action::Remove {
-                self.prune(config, path, config.root.path());
+                self.prune(root, path, root.path());
             }
         }
         notes
     }
 
     /// Removes the empty parents of `path` that lie beneath `kept`.
-    fn prune(&self, config: &Config, path: &Path, kept: &Path) {
+    fn prune(&self, root: &Root, path: &Path, kept: &Path) {
         // A commit may have failed on a parent whose name cannot even be looked up.
         let tries = if self.is_foreign { 1 } else { usize::MAX };
         let mut parents = path.ancestors().skip(1).take(tries);
-        let Some(parent) = parents.find_map(|parent| find(config, parent)) else { return };
+        let Some(parent) = parents.find_map(|parent| find(root, parent)) else { return };
         let paths = parent.absolute.ancestors().skip(parent.names.len() - parent.dirs.len());
         for ((dir, name), path) in parent.dirs.iter().zip(&parent.names).rev().zip(paths) {
             let stays = |error: io::Error| error.kind() != io::ErrorKind::NotFound;
@@ -175,22 +172,22 @@ impl Plan {
         }
     }
 
-    fn temporary_dir(&self, config: &Config, step: usize) -> Option<Dir> {
+    fn temporary_dir(&self, root: &Root, step: usize) -> Option<Dir> {
         let (path, action) = &self.steps[step];
         let new_parents = if let Action::Create(parents) = action { *parents } else { 0 };
-        enter(config, path.parent()?.ancestors().nth(new_parents)?)
+        enter(root, path.parent()?.ancestors().nth(new_parents)?)
     }
 
     /// `temporary` is the directory of the step's temporary files.
-    fn undo(&self, config: &Config, step: usize, temporary: &Dir) -> io::Result<Undone> {
+    fn undo(&self, root: &Root, step: usize, temporary: &Dir) -> io::Result<Undone> {
         let (path, action) = &self.steps[step];
         let look = |which| temporary.symlink_metadata(self.name(step, which)).ok();
-        let parent = path.parent().and_then(|parent| enter(config, parent));
+        let parent = path.parent().and_then(|parent| enter(root, parent));
         let (Some(dir), Some(name)) = (parent, path.file_name()) else {
             return Ok(Undone::Needless);
         };
         let (old, now) = (self.name(step, Temporary::Old), dir.symlink_metadata(name).ok());
-        let is_allowed = || !self.is_foreign || may_change(config, path);
+        let is_allowed = || !self.is_foreign || may_change(root, path);
         if *action == Action::Remove {
             return match (look(Temporary::Old), now) {
                 (None, _) => Ok(Undone::Needless),
@@ -243,19 +240,19 @@ enum Undone {
 }
 
 /// What is at an absolute path, if it is in reach and no symlink leads there.
-pub(super) fn find(config: &Config, path: &Path) -> Option<Resolved> {
-    config.root.resolve_found(path).ok().filter(|found| found.absolute() == path)
+pub(super) fn find(root: &Root, path: &Path) -> Option<Resolved> {
+    root.resolve_found(path).ok().filter(|found| found.absolute() == path)
 }
 
-pub(super) fn enter(config: &Config, path: &Path) -> Option<Dir> {
-    let found = find(config, path)?;
+pub(super) fn enter(root: &Root, path: &Path) -> Option<Dir> {
+    let found = find(root, path)?;
     found.parent().and_then(|(dir, name)| platform::enter(dir, name).ok())
 }
 
 /// Whether a caller could change this entry.
-fn may_change(config: &Config, path: &Path) -> bool {
-    let place = config.root.resolve_with(&config.root.show(path), false, &|_| false);
+fn may_change(root: &Root, path: &Path) -> bool {
+    let place = root.resolve_with(&root.show(path), false, &|_| false);
     place.is_ok_and(|place| {
-        place.absolute() == path && Slot::new(config, place, 0).require_writable().is_ok()
+        place.absolute() == path && Slot::new(root, place, 0, 0).require_writable().is_ok()
     })
 }

@@ -10,10 +10,8 @@ use helve_core::{
 };
 
 use crate::{
-    code,
-    config::Config,
-    error,
-    fs::{Hashing, Resolved, ignore::GIT, platform},
+    code, error,
+    fs::{Hashing, Resolved, Root, ignore::GIT, platform},
 };
 
 /// What Linux allows.
@@ -47,17 +45,16 @@ pub(crate) struct Slot {
     bytes: OnceCell<Vec<u8>>,
 }
 
-pub(super) fn is_in_git(config: &Config, path: &Path) -> bool {
-    let path = path.strip_prefix(config.root.path()).unwrap_or(path);
+pub(super) fn is_in_git(root: &Root, path: &Path) -> bool {
+    let path = path.strip_prefix(root.path()).unwrap_or(path);
     path.iter().any(|name| name.eq_ignore_ascii_case(GIT))
 }
 
 impl Slot {
-    pub(super) fn new(config: &Config, place: Resolved, index: usize) -> Self {
-        let in_git =
-            is_in_git(config, &place.absolute) || is_in_git(config, Path::new(&place.given));
-        let is_protected = config.root.protects(&place.absolute);
-        let limit = config.max_file_bytes;
+    /// It holds at most `limit` bytes of the old file in memory.
+    pub(super) fn new(root: &Root, place: Resolved, index: usize, limit: u64) -> Self {
+        let in_git = is_in_git(root, &place.absolute) || is_in_git(root, Path::new(&place.given));
+        let is_protected = root.protects(&place.absolute);
         Self { place, change: None, index, in_git, is_protected, limit, bytes: OnceCell::new() }
     }
 

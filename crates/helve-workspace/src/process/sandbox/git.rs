@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::settings;
+use crate::fs::GIT;
 
-pub(super) const GIT: &str = ".git";
 /// How many names are looked at in search of repositories within a folder.
 const MAX_ENTRIES: usize = 2000;
 

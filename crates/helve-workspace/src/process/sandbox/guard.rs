@@ -9,17 +9,14 @@ use std::{
     collections::BTreeMap,
     io::{self, Read},
     path::{Path, PathBuf},
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex},
     time::SystemTime,
 };
 
 use cap_std::fs::{Dir, Permissions};
 
-use super::{
-    git::{self, GIT},
-    paths::Paths,
-};
-use crate::process::spill;
+use super::{git, paths::Paths};
+use crate::{fs::GIT, mutex::lock, process::spill};
 
 /// Of a protected folder, this many levels and entries are compared, and this much of a file.
 const MAX_DEPTH: usize = 2;
@@ -87,7 +84,7 @@ impl Guard {
     /// The guard for a job that outlives its call. It leaves alone the files that exist, as the
     /// user is likely to change those in so long a time.
     pub(crate) fn for_job(&self) -> Self {
-        let watched = self.watched.lock().unwrap_or_else(PoisonError::into_inner);
+        let watched = lock(&self.watched);
         let missing = watched.iter().filter(|(_, tree)| tree.is_empty());
         Self {
             workspace: self.workspace.clone(),
@@ -98,7 +95,7 @@ impl Guard {
     }
 
     pub(crate) fn undo(&self) {
-        let watched = self.watched.lock().unwrap_or_else(PoisonError::into_inner);
+        let watched = lock(&self.watched);
         for (spot, before) in watched.iter() {
             let after = spot.tree();
             for (path, _) in after.iter().filter(|(path, entry)| before.get(*path) != Some(entry)) {
@@ -165,7 +162,7 @@ impl Guard {
     }
 
     fn report(&self, sentence: String) {
-        let mut undone = self.undone.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut undone = lock(&self.undone);
         if undone.len() < MAX_ENTRIES {
             undone.push(sentence);
         }

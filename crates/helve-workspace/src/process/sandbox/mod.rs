@@ -16,13 +16,14 @@ use std::{
     fmt, fs,
     io::{self, Write},
     path::{Path, PathBuf},
-    sync::{Arc, Mutex, PoisonError, Weak},
+    sync::{Arc, Mutex, Weak},
 };
 
 use tempfile::{NamedTempFile, TempDir};
 
 pub(crate) use self::{guard::Guard, places::Places, policy::Policy};
 use super::platform::{self, Confinement, Means};
+use crate::mutex::lock;
 
 /// The sandbox that a workspace's commands run in. One exists only if a trial command has shown
 /// that the kernel enforces it.
@@ -39,6 +40,7 @@ struct Shared {
     policy: Policy,
     means: Means,
     level: String,
+    /// Whether the kernel refuses changes to protected paths. If it cannot, they are undone.
     refuses_protected_writes: bool,
     network: bool,
     /// It holds `temp_dir`, and what commands may only read.
@@ -95,12 +97,6 @@ impl Sandbox {
         &self.0.level
     }
 
-    /// Whether the kernel refuses changes to git's hooks and config and to hosts' configs. If it
-    /// cannot, they are undone when the command ends.
-    pub fn refuses_protected_writes(&self) -> bool {
-        self.0.refuses_protected_writes
-    }
-
     /// The private directory that commands get as `TMPDIR`. It is removed once the workspace is
     /// dropped and its commands have ended.
     pub fn temp_dir(&self) -> &Path {
@@ -127,9 +123,9 @@ impl Sandbox {
             let names = ["NPM_CONFIG_USERCONFIG", "npm_config_userconfig"];
             env.extend(names.map(|name| (name.into(), copy.clone().into())));
         }
-        let mut shared = self.0.guard.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut shared = lock(&self.0.guard);
         let guard = shared.upgrade().unwrap_or_else(|| {
-            let is_refused = self.refuses_protected_writes();
+            let is_refused = self.0.refuses_protected_writes;
             Arc::new(Guard::new(&paths, policy.folders(), is_refused, undone.clone()))
         });
         *shared = Arc::downgrade(&guard);
@@ -143,7 +139,7 @@ impl Sandbox {
 
     /// What guards have undone since the last time, a sentence each.
     pub(crate) fn take_undone(&self) -> Vec<String> {
-        std::mem::take(&mut self.0.undone.lock().unwrap_or_else(PoisonError::into_inner))
+        std::mem::take(&mut lock(&self.0.undone))
     }
 }
 
@@ -151,7 +147,7 @@ impl fmt::Display for Sandbox {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let network = if self.0.network { "on" } else { "off" };
         write!(f, "commands are sandboxed ({}), with the network {network}.", self.level())?;
-        if !self.refuses_protected_writes() {
+        if !self.0.refuses_protected_writes {
             f.write_str(
                 " Changes to git's hooks and config and to hosts' configs cannot be refused here, \
                  and are undone after each call.",

@@ -15,7 +15,7 @@ use helve_core::{CancellationToken, ToolError, ToolResult, text::sanitize_line};
 use regex_automata::Input;
 use regex_syntax::hir::{Hir, HirKind};
 
-use super::{Args, accents, long::Long};
+use super::{accents, args::Args, long::Long};
 use crate::error;
 
 const MAX_REGEX_BYTES: usize = 32 << 20;

@@ -5,6 +5,7 @@
 //! are many, the page comes from a small part of the files, which are searched again.
 
 mod accents;
+mod args;
 mod filter;
 mod lines;
 mod long;
@@ -19,9 +20,9 @@ mod window;
 use std::{io, sync::Arc};
 
 use helve_core::{Context, Effect, Outcome, Tool, ToolResult, json, text::quote};
-use helve_macros::data;
 
 use self::{
+    args::{Args, Mode},
     filter::Filter,
     lines::Lines,
     query::Query,
@@ -31,56 +32,9 @@ use self::{
 use crate::{
     config::Config,
     error,
-    fs::{Resolved, Skipped, Walk},
+    fs::{Resolved, Skipped},
     page::{Listing, printable},
 };
-
-#[data(crate = helve_core)]
-struct Args {
-    /// Regular expression, in Rust syntax (no look-around).
-    #[arg(length(max = 65536))]
-    pattern: String,
-    /// File or directory. Default: the workspace root.
-    path: Option<String>,
-    /// Only files that match, such as `*.rs` (any depth) or `src/**`. A leading `!` excludes.
-    #[arg(length(max = 4096))]
-    glob: Option<String>,
-    /// Rows of `path`, `path:line:text` or `path:count`.
-    #[arg(default)]
-    output_mode: Mode,
-    /// Ignore case.
-    #[arg(default)]
-    ignore_case: bool,
-    /// Take the pattern as plain text.
-    #[arg(default)]
-    literal: bool,
-    /// Let matches, and `.`, span lines.
-    #[arg(default)]
-    multiline: bool,
-    /// Lines around each match, in content mode.
-    #[arg(default = 0)]
-    context: usize,
-    /// Lines before; overrides context.
-    before_context: Option<usize>,
-    /// Lines after; overrides context.
-    after_context: Option<usize>,
-    /// Most files, or matching lines in content mode.
-    #[arg(range(min = 1))]
-    head_limit: Option<usize>,
-    /// Results to skip.
-    #[arg(default = 0)]
-    offset: usize,
-}
-
-#[data(crate = helve_core)]
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-#[serde(rename_all = "snake_case")]
-enum Mode {
-    #[default]
-    FilesWithMatches,
-    Content,
-    Count,
-}
 
 pub(super) fn tool(config: Arc<Config>) -> Tool {
     Tool::builder("grep", Effect::Read)
@@ -145,8 +99,7 @@ fn search_all<'a>(
     let new_tally = || Tally::new(query, filter.clone(), keep);
     let mut tally = new_tally();
     if start.metadata().is_some_and(|found| found.is_dir()) {
-        let walk = Walk { config, start, respect_gitignore: true, cancel: query.cancel };
-        let (shares, skipped) = walk.run(new_tally)?;
+        let (shares, skipped) = config.walk(start, true, query.cancel).run(new_tally)?;
         shares.into_iter().for_each(|share| tally.merge(share));
         return Ok((tally, skipped));
     }

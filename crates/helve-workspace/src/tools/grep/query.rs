@@ -4,7 +4,10 @@ use std::sync::atomic::AtomicUsize;
 
 use helve_core::{CancellationToken, ToolResult};
 
-use super::{Args, Mode, matcher::Matcher};
+use super::{
+    args::{Args, Mode},
+    matcher::Matcher,
+};
 use crate::config::Config;
 
 /// Context is held in memory, and a page has no room for more anyway.

@@ -5,7 +5,7 @@ use std::{fs::File, io};
 use grep_searcher::{Searcher, SearcherBuilder, Sink, SinkMatch};
 
 use super::{
-    Mode,
+    args::Mode,
     lines::{Collector, Lines},
     matcher::Matcher,
     query::Query,

@@ -10,7 +10,7 @@ use std::{
 };
 
 use super::{
-    Mode,
+    args::Mode,
     filter::Filter,
     lines::{Line, Lines},
     query::Query,
@@ -19,7 +19,7 @@ use super::{
 };
 use crate::{
     fs::{Entry, Kind, Resolved, Visitor},
-    page::Smallest,
+    smallest::Smallest,
 };
 
 /// How much of the matching lines a walk keeps, of one file and in all.

@@ -2,15 +2,11 @@
 
 /// Where `needle` starts in `haystack`, overlaps included, by Knuth, Morris and Pratt's method.
 /// The standard searchers take only bytes, and start afresh for each overlapping match.
-pub(super) fn occurrences<T: PartialEq>(
+pub(crate) fn occurrences<T: PartialEq>(
     haystack: impl Iterator<Item = T>,
     needle: Vec<T>,
 ) -> impl Iterator<Item = usize> {
-    // `borders[n]` is the length of the longest proper prefix that ends the first n items too.
-    let mut borders = vec![0; needle.len() + 1];
-    for end in 1..needle.len() {
-        borders[end + 1] = extend(&needle, &borders, borders[end], &needle[end]);
-    }
+    let borders = borders(&needle);
     let mut matched = 0;
     haystack.enumerate().filter_map(move |(at, item)| {
         matched = extend(&needle, &borders, matched, &item);
@@ -18,8 +14,22 @@ pub(super) fn occurrences<T: PartialEq>(
     })
 }
 
+/// For each n, the length of the longest proper prefix that ends the first n items too.
+pub(crate) fn borders<T: PartialEq>(needle: &[T]) -> Vec<usize> {
+    let mut borders = vec![0; needle.len() + 1];
+    for end in 1..needle.len() {
+        borders[end + 1] = extend(needle, &borders, borders[end], &needle[end]);
+    }
+    borders
+}
+
 /// How much of `needle` is matched once `item` follows the first `matched` of its items.
-fn extend<T: PartialEq>(needle: &[T], borders: &[usize], mut matched: usize, item: &T) -> usize {
+pub(crate) fn extend<T: PartialEq>(
+    needle: &[T],
+    borders: &[usize],
+    mut matched: usize,
+    item: &T,
+) -> usize {
     while needle.get(matched) != Some(item) {
         if matched == 0 {
             return 0;

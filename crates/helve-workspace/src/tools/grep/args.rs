@@ -1,0 +1,50 @@
+//! What a caller may ask of a search.
+
+use helve_macros::data;
+
+#[data(crate = helve_core)]
+pub(super) struct Args {
+    /// Regular expression, in Rust syntax (no look-around).
+    #[arg(length(max = 65536))]
+    pub(super) pattern: String,
+    /// File or directory. Default: the workspace root.
+    pub(super) path: Option<String>,
+    /// Only files that match, such as `*.rs` (any depth) or `src/**`. A leading `!` excludes.
+    #[arg(length(max = 4096))]
+    pub(super) glob: Option<String>,
+    /// Rows of `path`, `path:line:text` or `path:count`.
+    #[arg(default)]
+    pub(super) output_mode: Mode,
+    /// Ignore case.
+    #[arg(default)]
+    pub(super) ignore_case: bool,
+    /// Take the pattern as plain text.
+    #[arg(default)]
+    pub(super) literal: bool,
+    /// Let matches, and `.`, span lines.
+    #[arg(default)]
+    pub(super) multiline: bool,
+    /// Lines around each match, in content mode.
+    #[arg(default = 0)]
+    pub(super) context: usize,
+    /// Lines before; overrides context.
+    pub(super) before_context: Option<usize>,
+    /// Lines after; overrides context.
+    pub(super) after_context: Option<usize>,
+    /// Most files, or matching lines in content mode.
+    #[arg(range(min = 1))]
+    pub(super) head_limit: Option<usize>,
+    /// Results to skip.
+    #[arg(default = 0)]
+    pub(super) offset: usize,
+}
+
+#[data(crate = helve_core)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Mode {
+    #[default]
+    FilesWithMatches,
+    Content,
+    Count,
+}
