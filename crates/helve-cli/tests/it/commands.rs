@@ -1,27 +1,13 @@
 //! Commands under the real binary: its options, its memory and its exit.
 
-use std::fs;
-use std::io::Write;
-use std::path::Path;
-use std::process::{Child, Command, Stdio};
-use std::time::{Duration, Instant};
+use std::process::Command;
 
+use helve_testkit::mcp::{Client, LEGACY, text};
+use helve_testkit::platform::{peak_bytes, working_in};
+use helve_testkit::{Scratch, ended, eventually, printed};
 use serde_json::{Value, json};
-use tempfile::TempDir;
 
-fn helve(root: &TempDir, options: &str) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_helve"));
-    command.env_clear().env("PATH", "/usr/bin:/bin").arg("--workspace").arg(root.path());
-    command.env("HOME", root.path().join("home")).args(options.split_whitespace());
-    command
-}
-
-#[track_caller]
-fn printed(command: &mut Command) -> String {
-    let output = command.output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8(output.stdout).unwrap()
-}
+use crate::helve;
 
 #[track_caller]
 fn stdout_of(command: &mut Command, script: &str) -> String {
@@ -29,93 +15,60 @@ fn stdout_of(command: &mut Command, script: &str) -> String {
     result["stdout"].as_str().unwrap().to_owned()
 }
 
-/// A server that has been asked to run `scripts`, as the requests 1, 2 and so on.
-fn serve(mut helve: Command, scripts: &[&str]) -> Child {
-    let server = helve.arg("serve").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    let client = json!({"name": "test", "version": "1"});
-    let hello = json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client});
-    let call = |script| ("tools/call", json!({"name": "bash", "arguments": {"command": script}}));
-    let requests = [("initialize", hello)].into_iter().chain(scripts.iter().map(call));
-    for (id, (method, params)) in requests.enumerate() {
-        let request = json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params});
-        writeln!(server.stdin.as_ref().unwrap(), "{request}").unwrap();
-    }
-    server
-}
-
-fn first_result(server: &mut Child) -> Value {
-    let stdout = std::io::BufReader::new(server.stdout.as_mut().unwrap());
-    let replies = serde_json::Deserializer::from_reader(stdout).into_iter::<Value>();
-    let reply = replies.map(Result::unwrap).find(|reply| reply["id"] == 1).unwrap();
-    serde_json::from_str(reply["result"]["content"][0]["text"].as_str().unwrap()).unwrap()
-}
-
-/// How many processes are working in `directory`.
-fn working_in(directory: &Path) -> usize {
-    let directory = directory.canonicalize().unwrap();
-    let processes = fs::read_dir("/proc").unwrap().flatten();
-    processes.filter(|p| p.path().join("cwd").read_link().is_ok_and(|at| at == directory)).count()
-}
-
-#[track_caller]
-fn eventually(holds: impl Fn() -> bool) {
-    let started = Instant::now();
-    while !holds() {
-        assert!(started.elapsed() < Duration::from_secs(60), "it never came true");
-        std::thread::sleep(Duration::from_millis(20));
-    }
+/// A server that has been asked to run `scripts`, and the result of the first.
+fn serve(root: &Scratch, scripts: &[&str]) -> (Client, Value) {
+    // From another folder, so that it is not counted among those that work in this one.
+    let mut command = helve(root, "--workspace");
+    let mut server = Client::serve(command.arg(&**root).current_dir("/")).open(LEGACY);
+    let ids: Vec<_> =
+        scripts.iter().map(|it| server.begin_call("bash", json!({"command": it}))).collect();
+    let result = text(&server.until_answer(ids[0]).1["result"]).parse().unwrap();
+    (server, result)
 }
 
 /// Ends a server that has a background job and a running command, both with stubborn children.
-fn end_a_busy_server(end: impl FnOnce(&mut Child)) -> TempDir {
-    let root = TempDir::new().unwrap();
+fn end_a_busy_server(end: impl FnOnce(&mut Client)) -> Scratch {
+    let root = Scratch::new();
     let stubborn = |mark| format!("(setsid sh -c 'trap \"\" TERM; touch {mark}; sleep 600' &)");
     let running = format!("trap 'touch tidied' EXIT; {}; sleep 600", stubborn("b"));
-    let mut server = serve(helve(&root, ""), &[&stubborn("a"), &running]);
-    assert_eq!(first_result(&mut server)["exit_code"], 0);
-    eventually(|| ["a", "b"].iter().all(|mark| root.path().join(mark).exists()));
-    assert!(working_in(root.path()) >= 3);
+    let (mut server, result) = serve(&root, &[&stubborn("a"), &running]);
+    assert_eq!(result["exit_code"], 0);
+    eventually(|| ["a", "b"].iter().all(|mark| root.join(mark).exists()));
+    assert!(working_in(&root) >= 3);
     end(&mut server);
-    // `wait` would close it, and so end the input in every test.
-    let _input = server.stdin.take();
-    server.wait().unwrap();
-    eventually(|| root.path().join("tidied").exists());
+    server.exit_status();
+    eventually(|| root.join("tidied").exists());
     root
 }
 
 #[test]
 fn the_end_of_input_leaves_no_child() {
-    let root = end_a_busy_server(|server| drop(server.stdin.take()));
-    assert_eq!(working_in(root.path()), 0);
+    let root = end_a_busy_server(|server| server.input = None);
+    assert_eq!(working_in(&root), 0);
 }
 
 #[test]
 fn sigterm_leaves_no_child() {
-    let root = end_a_busy_server(|server| {
-        printed(Command::new("sh").args(["-c", &format!("kill -TERM {}", server.id())]));
-    });
-    assert_eq!(working_in(root.path()), 0);
+    let root = end_a_busy_server(|server| server.signal("TERM"));
+    assert_eq!(working_in(&root), 0);
 }
 
 #[test]
 fn sigkill_leaves_no_child() {
-    let root = end_a_busy_server(|server| server.kill().unwrap());
-    eventually(|| working_in(root.path()) == 0);
+    let root = end_a_busy_server(|server| server.signal("KILL"));
+    eventually(|| working_in(&root) == 0);
 }
 
 #[test]
 fn a_gigabyte_of_output_takes_under_64_megabytes() {
-    let root = TempDir::new().unwrap();
-    let mut server = serve(helve(&root, ""), &["head -c 1073741824 /dev/zero; echo end"]);
-    let result = first_result(&mut server);
+    let root = Scratch::new();
+    let (mut server, result) = serve(&root, &["head -c 1073741824 /dev/zero; echo end"]);
+
     let text = result["stdout"].as_str().unwrap();
     assert!(text.contains("of 1073741828 bytes shown") && text.ends_with("end\n"));
-    let status = fs::read_to_string(format!("/proc/{}/status", server.id())).unwrap();
-    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
-    let kibibytes: u64 = peak.trim_end_matches("kB").trim().parse().unwrap();
-    println!("peak: {kibibytes} KiB");
-    assert!(kibibytes * 1024 < 64_000_000);
-    assert!(server.wait().unwrap().success());
+    let peak = peak_bytes(server.pid());
+    assert!(peak < 64_000_000, "{peak} bytes");
+    server.finish();
 
     printed(helve(&root, "bash").arg("seq 50000"));
     assert_eq!(printed(&mut helve(&root, "self sweep")), "Removed 0 file(s) from .helve.\n");
@@ -125,7 +78,7 @@ fn a_gigabyte_of_output_takes_under_64_megabytes() {
 
 #[test]
 fn commands_inherit_what_the_filter_lets_through_and_never_helves_keys() {
-    let root = TempDir::new().unwrap();
+    let root = Scratch::new();
     let names = ["APP_MODE", "APP_TOKEN", "HELVE_HTTP_TOKEN", "HELVE_STATE_KEY", "HOME", "OTHER"];
     for (options, variable, inherited) in [
         ("", None, "APP_MODE HOME OTHER"),
@@ -144,13 +97,12 @@ fn commands_inherit_what_the_filter_lets_through_and_never_helves_keys() {
         let seen = names.into_iter().filter(|name| env.lines().any(|l| l == format!("{name}=x")));
         assert_eq!(seen.collect::<Vec<_>>().join(" "), inherited, "{options} {variable:?}");
     }
-    let bad = helve(&root, "--env-deny [a list").output().unwrap();
-    assert!(bad.status.code() == Some(2) && String::from_utf8_lossy(&bad.stderr).contains("[a"));
+    assert!(ended(&mut helve(&root, "--env-deny [a list")).failure(2).contains("[a"));
 }
 
 #[test]
 fn without_bash_the_shell_is_sh_and_is_named() {
-    let root = TempDir::new().unwrap();
-    assert_eq!(stdout_of(helve(&root, "").env("PATH", root.path()), "echo $0"), "sh\n");
-    assert!(printed(helve(&root, "list --json").env("PATH", root.path())).contains("`sh -c`"));
+    let root = Scratch::new();
+    assert_eq!(stdout_of(helve(&root, "").env("PATH", &*root), "echo $0"), "sh\n");
+    assert!(printed(helve(&root, "list --json").env("PATH", &*root)).contains("`sh -c`"));
 }

@@ -1,15 +1,11 @@
 //! The 117 definitions of GitHub's MCP server, as subcommands of the real binary.
 //!
-//! They are not in the repository. The test reads `../shared/data/github-tools.json` beside the
-//! checkout, and skips where that is absent.
+//! They are not in the repository, but in `../shared/data`, beside the checkout.
 
-use std::fs;
-use std::io::Write;
-use std::path::Path;
-use std::process::Command;
-
+use helve_testkit::{Scratch, ended, shared_data};
 use serde_json::{Map, Value, json};
-use tempfile::TempDir;
+
+use crate::HELVE;
 
 /// Lists `tools.json`, and answers each call with the request itself.
 const SERVER: &str = r#"
@@ -29,23 +25,17 @@ done
 
 #[test]
 fn every_github_tool_has_a_subcommand_whose_flags_reach_the_server() {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/data/github-tools.json");
-    let Ok(text) = fs::read_to_string(&path) else {
-        // Not `eprintln!`, which the harness hides for a test that passes.
-        return writeln!(std::io::stderr(), "skipped: {} is absent", path.display()).unwrap();
-    };
+    let Some(text) = shared_data("github-tools.json") else { return };
     let tools: Vec<Value> = serde_json::from_str(&text).unwrap();
     assert_eq!(tools.len(), 117);
-    let directory = TempDir::new().unwrap();
-    fs::write(directory.path().join("tools.json"), json!(tools).to_string()).unwrap();
-    fs::write(directory.path().join("server.sh"), SERVER).unwrap();
+    let scratch = Scratch::new();
+    scratch.write("tools.json", json!(tools).to_string());
+    scratch.write("server.sh", SERVER);
     let helve = |args: &[String]| -> Value {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_helve"));
-        command.env_clear().env("PATH", "/usr/bin:/bin").current_dir(directory.path());
-        let output =
-            command.args(["--stdio", "sh server.sh", "--json"]).args(args).output().unwrap();
-        assert!(output.status.success() && output.stderr.is_empty(), "{args:?}: {output:?}");
-        serde_json::from_slice(&output.stdout).unwrap()
+        let ended =
+            ended(scratch.command(HELVE).args(["--stdio", "sh server.sh", "--json"]).args(args));
+        assert!(ended.status == 0 && ended.stderr.is_empty(), "{args:?}: {ended:?}");
+        ended.json()
     };
 
     let listed = helve(&["list".to_owned()]);

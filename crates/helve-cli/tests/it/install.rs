@@ -7,82 +7,56 @@ mod options;
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
+use helve_testkit::{Ended, Scratch, ended, printed};
 use serde_json::{Value, json};
-use tempfile::TempDir;
 
 const HOSTS: [&str; 8] =
     ["pi", "omp", "claude-code", "claude-desktop", "cursor", "vscode", "codex", "gemini"];
 const DESKTOP: &str = "../home/.config/Claude/claude_desktop_config.json";
 
-struct Scratch {
-    root: TempDir,
-    project: PathBuf,
+/// What these tests do in a scratch project.
+trait Installs {
+    fn helve(&self, options: &[&str], line: &str) -> Command;
+    /// The status in the report.
+    fn install(&self, options: &[&str], line: &str) -> String;
+    /// The error, after which every file must be as it was.
+    fn refused(&self, options: &[&str], line: &str, status: i32) -> String;
+    /// Those of the project and of the home directory.
+    fn files(&self) -> BTreeMap<PathBuf, Vec<u8>>;
 }
 
-impl Scratch {
-    fn new() -> Self {
-        Self::named("project")
-    }
-
-    fn named(project: &str) -> Self {
-        let root = TempDir::new().unwrap();
-        let project = root.path().canonicalize().unwrap().join(project);
-        fs::create_dir(&project).unwrap();
-        fs::create_dir(root.path().join("home")).unwrap();
-        Self { root, project }
-    }
-
+impl Installs for Scratch {
     fn helve(&self, options: &[&str], line: &str) -> Command {
-        let mut command = Command::new(program());
-        command.env_clear().env("PATH", "/usr/bin:/bin").env("HOME", self.root.path().join("home"));
-        command.current_dir(&self.project).args(options).args(line.split_whitespace());
+        let mut command = self.command(program());
+        command.args(options).args(line.split_whitespace());
         command
     }
 
-    /// The status in the report.
     #[track_caller]
     fn install(&self, options: &[&str], line: &str) -> String {
         let report = printed(&mut self.helve(options, &format!("--json install {line}")));
         serde_json::from_str::<Value>(&report).unwrap()["status"].as_str().unwrap().to_owned()
     }
 
-    /// The error, after which every file must be as it was.
     #[track_caller]
     fn refused(&self, options: &[&str], line: &str, status: i32) -> String {
         let before = self.files();
-        let output = self.helve(options, &format!("install {line}")).output().unwrap();
-        let error = String::from_utf8(output.stderr).unwrap();
-        assert_eq!(output.status.code(), Some(status), "{options:?} {line}: {error}");
+        let error = ended(&mut self.helve(options, &format!("install {line}"))).failure(status);
         assert_eq!(self.files(), before);
         error
     }
 
-    fn write(&self, path: &str, content: impl AsRef<[u8]>) {
-        let path = self.project.join(path);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(path, content).unwrap();
-    }
-
-    #[track_caller]
-    fn read(&self, path: &str) -> String {
-        fs::read_to_string(self.project.join(path)).unwrap()
-    }
-
-    #[track_caller]
-    fn json(&self, path: &str) -> Value {
-        serde_json::from_str(&self.read(path)).unwrap()
-    }
-
     fn files(&self) -> BTreeMap<PathBuf, Vec<u8>> {
-        let (mut found, mut folders) = (BTreeMap::new(), vec![self.root.path().to_owned()]);
+        let root = self.parent().unwrap();
+        let (mut found, mut folders) = (BTreeMap::new(), vec![root.to_owned()]);
         while let Some(folder) = folders.pop() {
             for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
                 if path.is_dir() {
                     folders.push(path);
                 } else if path.is_file() {
-                    let name = path.strip_prefix(self.root.path()).unwrap().to_owned();
+                    let name = path.strip_prefix(root).unwrap().to_owned();
                     found.insert(name, fs::read(path).unwrap());
                 }
             }
@@ -92,14 +66,7 @@ impl Scratch {
 }
 
 fn program() -> PathBuf {
-    Path::new(env!("CARGO_BIN_EXE_helve")).canonicalize().unwrap()
-}
-
-#[track_caller]
-fn printed(command: &mut Command) -> String {
-    let output = command.output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8(output.stdout).unwrap()
+    Path::new(crate::HELVE).canonicalize().unwrap()
 }
 
 #[test]
@@ -125,13 +92,13 @@ fn each_host_is_installed_where_it_looks_once_and_removed_again() {
         let scratch = Scratch::new();
         let preview = printed(&mut scratch.helve(&[], &format!("install {line} --print")));
         assert_eq!(scratch.install(&[], &format!("{line} --remove")), "absent");
-        assert_eq!(fs::read_dir(&scratch.project).unwrap().count(), 0, "{line}");
+        assert_eq!(fs::read_dir(&scratch).unwrap().count(), 0, "{line}");
         assert!(scratch.files().is_empty(), "{line}");
 
         assert_eq!(scratch.install(&[], line), "installed");
         assert_eq!(scratch.read(&format!("../{path}")), preview, "{line}");
         let inode = || {
-            std::os::unix::fs::MetadataExt::ino(&scratch.root.path().join(path).metadata().unwrap())
+            std::os::unix::fs::MetadataExt::ino(&scratch.join("..").join(path).metadata().unwrap())
         };
         let first = (scratch.files(), inode());
         assert_eq!(scratch.install(&[], line), "unchanged");
@@ -156,7 +123,7 @@ fn a_hosts_own_variable_moves_the_users_config() {
         ("gemini", "GEMINI_CLI_HOME", ".gemini/settings.json"),
     ] {
         let scratch = Scratch::new();
-        let moved = scratch.root.path().join("moved");
+        let moved = scratch.with_file_name("moved");
         printed(scratch.helve(&[], &format!("install {host} --user")).env(variable, &moved));
         assert!(moved.join(path).is_file(), "{host}");
     }
@@ -178,8 +145,7 @@ fn each_host_gets_its_own_shape_and_its_own_reference_to_a_variable() {
     assert_eq!(scratch.json(".cursor/mcp.json"), cursor);
     let gemini = json!({"command": command, "args": args, "env": {"GATE": "${GATE}"}});
     assert_eq!(scratch.json(".gemini/settings.json"), json!({"mcpServers": {"shed": gemini}}));
-    let desktop =
-        json!({"command": command, "args": ["--read-only", "serve", "--cwd", scratch.project]});
+    let desktop = json!({"command": command, "args": ["--read-only", "serve", "--cwd", *scratch]});
     assert_eq!(scratch.json(DESKTOP), json!({"mcpServers": {"shed": desktop}}));
     let codex = format!(
         "[mcp_servers.shed]\ncommand = {command:?}\nargs = [\"--read-only\", \"serve\"]\n\
@@ -193,13 +159,9 @@ fn each_host_gets_its_own_shape_and_its_own_reference_to_a_variable() {
 
 /// Starts all before it waits for any.
 fn at_once(scratch: &Scratch, lines: impl Iterator<Item = String>) {
-    let start = |line: String| {
-        let mut command = scratch.helve(&[], &format!("install {line}"));
-        command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap()
-    };
+    let start = |line: String| scratch.helve(&[], &format!("install {line}")).spawn().unwrap();
     for child in lines.map(start).collect::<Vec<_>>() {
-        let output = child.wait_with_output().unwrap();
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        Ended::of(child).success();
     }
 }
 

@@ -3,10 +3,13 @@
 use std::fs;
 use std::io::Write;
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
+use std::process::Child;
 
+use helve_testkit::platform::signal;
+use helve_testkit::{Ended, Scratch, after_shell};
 use serde_json::json;
-use tempfile::TempDir;
+
+use crate::helve;
 
 #[test]
 fn a_killed_write_leaves_the_old_file_or_the_new() {
@@ -18,19 +21,12 @@ fn a_killed_write_leaves_the_old_file_or_the_new() {
     ] {
         // The kill races the write, so try until it has come between its start and its end.
         let interrupted = (0..200).any(|_| {
-            let dir = TempDir::new().unwrap();
-            let file = dir.path().join("f");
+            let dir = Scratch::new();
+            let file = dir.join("f");
             fs::write(&file, &old).unwrap();
-            let mut child = Command::new(env!("CARGO_BIN_EXE_helve"))
-                .env_clear()
-                .args(["call", tool, "-"])
-                .current_dir(&dir)
-                .stdin(Stdio::piped())
-                .stdout(Stdio::null())
-                .spawn()
-                .unwrap();
-            child.stdin.take().unwrap().write_all(args.to_string().as_bytes()).unwrap();
-            let has_sibling = || has_temporary_file(dir.path());
+            let mut child = start(&dir, "", &format!("call {tool} -"), &args.to_string());
+            child.stdin = None;
+            let has_sibling = || has_temporary_file(&dir);
             let has_old_size = || file.metadata().unwrap().len() == old.len() as u64;
             while !has_sibling() && has_old_size() {
                 if let Some(status) = child.try_wait().unwrap() {
@@ -44,7 +40,7 @@ fn a_killed_write_leaves_the_old_file_or_the_new() {
             let left = fs::read_to_string(&file).unwrap();
             assert!(left == old || left == new, "{tool} left {} bytes", left.len());
             let interrupted = left == old && has_sibling();
-            write_another(dir.path());
+            write_another(&dir);
             assert_eq!(fs::read_dir(&dir).unwrap().count(), 1);
             interrupted
         });
@@ -58,27 +54,18 @@ fn has_temporary_file(dir: &Path) -> bool {
 }
 
 /// Starts `helve ARGUMENTS` after the shell commands in `setup`. Its input stays open.
-fn start(dir: &Path, setup: &str, arguments: &str, input: &str) -> Child {
-    let mut child = Command::new("/bin/sh")
-        .args(["-c", &format!("{setup}\nexec \"$0\" {arguments}"), env!("CARGO_BIN_EXE_helve")])
-        .env_clear()
-        .current_dir(dir)
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()
-        .unwrap();
+fn start(dir: &Scratch, setup: &str, arguments: &str, input: &str) -> Child {
+    let mut child = after_shell(setup, &helve(dir, arguments)).spawn().unwrap();
     writeln!(child.stdin.as_mut().unwrap(), "{input}").unwrap();
     child
 }
 
 fn printed(child: Child) -> String {
-    let output = child.wait_with_output().unwrap();
-    String::from_utf8([output.stdout, output.stderr].concat()).unwrap()
+    Ended::of(child).both()
 }
 
 /// Writes an unrelated file from another process, and removes it again.
-fn write_another(dir: &Path) {
+fn write_another(dir: &Scratch) {
     let printed = printed(start(dir, "", "call write_file -", r#"{"path": "x", "content": ""}"#));
     assert!(printed.starts_with("Wrote"), "{printed}");
     fs::remove_file(dir.join("x")).unwrap();
@@ -88,28 +75,27 @@ const FILES: usize = 2000;
 
 /// A patch that changes every file in `d/`, moves `from` and adds `n/added`, under way.
 struct Patching {
-    dir: TempDir,
+    dir: Scratch,
     child: Child,
 }
 
 impl Patching {
     fn start(setup: &str, is_served: bool) -> Self {
-        let dir = TempDir::new().unwrap();
-        fs::create_dir(dir.path().join("d")).unwrap();
-        fs::write(dir.path().join("from"), "moved\n").unwrap();
+        let dir = Scratch::new();
+        dir.write("from", "moved\n");
         let mut patch =
             "*** Add File: n/added\n+1\n*** Update File: from\n*** Move to: to\n".to_owned();
         for number in 0..FILES {
-            fs::write(dir.path().join(format!("d/{number:04}")), "old\n").unwrap();
+            dir.write(&format!("d/{number:04}"), "old\n");
             patch += &format!("*** Update File: d/{number:04}\n-old\n+new\n");
         }
         let args = json!({"patch": format!("*** Begin Patch\n{patch}*** End Patch\n")});
         let child = if is_served {
             let call =
                 json!({"invoke_id": "1", "run_id": "r", "tool": "apply_patch", "input": args});
-            start(dir.path(), setup, "serve --tool-host", &call.to_string())
+            start(&dir, setup, "serve --tool-host", &call.to_string())
         } else {
-            let mut child = start(dir.path(), setup, "call apply_patch -", &args.to_string());
+            let mut child = start(&dir, setup, "call apply_patch -", &args.to_string());
             child.stdin = None;
             child
         };
@@ -117,14 +103,13 @@ impl Patching {
     }
 
     fn wait_until(&mut self, happened: fn(&Path) -> bool) {
-        while !happened(&self.dir.path().join("d")) && self.child.try_wait().unwrap().is_none() {
+        while !happened(&self.dir.join("d")) && self.child.try_wait().unwrap().is_none() {
             std::thread::yield_now();
         }
     }
 
     fn signal(&self, name: &str) {
-        let kill = format!("kill -{name} {}", self.child.id());
-        assert!(Command::new("/bin/sh").args(["-c", &kill]).status().unwrap().success());
+        signal(self.child.id(), name);
     }
 }
 
@@ -158,9 +143,9 @@ fn a_killed_patch_is_all_or_nothing_after_the_next_write() {
         patching.wait_until(is_renaming);
         patching.child.kill().unwrap();
         patching.child.wait().unwrap();
-        let interrupted = changed(patching.dir.path()) < FILES;
-        write_another(patching.dir.path());
-        assert!(!is_applied(patching.dir.path()) || !interrupted);
+        let interrupted = changed(&patching.dir) < FILES;
+        write_another(&patching.dir);
+        assert!(!is_applied(&patching.dir) || !interrupted);
         interrupted
     });
     assert!(interrupted, "the patch was never caught between two renames");
@@ -177,8 +162,7 @@ fn a_signal_gets_a_true_answer_even_with_no_grace() {
         patching.wait_until(moment);
         patching.signal(signal);
         let printed = printed(patching.child);
-        let answer =
-            if is_applied(patching.dir.path()) { "Applied" } else { "Nothing was changed" };
+        let answer = if is_applied(&patching.dir) { "Applied" } else { "Nothing was changed" };
         assert!(printed.contains(answer), "{signal}: {printed}");
     }
 }
@@ -190,26 +174,26 @@ fn a_patch_outlives_an_ignored_hangup_and_another_process_writing() {
     patching.signal("HUP");
     patching.signal("STOP");
     // The root is locked for `to`, so the other write goes beneath it.
-    let other = patching.dir.path().join("other");
+    let other = patching.dir.join("other");
     fs::create_dir(&other).unwrap();
     let args = r#"{"path": "other/x", "content": ""}"#;
-    let wrote = printed(start(patching.dir.path(), "", "call write_file -", args));
+    let wrote = printed(start(&patching.dir, "", "call write_file -", args));
     fs::remove_dir_all(other).unwrap();
     patching.signal("CONT");
     assert_eq!(wrote, "Wrote 0 bytes to other/x (created).\n");
     assert!(printed(patching.child).starts_with("Applied"));
-    assert!(is_applied(patching.dir.path()));
+    assert!(is_applied(&patching.dir));
 }
 
 #[test]
 fn a_limit_on_the_size_of_files_gives_an_error() {
     let patching = Patching::start("ulimit -f 8", false);
     assert!(printed(patching.child).contains("File too large"));
-    assert!(!is_applied(patching.dir.path()));
+    assert!(!is_applied(&patching.dir));
 
     let args = json!({"path": "from", "content": "x".repeat(20_000)}).to_string();
-    let printed = printed(start(patching.dir.path(), "ulimit -f 8", "call write_file -", &args));
+    let printed = printed(start(&patching.dir, "ulimit -f 8", "call write_file -", &args));
     assert!(printed.starts_with("io_error") && printed.contains("File too large"), "{printed}");
-    assert!(!is_applied(patching.dir.path()));
-    assert_eq!(fs::read(patching.dir.path().join("from")).unwrap(), b"moved\n");
+    assert!(!is_applied(&patching.dir));
+    assert_eq!(fs::read(patching.dir.join("from")).unwrap(), b"moved\n");
 }

@@ -1,11 +1,13 @@
 //! The limits on what a remote server sends, at their defaults: at each, just over it and far over it.
 //! `helve` is the client, on stdio and over HTTP, under a cap on memory and on time.
 
-use std::io::{self, BufRead, BufReader, Read, Write};
-use std::net::{TcpListener, TcpStream};
-use std::process::{Command, Stdio};
+use std::io::{self, BufRead, Read, Write};
 
+use helve_testkit::http::{Wire, listen};
+use helve_testkit::{Scratch, capped, finish};
 use serde_json::{Value, json};
+
+use crate::helve;
 
 const MIB: usize = 1 << 20;
 
@@ -69,10 +71,8 @@ impl Server {
         (start, filling, end)
     }
 
-    fn serve(self, mut stream: &TcpStream) -> io::Result<()> {
-        stream.set_nodelay(true)?;
-        let mut input = BufReader::new(stream);
-        while let Some(request) = self.read(&mut input) {
+    fn serve(self, mut wire: Wire) -> io::Result<()> {
+        while let Some(request) = self.read(&mut wire) {
             let (start, filling, end) = self.reply(&request);
             let head = |kind: &str, more: usize| {
                 let length = start.len() + filling + end.len() + more;
@@ -85,35 +85,25 @@ impl Server {
                 Transport::Json => (head("application/json", 0), ""),
                 Transport::Events => (head("text/event-stream", 8) + "data: ", "\n\n"),
             };
+            let stream = wire.0.get_mut();
             stream.write_all((before + &start).as_bytes())?;
-            io::copy(&mut io::repeat(b'x').take(filling as u64), &mut stream)?;
+            io::copy(&mut io::repeat(b'x').take(filling as u64), stream)?;
             stream.write_all([end, after].concat().as_bytes())?;
         }
         Ok(())
     }
 
-    fn read(self, input: &mut impl BufRead) -> Option<Value> {
-        let mut lines = input.by_ref().lines().map_while(Result::ok);
-        if self.transport == Transport::Stdio {
-            let mut messages = lines.map(|line| serde_json::from_str::<Value>(&line).unwrap());
-            return messages.find(|message| !message["id"].is_null());
+    fn read(self, wire: &mut Wire) -> Option<Value> {
+        if self.transport != Transport::Stdio {
+            return wire.request()?.body.parse().ok();
         }
-        let head = lines.by_ref().take_while(|line| !line.is_empty());
-        let length =
-            head.filter_map(|it| it.strip_prefix("content-length: ")?.parse().ok()).last()?;
-        serde_json::from_reader(input.take(length)).ok()
+        let lines = wire.0.by_ref().lines().map_while(Result::ok);
+        lines.map(|line| line.parse::<Value>().unwrap()).find(|message| !message["id"].is_null())
     }
 
-    /// Runs `helve` against this server, and gives all that it printed. It dies if it allocates more
-    /// than `mebibytes`, or computes for 30 seconds.
-    fn run(self, mebibytes: usize, variable: &str, command: &str, input: &str) -> String {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let port = listener.local_addr().unwrap().port();
-        std::thread::spawn(move || {
-            for stream in listener.incoming().flatten() {
-                std::thread::spawn(move || self.serve(&stream));
-            }
-        });
+    /// Runs `helve` against this server, and gives all that it printed.
+    fn run(self, variable: &str, command: &str, input: &str) -> String {
+        let port = listen(move |wire| self.serve(wire)).port();
         let source = match self.transport {
             Transport::Stdio => {
                 let relay =
@@ -122,24 +112,10 @@ impl Server {
             }
             _ => ["--url".to_owned(), format!("http://127.0.0.1:{port}/mcp")],
         };
-        let script = format!("ulimit -d {} && ulimit -t 30 && exec \"$@\"", mebibytes << 10);
-        let mut child = Command::new("/bin/sh")
-            .args(["-c", &script, "sh", env!("CARGO_BIN_EXE_helve")])
-            .args(source)
-            .args(command.split(' '))
-            .env_clear()
-            .envs([("PATH", "/usr/bin:/bin"), ("TOKIO_WORKER_THREADS", "2")])
-            .envs(variable.split_once('='))
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn()
-            .unwrap();
-        child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
-        let output = child.wait_with_output().unwrap();
-        let printed = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
-        assert!(output.status.code().is_some(), "it ended by {}: {printed}", output.status);
-        printed
+        let scratch = Scratch::new();
+        let mut helve = helve(&scratch, "");
+        helve.args(source).args(command.split(' ')).envs(variable.split_once('='));
+        finish(&mut capped(192, &mut helve), input).both()
     }
 
     /// One process calls `t0` with `key` set to each of `over`, which must be refused with `words`,
@@ -148,14 +124,14 @@ impl Server {
     fn assert_limit(self, variable: &str, key: &str, over: &[usize], within: usize, words: &str) {
         let call = |n| json!({"type": "tool_use", "id": "1", "name": "t0", "input": {key: n}});
         let calls: Value = over.iter().chain([&within]).map(call).collect();
-        let printed = self.run(192, variable, "answer anthropic", &calls.to_string());
+        let printed = self.run(variable, "answer anthropic", &calls.to_string());
         let found = (printed.matches(words).count(), printed.matches(r#""done""#).count());
         assert_eq!(found, (over.len(), 1), "{:?}: {printed}", self.transport);
     }
 
     #[track_caller]
     fn assert_listing(self, variable: &str, words: &str) {
-        let printed = self.run(192, variable, "call t0", "");
+        let printed = self.run(variable, "call t0", "");
         assert!(printed.contains(words), "{:?}: {printed}", self.transport);
     }
 }

@@ -23,3 +23,12 @@ mod unread;
 mod workspace;
 #[cfg(target_os = "linux")]
 mod writes;
+
+const HELVE: &str = env!("CARGO_BIN_EXE_helve");
+
+/// The binary with the words of `line`, at work in a scratch folder.
+fn helve(scratch: &helve_testkit::Scratch, line: &str) -> std::process::Command {
+    let mut command = scratch.command(HELVE);
+    command.args(line.split_whitespace());
+    command
+}

@@ -1,10 +1,11 @@
 //! A large number reaches a server exactly or is refused, in the same words on every way in.
 
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::TcpStream;
-use std::process::{Child, Command, Stdio};
+use std::process::Command;
 
-use tempfile::TempDir;
+use helve_testkit::http::{Server, modern_call};
+use helve_testkit::{Process, Scratch, finish};
+
+use crate::HELVE;
 
 /// Its tool `take` answers with the text of `n` as it arrived, and with large numbers as data.
 const SERVER: &str = r#"
@@ -21,57 +22,27 @@ while read -r line; do
 done
 "#;
 
-fn start(home: &TempDir, args: &[&str]) -> Child {
-    std::fs::write(home.path().join("server.sh"), SERVER).unwrap();
-    Command::new(env!("CARGO_BIN_EXE_helve"))
-        .args(["--stdio", "sh server.sh"])
-        .args(args)
-        .env_clear()
-        .env("HOME", home.path())
-        .env("PATH", "/usr/bin:/bin")
-        .current_dir(home.path())
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()
-        .unwrap()
+fn helve(scratch: &Scratch, args: &[&str]) -> Command {
+    scratch.write("server.sh", SERVER);
+    let mut helve = scratch.command(HELVE);
+    helve.args(["--stdio", "sh server.sh"]).args(args);
+    helve
 }
 
-/// All that `helve` prints. A server's input stays open until it has answered.
+/// All that `helve` prints, or a server's first answer.
 fn run(args: &[&str], input: &str) -> String {
-    let home = TempDir::new().unwrap();
-    let mut child = start(&home, args);
-    let mut printed = String::new();
-    if !input.is_empty() {
-        writeln!(child.stdin.as_mut().unwrap(), "{input}").unwrap();
+    let scratch = Scratch::new();
+    if args[0] != "serve" {
+        return finish(&mut helve(&scratch, args), input).both();
     }
-    if args[0] == "serve" {
-        BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut printed).unwrap();
-    }
-    let output = child.wait_with_output().unwrap();
-    printed + &String::from_utf8([output.stdout, output.stderr].concat()).unwrap()
+    let mut server = Process::spawn(&mut helve(&scratch, args));
+    server.send(input);
+    server.line().unwrap()
 }
 
 fn post(path: &str, body: &str) -> String {
-    let home = TempDir::new().unwrap();
-    let mut child = start(&home, &["serve", "--http", "0"]);
-    let mut log = BufReader::new(child.stderr.take().unwrap()).lines();
-    let address =
-        log.find_map(|line| Some(line.ok()?.split_once("http://")?.1.to_owned())).unwrap();
-    let mut client = TcpStream::connect(&address).unwrap();
-    let length = body.len();
-    write!(
-        client,
-        "POST {path} HTTP/1.1\r\nHost: {address}\r\nConnection: close\r\nContent-Length: {length}\r\n\
-         Accept: application/json, text/event-stream\r\nContent-Type: application/json\r\n\
-         MCP-Protocol-Version: 2026-07-28\r\nMcp-Method: tools/call\r\nMcp-Name: take\r\n\r\n{body}"
-    )
-    .unwrap();
-    let mut answer = String::new();
-    client.read_to_string(&mut answer).unwrap();
-    child.kill().unwrap();
-    child.wait().unwrap();
-    answer
+    let scratch = Scratch::new();
+    Server::run(&mut helve(&scratch, &[])).post_with(path, &modern_call("take"), body).body
 }
 
 #[test]

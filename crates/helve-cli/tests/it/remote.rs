@@ -1,33 +1,25 @@
 //! Remote servers as a source. The servers are `helve` itself, behind a script that leaves a mark.
 
 use std::fs;
-use std::io::{BufRead, BufReader, Write};
-use std::net::TcpListener;
-use std::path::Path;
-use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
+use std::process::Command;
+use std::sync::mpsc::channel;
 
+use helve_testkit::http::listen;
+use helve_testkit::platform::is_running;
+use helve_testkit::{Ended, PATIENCE, Process, Scratch, after_shell, ended, eventually};
 use serde_json::{Value, json};
-use tempfile::TempDir;
 
-const HELVE: &str = env!("CARGO_BIN_EXE_helve");
+use crate::HELVE;
 
-struct Farm(TempDir);
-
-struct Ended {
-    status: i32,
-    stdout: String,
-    stderr: String,
-}
+struct Farm(Scratch);
 
 impl Farm {
     fn new() -> Self {
-        let farm = Self(TempDir::new().unwrap());
+        let farm = Self(Scratch::new());
         let script = "echo $$ > \"$1.pid\"; exec \"$HELVE\" --workspace \"$1\" serve";
-        fs::write(farm.0.path().join("serve.sh"), script).unwrap();
+        farm.0.write("serve.sh", script);
         let server = |name: &str| {
-            fs::create_dir(farm.0.path().join(name)).unwrap();
-            fs::write(farm.0.path().join(name).join(format!("{name}.txt")), "").unwrap();
+            farm.0.write(&format!("{name}/{name}.txt"), "");
             json!({"command": "sh", "args": ["serve.sh", name], "env": {"HELVE": HELVE}})
         };
         let mut barn = server("barn");
@@ -45,52 +37,37 @@ impl Farm {
             "dead": {"command": "sh", "args": ["-c", "echo no' 'licence >&2; exit 3"]},
             "vague": {"url": "http://127.0.0.1:${NO_PORT}/mcp"},
         }});
-        fs::write(farm.0.path().join(".mcp.json"), servers.to_string()).unwrap();
+        farm.0.write(".mcp.json", servers.to_string());
         farm
     }
 
     /// The arguments are separated by commas.
     fn helve(&self, line: &str) -> Command {
-        let mut command = Command::new(HELVE);
-        command.env_clear().env("PATH", "/usr/bin:/bin").env("HOME", self.0.path().join("home"));
-        command.current_dir(self.0.path()).args(line.split(','));
+        let mut command = self.0.command(HELVE);
+        command.args(line.split(','));
         command
     }
 
     fn run(&self, line: &str) -> Ended {
-        let output = self.helve(line).output().unwrap();
-        let [stdout, stderr] =
-            [output.stdout, output.stderr].map(|b| String::from_utf8(b).unwrap());
-        Ended { status: output.status.code().unwrap(), stdout, stderr }
+        ended(&mut self.helve(line))
     }
 
     #[track_caller]
     fn tools(&self, options: &str) -> Vec<String> {
-        let ended = self.run(&format!("{options},list,--json"));
-        assert_eq!(ended.status, 0, "{}", ended.stderr);
-        let tools: Vec<Value> = serde_json::from_str(&ended.stdout).unwrap();
+        let listed = self.run(&format!("{options},list,--json")).success();
+        let tools: Vec<Value> = serde_json::from_str(&listed).unwrap();
         tools.iter().map(|tool| tool["name"].as_str().unwrap().to_owned()).collect()
     }
 
     /// The servers that were started since the last time, once each has ended.
     fn started(&self) -> Vec<&str> {
         let ran = |name: &&str| {
-            let file = self.0.path().join(format!("{name}.pid"));
+            let file = self.0.join(format!("{name}.pid"));
             let Ok(pid) = fs::read_to_string(&file) else { return false };
-            let stat = Path::new("/proc").join(pid.trim()).join("stat");
-            eventually(|| !fs::read_to_string(&stat).is_ok_and(|stat| !stat.contains(") Z ")));
+            eventually(|| !is_running(pid.trim()));
             fs::remove_file(file).is_ok()
         };
         ["shed", "two", "barn", "loft", "mute"].into_iter().filter(ran).collect()
-    }
-}
-
-#[track_caller]
-fn eventually(holds: impl Fn() -> bool) {
-    let deadline = Instant::now() + Duration::from_secs(60);
-    while !holds() {
-        assert!(Instant::now() < deadline, "it never came to pass");
-        std::thread::sleep(Duration::from_millis(20));
     }
 }
 
@@ -220,29 +197,27 @@ fn wrong_options_are_bad_usage() {
 
 #[test]
 fn headers_reach_the_server() {
-    let (farm, listener) = (Farm::new(), TcpListener::bind("127.0.0.1:0").unwrap());
-    let url = format!("http://{}/mcp", listener.local_addr().unwrap());
-    let line = format!("--url,{url},--header,Authorization: Bearer a:b,--header,X-Row:3,list");
-    let mut helve = farm.helve(&line).stderr(Stdio::null()).spawn().unwrap();
-    let (mut stream, _) = listener.accept().unwrap();
-    let lines = BufReader::new(&stream).lines().map(Result::unwrap);
-    let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
-    stream.write_all(b"HTTP/1.1 403 Forbidden\r\ncontent-length: 0\r\n\r\n").unwrap();
-    drop((stream, listener));
-    assert_eq!(helve.wait().unwrap().code(), Some(1));
-    for header in ["authorization: Bearer a:b", "x-row: 3"] {
-        assert!(head.iter().any(|line| line == header), "{head:?}");
-    }
+    let (sender, requests) = channel();
+    let address = listen(move |mut wire| {
+        sender.send(wire.request().unwrap()).unwrap();
+        wire.respond(403, "", &Value::Null);
+    });
+    let line = format!(
+        "--url,http://{address}/mcp,--header,Authorization: Bearer a:b,--header,X-Row:3,list"
+    );
+    Farm::new().run(&line).failure(1);
+    let headers = requests.recv_timeout(PATIENCE).unwrap().headers;
+    assert_eq!([&headers["authorization"], &headers["x-row"]], ["Bearer a:b", "3"]);
 }
 
 #[test]
 fn a_server_that_is_still_connecting_ends_with_an_interrupted_helve() {
     let farm = Farm::new();
     let line = "--stdio,sh -c 'sleep 300 & echo $! > mute.tmp; mv mute.tmp mute.pid; wait',list";
-    let mut helve = farm.helve(line).stderr(Stdio::null()).spawn().unwrap();
-    eventually(|| farm.0.path().join("mute.pid").exists());
-    Command::new("sh").args(["-c", &format!("kill {}", helve.id())]).status().unwrap();
-    assert_eq!(helve.wait().unwrap().code(), Some(1));
+    let mut helve = Process::spawn(&mut farm.helve(line));
+    eventually(|| farm.0.join("mute.pid").exists());
+    helve.signal("TERM");
+    assert_eq!(helve.exit_status(), Some(1));
     assert_eq!(farm.started(), ["mute"]);
 }
 
@@ -254,7 +229,7 @@ fn an_entrys_deadlines_hold() {
         mute = {{command = 'sleep', args = [300], startup_timeout_sec = 0.2}}
         slow = {{command = '{HELVE}', args = ['serve'], tool_timeout_sec = 0.2}}"
     );
-    fs::write(farm.0.path().join("config.toml"), file).unwrap();
+    farm.0.write("config.toml", file);
     let mute = farm.run("--config,config.toml,call,mute_sow");
     assert!(mute.status == 1 && mute.stderr.contains("0.2"), "{}", mute.stderr);
     let slow = farm.run("--config,config.toml,slow-bash,--command,sleep 100");
@@ -267,28 +242,22 @@ fn the_read_only_variable_covers_remote_tools() {
     // The server itself must not see the variable, or it would hide its tools on its own.
     let stdio = format!("--stdio,env -u READ_ONLY '{HELVE}' --workspace shed serve,--trust-hints");
     for (value, may_write) in [("1", false), (" On", false), ("0", true), ("", true)] {
-        let mut helve = farm.helve(&format!("{stdio},list"));
-        let listed = String::from_utf8(helve.env("READ_ONLY", value).output().unwrap().stdout);
-        let listed = listed.unwrap();
+        let listed = ended(farm.helve(&format!("{stdio},list")).env("READ_ONLY", value)).stdout;
         assert!(listed.contains("read_file"), "{listed}");
         assert_eq!(listed.lines().any(|line| line.starts_with("write_file")), may_write, "{value}");
     }
-    let mut unclear = farm.helve(&format!("{stdio},list"));
-    assert_eq!(unclear.env("READ_ONLY", "maybe").output().unwrap().status.code(), Some(2));
+    ended(farm.helve(&format!("{stdio},list")).env("READ_ONLY", "maybe")).failure(2);
 }
 
 #[test]
 fn a_call_is_not_run_if_its_audit_line_would_pass_the_limit_on_a_files_size() {
     let farm = Farm::new();
-    fs::write(farm.0.path().join("audit"), "{}\n".repeat(2_000)).unwrap();
-    let line =
-        r#"ulimit -f 2 && exec "$0" --workspace shed --audit-log audit call write_file "$1""#;
-    let mut helve = Command::new("sh");
-    helve.args(["-c", line, HELVE, r#"{"path": "new", "content": ""}"#]).env_clear();
-    let output = helve.current_dir(farm.0.path()).output().unwrap();
-    let said = String::from_utf8(output.stderr).unwrap();
+    farm.0.write("audit", "{}\n".repeat(2_000));
+    let mut helve = farm.helve("--workspace,shed,--audit-log,audit,call,write_file");
+    helve.arg(r#"{"path": "new", "content": ""}"#);
+    let said = ended(&mut after_shell("ulimit -f 2", &helve)).failure(1);
     assert!(said.contains("write_file was not run; the audit log cannot be written"), "{said}");
-    assert!(output.status.code() == Some(1) && !farm.0.path().join("shed/new").exists());
+    assert!(!farm.0.join("shed/new").exists());
 }
 
 /// What `helve` prints, with these credentials in its environment.
@@ -302,8 +271,7 @@ fn with_credentials(farm: &Farm, line: &str) -> String {
         ("DATABASE_URL", "postgres://me:sesame-db@127.0.0.1/db"),
         ("PLOT", "north"),
     ]);
-    let output = helve.output().unwrap();
-    String::from_utf8([output.stdout, output.stderr].concat()).unwrap()
+    ended(&mut helve).both()
 }
 
 #[test]
@@ -313,16 +281,15 @@ fn a_configured_server_inherits_only_the_credentials_that_its_entry_names() {
         echo "$KEY $PASSED_TOKEN $1 $FILE_PASS in $PLOT"
         echo '?k=sesame%2Fnamed%2B1'; printf 'me:%s' "$KEY" | base64
         printf '%0290d%s\n' 0 "$PASSED_TOKEN"; echo "set OTHER_API_KEY"; exit 1"#;
-    fs::write(farm.0.path().join("tell.sh"), script).unwrap();
-    fs::write(farm.0.path().join(".env"), "FILE_PASS=sesame-file\n").unwrap();
+    farm.0.write("tell.sh", script);
+    farm.0.write(".env", "FILE_PASS=sesame-file\n");
     let entry = json!({
         "command": "sh", "args": ["tell.sh", "${IN_ARGS_SECRET}"], "envFile": ".env",
         "env": {"KEY": "${NAMED_KEY}"}, "env_vars": ["PASSED_TOKEN"],
     });
-    fs::write(farm.0.path().join("one.json"), json!({"servers": {"one": entry}}).to_string())
-        .unwrap();
+    farm.0.write("one.json", json!({"servers": {"one": entry}}).to_string());
     let got = || {
-        let text = fs::read_to_string(farm.0.path().join("got")).unwrap();
+        let text = farm.0.read("got");
         let lines = text.lines().filter(|line| line.contains("sesame"));
         let mut names: Vec<_> = lines.map(|line| line.split('=').next().unwrap()).collect();
         names.sort_unstable();

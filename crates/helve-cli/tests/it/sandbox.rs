@@ -2,18 +2,19 @@
 //! if that is root, as an ordinary one too.
 
 use std::fs;
-use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::process::Command;
 
+use helve_testkit::mcp::{Client, LEGACY, text};
+use helve_testkit::platform::{NOBODY, is_root};
+use helve_testkit::{Process, command, ended, is_present, printed};
 use landlock::{AccessFs, PathBeneath, PathFd, Ruleset, RulesetAttr, RulesetCreatedAttr};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
 const SECRET: &str = "open-sesame";
-const NOBODY: u32 = 65534;
 const STORES: [&str; 8] = [
     ".ssh/id_ed25519",
     ".aws/credentials",
@@ -45,20 +46,12 @@ impl User {
             user.write(file, "kept");
         }
         // Another user may have no way into the directory of the build.
-        let (built, own) = (env!("CARGO_BIN_EXE_helve"), user.dir.path().join("helve"));
+        let (built, own) = (crate::HELVE, user.dir.path().join("helve"));
         if fs::hard_link(built, &own).is_err() {
-            assert!(Command::new("cp").arg(built).arg(&own).status().unwrap().success());
+            printed(Command::new("cp").arg(built).arg(&own));
         }
         if let Some(id) = id {
-            let mut chown = Command::new("chown");
-            assert!(
-                chown
-                    .args(["-R", &format!("{id}:{id}")])
-                    .arg(&user.home)
-                    .status()
-                    .unwrap()
-                    .success()
-            );
+            printed(Command::new("chown").args(["-R", &format!("{id}:{id}")]).arg(&user.home));
             std::os::unix::fs::chown(user.dir.path(), Some(id), Some(id)).unwrap();
         }
         user.outside("ln -s dotfiles/netrc ../.netrc; git init -q; git add .; git commit -qm one");
@@ -76,8 +69,8 @@ impl User {
     }
 
     fn command(&self, program: impl AsRef<Path>) -> Command {
-        let mut command = Command::new(program.as_ref());
-        command.env_clear().env("PATH", "/usr/local/bin:/usr/bin:/bin").env("HOME", &self.home);
+        let mut command = command(program.as_ref());
+        command.env("PATH", "/usr/local/bin:/usr/bin:/bin").env("HOME", &self.home);
         command.env("TMPDIR", self.dir.path()).env("OPENAI_API_KEY", SECRET);
         command.current_dir(self.home.join("project"));
         self.id.map(|id| command.uid(id).gid(id));
@@ -86,9 +79,7 @@ impl User {
 
     #[track_caller]
     fn outside(&self, script: &str) -> String {
-        let output = self.command("sh").args(["-ec", script]).output().unwrap();
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-        String::from_utf8(output.stdout).unwrap()
+        printed(self.command("sh").args(["-ec", script]))
     }
 
     fn helve(&self, options: &str) -> Command {
@@ -103,34 +94,19 @@ impl User {
 }
 
 struct Server {
-    child: Child,
+    client: Client,
     /// The line about the sandbox.
     state: String,
 }
 
 impl Server {
     fn start(mut helve: Command) -> Self {
-        helve.arg("serve").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut child = helve.spawn().unwrap();
-        let state = BufReader::new(child.stderr.as_mut().unwrap()).lines().next().unwrap().unwrap();
-        let mut server = Self { child, state };
-        let client = json!({"name": "test", "version": "1"});
-        let hello =
-            json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client});
-        server.request("initialize", hello);
-        server
-    }
-
-    fn request(&mut self, method: &str, params: Value) -> Value {
-        let request = json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params});
-        writeln!(self.child.stdin.as_ref().unwrap(), "{request}").unwrap();
-        let line = BufReader::new(self.child.stdout.as_mut().unwrap()).lines().next();
-        serde_json::from_str(&line.expect(&self.state).unwrap()).unwrap()
+        let client = Client::serve(&mut helve);
+        Self { state: client.said(""), client: client.open(LEGACY) }
     }
 
     fn call(&mut self, tool: &str, args: Value) -> String {
-        let reply = self.request("tools/call", json!({"name": tool, "arguments": args}));
-        reply["result"]["content"][0]["text"].as_str().unwrap().to_owned()
+        text(&self.client.call(tool, args)).to_owned()
     }
 
     fn sh(&mut self, command: &str) -> Value {
@@ -164,7 +140,8 @@ impl Server {
 
 impl Drop for Server {
     fn drop(&mut self) {
-        self.child.wait().unwrap();
+        self.client.input = None;
+        self.client.exit_status();
     }
 }
 
@@ -186,25 +163,20 @@ fn at_each_level(id: Option<u32>, test: impl Fn(&User) + Sync) {
     for layers in [0, 1] {
         under_layers(layers, || {
             let user = User::new(id);
-            let trial = user.helve("--sandbox list").output().unwrap();
-            if trial.status.success() {
+            let trial = ended(&mut user.helve("--sandbox list"));
+            if is_present("a kernel that can sandbox", trial.status == 0) {
                 return test(&user);
             }
-            let said = String::from_utf8_lossy(&trial.stderr);
-            assert!(said.contains("cannot be enforced") && !is_ci(), "{said}");
+            assert!(trial.stderr.contains("cannot be enforced"), "{trial:?}");
         });
     }
 }
 
 fn everywhere(test: impl Fn(&User) + Sync) {
     at_each_level(None, &test);
-    if Command::new("id").arg("-u").output().unwrap().stdout == b"0\n" {
+    if is_root() {
         at_each_level(Some(NOBODY), &test);
     }
-}
-
-fn is_ci() -> bool {
-    std::env::var("CI").is_ok_and(|value| value == "true")
 }
 
 #[test]
@@ -216,7 +188,7 @@ fn credentials_cannot_be_read() {
             server.refuses(&format!("cat ~/{store}"));
         }
         server.refuses("ln -s ~/.ssh/id_ed25519 link; cat link");
-        server.refuses(&format!("cat /proc/{}/environ /proc/$PPID/environ", server.child.id()));
+        server.refuses(&format!("cat /proc/{}/environ /proc/$PPID/environ", server.client.pid()));
         server.refuses("cat /proc/$PPID/root$HOME/.ssh/id_ed25519");
         let after_unmount = "umount -l ~/.ssh; cat ~/.ssh/id_ed25519";
         server.refuses(&format!("unshare -Urm sh -c '{after_unmount}'; {after_unmount}"));
@@ -404,7 +376,7 @@ fn where_nothing_confines_a_command_it_needs_approval() {
     under_layers(16, || {
         let user = User::new(None);
         // Without Landlock, the layers have not taken the mounts away.
-        if user.serve("").has_mounts() && !is_ci() {
+        if !is_present("Landlock", !user.serve("").has_mounts()) {
             return;
         }
         assert!(user.serve("").state.contains("needs approval"));
@@ -414,8 +386,7 @@ fn where_nothing_confines_a_command_it_needs_approval() {
             ("--no-network", "cannot be enforced"),
             ("--no-network --no-sandbox", "needs the sandbox"),
         ] {
-            let output = user.helve(options).args(["bash", "touch ran"]).output().unwrap();
-            let said = String::from_utf8_lossy(&output.stderr);
+            let said = ended(user.helve(options).args(["bash", "touch ran"])).stderr;
             assert!(said.contains(words) && user.read("project/ran").is_none(), "{said}");
         }
         user.serve("--no-sandbox").works("touch ran");
@@ -425,19 +396,18 @@ fn where_nothing_confines_a_command_it_needs_approval() {
 #[test]
 fn the_first_line_of_an_http_server_is_its_address() {
     let user = User::new(None);
-    let mut server = user.helve("serve --http 0").stderr(Stdio::piped()).spawn().unwrap();
-    let line = BufReader::new(server.stderr.take().unwrap()).lines().next();
-    server.kill().and_then(|()| server.wait()).unwrap();
-    assert!(line.unwrap().unwrap().starts_with("listening on "));
+    assert!(
+        Process::spawn(&mut user.helve("serve --http 0")).said("").starts_with("listening on ")
+    );
 }
 
 /// Runs `test` with this user's own programs, if `program` is among them.
 fn with_program(program: &str, options: &str, test: impl Fn(&mut Server) + Sync) {
     let is_there = Command::new(program).arg("--version").output().is_ok();
-    assert!(is_there || !is_ci(), "{program} is missing");
+
     let toolchain = Path::new(env!("CARGO")).parent().unwrap().display();
     let path = format!("{toolchain}:{}", std::env::var("PATH").unwrap());
-    if is_there {
+    if is_present(program, is_there) {
         at_each_level(None, |user| {
             let mut helve = user.helve(options);
             helve.env("PATH", &path);
@@ -518,8 +488,8 @@ fn saved_output_lasts_as_long_as_it_can_be_asked_for() {
     drop(server);
     assert!(!user.home.join("project/.helve").exists());
 
-    let once = |script| user.helve("--no-sandbox bash").arg(script).output().unwrap().stdout;
-    let file = named(&String::from_utf8(once("seq 50000")).unwrap());
+    let once = |script| ended(user.helve("--no-sandbox bash").arg(script)).stdout;
+    let file = named(&once("seq 50000"));
     once("true");
     user.outside(&format!("test -s {file}; touch -d '25 hours ago' {file}"));
     once("true");

@@ -1,26 +1,26 @@
 //! Choosing the workspace, and using its tools.
 
-use std::fs;
-use std::io::Write;
-use std::process::{Command, Stdio};
+use std::process::Command;
 
+use helve_testkit::mcp::{Client, LEGACY, text};
+use helve_testkit::{Process, Scratch, ended};
 use serde_json::{Value, json};
-use tempfile::TempDir;
+
+use crate::HELVE;
 
 /// A home directory that holds `secret.txt`, and `project/` with two files.
-fn home() -> TempDir {
-    let home = TempDir::new().unwrap();
-    fs::create_dir_all(home.path().join("project/src")).unwrap();
-    fs::write(home.path().join("secret.txt"), "outside\n").unwrap();
-    fs::write(home.path().join("project/notes.txt"), "sow\n-- TODO 0042\nreap\n").unwrap();
-    fs::write(home.path().join("project/src/a.rs"), "fn main() {}\n").unwrap();
+fn home() -> Scratch {
+    let home = Scratch::named("user");
+    home.write("secret.txt", "outside\n");
+    home.write("project/notes.txt", "sow\n-- TODO 0042\nreap\n");
+    home.write("project/src/a.rs", "fn main() {}\n");
     home
 }
 
 /// `helve` with the words of `line`, of which those in front may be `VARIABLE=value`.
-fn helve(home: &TempDir, directory: &str, line: &str) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_helve"));
-    command.env_clear().env("HOME", home.path()).current_dir(home.path().join(directory));
+fn helve(home: &Scratch, directory: &str, line: &str) -> Command {
+    let mut command = home.command(HELVE);
+    command.env("HOME", &**home).current_dir(home.join(directory));
     let words = line.split_whitespace();
     let variables: Vec<_> = words.clone().map_while(|word| word.split_once('=')).collect();
     command.args(words.skip(variables.len())).envs(variables);
@@ -28,10 +28,9 @@ fn helve(home: &TempDir, directory: &str, line: &str) -> Command {
 }
 
 /// The exit status, with standard output on success and standard error on failure.
-fn run(home: &TempDir, directory: &str, line: &str) -> (i32, String) {
-    let output = helve(home, directory, line).output().unwrap();
-    let text = if output.status.success() { output.stdout } else { output.stderr };
-    (output.status.code().unwrap(), String::from_utf8(text).unwrap())
+fn run(home: &Scratch, directory: &str, line: &str) -> (i32, String) {
+    let ended = ended(&mut helve(home, directory, line));
+    (ended.status, if ended.status == 0 { ended.stdout } else { ended.stderr })
 }
 
 #[test]
@@ -103,25 +102,9 @@ fn a_bad_setting_fails_start_up_by_name() {
 #[test]
 fn serve_answers_a_call_over_mcp() {
     let home = home();
-    let mut serve = helve(&home, "", "--workspace project serve");
-    let mut child = serve.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    let client = json!({"name": "test", "version": "1"});
-    let hello = json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client});
-    let call = json!({"name": "grep", "arguments": {"pattern": "TODO"}});
-    let mut stdin = child.stdin.take().unwrap();
-    for (id, method, params) in [(1, "initialize", hello), (2, "tools/call", call)] {
-        writeln!(
-            stdin,
-            "{}",
-            json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params})
-        )
-        .unwrap();
-    }
-    let replies = serde_json::Deserializer::from_reader(child.stdout.take().unwrap());
-    let reply = replies.into_iter::<Value>().map(Result::unwrap).find(|reply| reply["id"] == 2);
-    assert_eq!(reply.unwrap()["result"]["content"][0]["text"], "notes.txt");
-    drop(stdin);
-    assert!(child.wait().unwrap().success());
+    let mut client = Client::serve(&mut helve(&home, "", "--workspace project")).open(LEGACY);
+    assert_eq!(text(&client.call("grep", json!({"pattern": "TODO"}))), "notes.txt");
+    client.finish();
 }
 
 #[test]
@@ -134,15 +117,11 @@ fn the_tools_are_served_to_zero_ar() {
     assert_eq!(manifest("read-file")["operation_class"], "observation");
     assert_eq!(manifest("write-file")["operation_class"], "effect-proposal");
 
-    let mut serve = helve(&home, "project", "serve --tool-host");
-    let mut child = serve.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut host = Process::spawn(&mut helve(&home, "project", "serve --tool-host"));
     let call = json!({"invoke_id": "1", "run_id": "r", "tool": "read-file", "input": {"path": "src/a.rs"}});
-    writeln!(child.stdin.as_ref().unwrap(), "{call}").unwrap();
-    let mut replies =
-        serde_json::Deserializer::from_reader(child.stdout.take().unwrap()).into_iter();
-    let reply: Value = replies.next().unwrap().unwrap();
+    let reply = host.ask(call);
     assert_eq!(reply["output"]["text"].as_str().map(str::trim), Some("1\tfn main() {}"), "{reply}");
-    assert!(child.wait().unwrap().success());
+    host.finish();
 }
 
 #[test]
@@ -151,10 +130,10 @@ fn a_write_waits_for_approval_and_each_try_is_audited() {
     let line = "--ask write --audit-log ../audit.jsonl write-file new.txt --content sown";
     let (status, text) = run(&home, "project", line);
     assert!(status == 1 && text.starts_with("denied: ") && text.contains("--yes"), "{text}");
-    assert!(!home.path().join("project/new.txt").exists());
+    assert!(!home.join("project/new.txt").exists());
     assert_eq!(run(&home, "project", &format!("--yes {line}")).0, 0);
-    assert_eq!(fs::read_to_string(home.path().join("project/new.txt")).unwrap(), "sown");
-    let log = fs::read_to_string(home.path().join("audit.jsonl")).unwrap();
+    assert_eq!(home.read("project/new.txt"), "sown");
+    let log = home.read("audit.jsonl");
     let code = |line| serde_json::from_str::<Value>(line).unwrap()["code"].take();
     assert_eq!(log.lines().map(code).collect::<Vec<_>>(), ["denied", "ok"]);
 }

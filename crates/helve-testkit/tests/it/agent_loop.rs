@@ -1,40 +1,29 @@
 //! The example agent loop, against a scripted server on loopback.
 
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::TcpListener;
-use std::path::Path;
+use std::sync::Mutex;
 use std::sync::mpsc::channel;
 
 use helve::{Value, json};
-use tempfile::TempDir;
+use helve_testkit::http::listen;
+use helve_testkit::{Ended, Scratch, finish};
 
 use crate::answering::wire::call;
-use crate::cli::{Ended, command, finish};
+use crate::program::path;
 
 /// Runs the example while a server gives each `(status, body)` in turn. Returns the requests too.
-fn converse(directory: &Path, script: Vec<(u16, Value)>, typed: &str) -> (Ended, Vec<Value>) {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let url = format!("http://{}/v1", listener.local_addr().unwrap());
-    let (sender, requests) = channel();
-    std::thread::spawn(move || {
-        for (status, body) in script {
-            let mut stream = BufReader::new(listener.accept().unwrap().0);
-            let lines = stream.by_ref().lines().map(Result::unwrap);
-            let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
-            assert_eq!(head[0], "POST /v1/chat/completions HTTP/1.1");
-            assert!(head.contains(&"authorization: Bearer made-up".to_owned()));
-            let length = head.iter().find_map(|line| line.strip_prefix("content-length: "));
-            let request = stream.by_ref().take(length.unwrap().parse().unwrap());
-            sender.send(serde_json::from_reader(request).unwrap()).unwrap();
-            let body = body.to_string();
-            let head = format!("connection: close\r\ncontent-length: {}", body.len());
-            write!(stream.get_mut(), "HTTP/1.1 {status} -\r\n{head}\r\n\r\n{body}").unwrap();
-        }
+fn converse(directory: &Scratch, script: Vec<(u16, Value)>, typed: &str) -> (Ended, Vec<Value>) {
+    let (script, (sender, requests)) = (Mutex::new(script.into_iter()), channel());
+    let address = listen(move |mut wire| {
+        let request = wire.request().unwrap();
+        assert_eq!(request.line, "POST /v1/chat/completions HTTP/1.1");
+        assert_eq!(request.headers["authorization"], "Bearer made-up");
+        sender.send(request.body.parse().unwrap()).unwrap();
+        let (status, body) = script.lock().unwrap().next().unwrap();
+        wire.respond(status, "", &body);
     });
-    let mut command = command("agent_loop", &[&url, "m", directory.to_str().unwrap(), "Sow peas."]);
-    command.env("OPENAI_API_KEY", "made-up").envs(std::env::var_os("PATH").map(|v| ("PATH", v)));
-    command.env("HOME", directory.join("home"));
-    let ended = finish(&mut command, typed.as_bytes());
+    let mut command = directory.command(path("agent_loop"));
+    command.args([&format!("http://{address}/v1"), "m", ".", "Sow peas."]);
+    let ended = finish(command.env("OPENAI_API_KEY", "made-up"), typed);
     (ended, requests.try_iter().collect())
 }
 
@@ -50,19 +39,18 @@ fn saying(text: &str) -> (u16, Value) {
 
 #[test]
 fn the_model_hears_of_its_mistake_and_then_edits_a_file() {
-    let directory = TempDir::new().unwrap();
-    let notes = directory.path().join("notes.txt");
-    std::fs::write(&notes, "sow beans\n").unwrap();
+    let directory = Scratch::new();
+    directory.write("notes.txt", "sow beans\n");
     let edit = json!({"path": "notes.txt", "old_string": "beans", "new_string": "peas"});
     let script = vec![
         calling(&[("read_file", json!({"paht": "notes.txt"}))]),
         calling(&[("edit_file", edit), ("read_file", json!({"path": "notes.txt", "limit": null}))]),
         saying("Done."),
     ];
-    let (ended, requests) = converse(directory.path(), script, "");
+    let (ended, requests) = converse(&directory, script, "");
     assert!(ended.stderr.ends_with("tool calls: 2\n"), "{ended:?} {:?}", requests.last());
     assert_eq!(ended.success(), "Done.\n");
-    assert_eq!(std::fs::read_to_string(notes).unwrap(), "sow peas\n");
+    assert_eq!(directory.read("notes.txt"), "sow peas\n");
 
     let tools = requests[0]["tools"].as_array().unwrap();
     assert!(tools.iter().any(|tool| tool["function"]["name"] == "edit_file"));
@@ -77,19 +65,19 @@ fn the_model_hears_of_its_mistake_and_then_edits_a_file() {
 #[cfg(unix)]
 #[test]
 fn a_command_runs_only_if_the_user_approves_and_never_sees_the_key() {
-    let directory = TempDir::new().unwrap();
+    let directory = Scratch::new();
     let write = |file| ("bash", json!({"command": format!("echo \"[$OPENAI_API_KEY]\" > {file}")}));
     let script = vec![calling(&[write("refused"), write("approved")]), saying("Done.")];
-    let (ended, requests) = converse(directory.path(), script, "n\ny\n");
+    let (ended, requests) = converse(&directory, script, "n\ny\n");
     ended.success();
     assert!(requests[1]["messages"][3]["content"].as_str().unwrap().starts_with("denied: "));
-    assert!(!directory.path().join("refused").exists());
-    assert_eq!(std::fs::read_to_string(directory.path().join("approved")).unwrap(), "[]\n");
+    assert!(!directory.join("refused").exists());
+    assert_eq!(directory.read("approved"), "[]\n");
 }
 
 #[test]
 fn a_servers_refusal_is_reported() {
     let script = vec![(401, json!({"error": {"message": "wrong key"}}))];
-    let stderr = converse(TempDir::new().unwrap().path(), script, "").0.failure(1);
+    let stderr = converse(&Scratch::new(), script, "").0.failure(1);
     assert!(stderr.contains("401") && stderr.contains("wrong key"), "{stderr}");
 }

@@ -1,66 +1,11 @@
 //! The command line of real programs: tools' subcommands, the built-in commands, the options.
 
 use std::ffi::OsStr;
-use std::io::Write;
-use std::process::{Command, Stdio};
 
-use helve::{Value, json};
+use helve::json;
+use helve_testkit::{Ended, ended, finish};
 
-use crate::program::example;
-
-#[derive(Debug, PartialEq)]
-pub(crate) struct Ended {
-    pub(crate) status: i32,
-    pub(crate) stdout: String,
-    pub(crate) stderr: String,
-}
-
-impl Ended {
-    #[track_caller]
-    pub(crate) fn success(self) -> String {
-        assert_eq!(self.status, 0, "{self:?}");
-        self.stdout
-    }
-
-    #[track_caller]
-    pub(crate) fn failure(self, status: i32) -> String {
-        assert_eq!((self.status, self.stdout.as_str()), (status, ""), "{self:?}");
-        self.stderr
-    }
-
-    #[track_caller]
-    pub(crate) fn json(&self) -> Value {
-        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}: {self:?}"))
-    }
-}
-
-pub(crate) fn command(program: &str, args: &[impl AsRef<OsStr>]) -> Command {
-    let mut command = Command::new(example(program));
-    command
-        .args(args)
-        .env_clear()
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped());
-    command
-}
-
-pub(crate) fn finish(command: &mut Command, stdin: &[u8]) -> Ended {
-    let mut child = command.spawn().unwrap();
-    // The program may exit without reading.
-    let _ = child.stdin.take().unwrap().write_all(stdin);
-    let output = child.wait_with_output().unwrap();
-    Ended {
-        status: output.status.code().unwrap(),
-        stdout: String::from_utf8(output.stdout).unwrap(),
-        stderr: String::from_utf8(output.stderr).unwrap(),
-    }
-}
-
-/// Runs an example with the words of `line`.
-pub(crate) fn run(program: &str, line: &str) -> Ended {
-    finish(&mut command(program, &line.split_whitespace().collect::<Vec<_>>()), b"")
-}
+use crate::program::{command, run};
 
 pub(crate) fn fixture(line: &str) -> Ended {
     run("cli_fixture", line)
@@ -173,7 +118,7 @@ fn an_argument_that_is_not_utf8_is_named() {
     use std::os::unix::ffi::OsStrExt;
     let (bad, word) = (OsStr::from_bytes(b"caf\xe9"), OsStr::new);
     for args in [vec![bad], vec![word("repeat"), bad], vec![word("call"), bad]] {
-        let text = finish(&mut command("words", &args), b"").failure(2);
+        let text = ended(&mut command("words", &args)).failure(2);
         assert_eq!(text, "error: the argument \"caf\u{fffd}\" is not valid UTF-8.\n");
     }
 }
@@ -216,7 +161,7 @@ fn a_result_is_capped_only_when_asked() {
         [(&["big", "900"][..], 0..=501), (&["--result-limit", "0", "big", "900"], 901..=901)]
     {
         let mut command = command("cli_fixture", args);
-        let text = finish(command.env("HELVE_RESULT_CHAR_LIMIT", "500"), b"").success();
+        let text = ended(command.env("HELVE_RESULT_CHAR_LIMIT", "500")).success();
         assert!(fits.contains(&text.len()), "{args:?}: {}", text.len());
     }
 }

@@ -1,8 +1,9 @@
 //! Deferred tools on the command line.
 
 use helve::{Value, json};
+use helve_testkit::Ended;
 
-use crate::cli::{Ended, run};
+use crate::program::run;
 
 fn deferred(line: &str) -> Ended {
     run("words", &format!("--defer * {line}"))

@@ -3,18 +3,18 @@
 use std::path::Path;
 
 use helve::{Value, json};
+use helve_testkit::mcp::{Client, LEGACY, MODERN, text};
+use helve_testkit::{Ended, ended, finish};
 use tempfile::TempDir;
 
-use crate::cli::{Ended, command, finish, run};
-use crate::stdio::client::{self, Client, LEGACY, MODERN};
+use crate::program::{command, program, run};
 
 fn wood(line: &str) -> Ended {
     run("governed_fixture", line)
 }
 
 fn serve(options: &str, revision: &'static str) -> Client {
-    let args: Vec<_> = options.split_whitespace().chain(["serve"]).collect();
-    Client::spawn(&mut command("governed_fixture", &args)).open(revision)
+    Client::serve(program("governed_fixture").args(options.split_whitespace())).open(revision)
 }
 
 fn lines(log: &Path) -> Vec<Value> {
@@ -123,7 +123,7 @@ fn one_budget_covers_all_that_serve_runs() {
             // A legacy client is told of the replacement on the way.
             let id = client.begin_call(name, arguments);
             let result = client.until_answer(id).1["result"].take();
-            assert!(client::text(&result).starts_with(start), "{revision} {name}: {result}");
+            assert!(text(&result).starts_with(start), "{revision} {name}: {result}");
         }
     }
 }
@@ -203,7 +203,7 @@ fn a_panic_reaches_stderr_without_the_calls_secrets() {
         (&["blurt-async", "--discreet"], "nothing to tell\n"),
     ] {
         let mut command = command("governed_fixture", args);
-        let text = finish(command.env("GATE_CODE", "open\"sesame"), b"").failure(1);
+        let text = ended(command.env("GATE_CODE", "open\"sesame")).failure(1);
         assert!(text.contains(told) && text.contains("governed.rs:"), "{text}");
         assert!(text.contains("\ninternal: ") && !text.contains("sesame"), "{text}");
     }

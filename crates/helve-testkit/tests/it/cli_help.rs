@@ -3,9 +3,11 @@
 use std::process::Command;
 
 use helve::{Value, json};
+use helve_testkit::{Ended, ended};
 use tempfile::NamedTempFile;
 
-use crate::cli::{Ended, command, finish, fixture, run};
+use crate::cli::fixture;
+use crate::program::{command, run};
 
 struct Imported(NamedTempFile);
 
@@ -78,8 +80,8 @@ fn no_color_wins() {
     for (no_color, coloured) in [("", true), ("1", false)] {
         for args in [&["--help"][..], &["repeat", "--help"], &["repeat", "a", "b"], &["--bad"]] {
             let variables = [("CLICOLOR_FORCE", "1"), ("NO_COLOR", no_color)];
-            let ended = finish(command("words", args).envs(variables), b"");
-            assert_eq!((ended.stdout + &ended.stderr).contains('\u{1b}'), coloured, "{args:?}");
+            let ended = ended(command("words", args).envs(variables));
+            assert_eq!(ended.both().contains('\u{1b}'), coloured, "{args:?}");
         }
     }
 }
@@ -108,14 +110,9 @@ fn an_imported_tool_has_working_flags_and_help() {
 fn imported_words_reach_the_terminal_and_scripts_clean() {
     let tools = hostile();
     for line in ["--help", "odd-tool --help", "list"] {
-        let text = finish(
-            command("cli_fixture", &["--import"])
-                .arg(tools.0.path())
-                .args(line.split(' '))
-                .env("CLICOLOR_FORCE", "1"),
-            b"",
-        )
-        .success();
+        let mut import = command("cli_fixture", &["--import"]);
+        import.arg(tools.0.path()).args(line.split(' ')).env("CLICOLOR_FORCE", "1");
+        let text = ended(&mut import).success();
         assert!(
             text.contains("Plain")
                 && !text.contains(['\u{7}', '\u{202e}'])

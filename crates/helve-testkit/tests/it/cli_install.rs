@@ -1,15 +1,14 @@
 //! `install` in an author's own program. The `helve` binary's tests have the rest.
 
 use helve::json;
-use tempfile::TempDir;
+use helve_testkit::{Ended, Scratch, ended};
 
-use crate::cli::{Ended, command, finish};
+use crate::program::path;
 
 fn wood(line: &str) -> Ended {
-    let home = TempDir::new().unwrap();
-    let mut command = command("governed_fixture", &line.split_whitespace().collect::<Vec<_>>());
-    command.current_dir(home.path()).env("HOME", home.path()).env("GATE_CODE", "open-sesame");
-    finish(&mut command, b"")
+    let scratch = Scratch::new();
+    let mut wood = scratch.command(path("governed_fixture"));
+    ended(wood.args(line.split_whitespace()).env("GATE_CODE", "open-sesame"))
 }
 
 #[test]

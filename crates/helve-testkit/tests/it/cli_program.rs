@@ -1,11 +1,11 @@
 //! An author's options, factory and commands, and how a program ends.
 
-use std::io::{BufRead, BufReader, Lines};
-use std::process::{Child, ChildStderr};
-
 use helve::json;
+use helve_testkit::mcp::{Client, LEGACY};
+use helve_testkit::{Process, ended};
 
-use crate::cli::{command, finish, fixture};
+use crate::cli::fixture;
+use crate::program::command;
 
 #[test]
 fn the_factory_learns_what_is_needed_and_its_clean_ups_run_last_first() {
@@ -44,18 +44,10 @@ fn help_and_version_outlive_a_failing_factory() {
 
 #[test]
 fn serve_speaks_mcp_under_the_shared_options_whatever_the_factory_prints() {
-    let client = json!({"name": "test", "version": "1"});
-    let hello = json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client});
-    let input = format!(
-        "{}\n{}\n",
-        json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello}),
-        json!({"jsonrpc": "2.0", "id": 2, "method": "tools/list"}),
-    );
-    let mut serve = command("cli_fixture", &["--trace", "--allow", "big", "serve"]);
-    let output = finish(&mut serve, input.as_bytes()).success();
-    let replies: Vec<helve::Value> =
-        output.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-    assert_eq!(replies[1]["result"]["tools"], fixture("--allow big list --json").json());
+    let mut client =
+        Client::serve(&mut command("cli_fixture", &["--trace", "--allow", "big"])).open(LEGACY);
+    assert_eq!(json!(client.tools()), fixture("--allow big list --json").json());
+    assert!(client.finish().is_empty());
 }
 
 #[test]
@@ -68,7 +60,7 @@ fn a_closed_pipe_is_no_error() {
     for args in [&["big", "1000000"][..], &["--help"], &["--version"], &["completions", "bash"]] {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
-        let ended = finish(command("cli_fixture", args).stdout(writer), b"");
+        let ended = ended(command("cli_fixture", args).stdout(writer));
         assert_eq!((ended.status, ended.stderr.as_str()), (0, ""), "{args:?}");
     }
 }
@@ -77,47 +69,28 @@ fn a_closed_pipe_is_no_error() {
 #[test]
 fn a_full_disk_is_an_error() {
     let full = std::fs::File::options().write(true).open("/dev/full").unwrap();
-    let text = finish(command("cli_fixture", &["big", "1"]).stdout(full), b"").failure(1);
+    let text = ended(command("cli_fixture", &["big", "1"]).stdout(full)).failure(1);
     assert!(text.contains("could not write to standard output"), "{text}");
 }
 
+/// Sends `signal` once the program has said `start`.
 #[cfg(unix)]
-struct Running {
-    child: Child,
-    stderr: Lines<BufReader<ChildStderr>>,
-}
-
-#[cfg(unix)]
-impl Running {
-    fn start(args: &[&str]) -> Self {
-        let mut child = command("cli_fixture", args).spawn().unwrap();
-        Self { stderr: BufReader::new(child.stderr.take().unwrap()).lines(), child }
-    }
-
-    #[track_caller]
-    fn until(&mut self, start: &str) -> &mut Self {
-        assert!(self.stderr.any(|line| line.unwrap().starts_with(start)), "never printed {start}");
-        self
-    }
-
-    fn signal(&mut self, name: &str) -> &mut Self {
-        let kill = format!("kill -{name} {}", self.child.id());
-        assert!(std::process::Command::new("sh").args(["-c", &kill]).status().unwrap().success());
-        self
-    }
-
-    fn status(&mut self) -> Option<i32> {
-        self.child.wait().unwrap().code()
-    }
+fn interrupted(args: &[&str], start: &str, signal: &str) -> Process {
+    let running = Process::spawn(&mut command("cli_fixture", args));
+    running.said(start);
+    running.signal(signal);
+    running
 }
 
 #[cfg(unix)]
 #[test]
 fn a_signal_cancels_the_call_then_the_run_closes_then_clean_ups_run() {
     for signal in ["INT", "TERM"] {
-        let mut running = Running::start(&["--trace", "wait"]);
-        running.until("waiting").signal(signal).until("aborted: ").until("run closed");
-        assert_eq!(running.until("first clean-up").status(), Some(1));
+        let mut running = interrupted(&["--trace", "wait"], "waiting", signal);
+        for start in ["aborted: ", "run closed", "first clean-up"] {
+            running.said(start);
+        }
+        assert_eq!(running.exit_status(), Some(1));
     }
 }
 
@@ -129,16 +102,17 @@ fn a_signal_ends_whatever_is_being_waited_for() {
         (&["--trace", "call", "big", "-"], 1),
         (&["--trace", "big", "10000000"], 1),
     ] {
-        let mut running = Running::start(args);
-        let ended = running.until("factory").signal("TERM").until("first clean-up").status();
-        assert_eq!(ended, Some(status), "{args:?}");
+        let mut running = interrupted(args, "factory", "TERM");
+        running.said("first clean-up");
+        assert_eq!(running.exit_status(), Some(status), "{args:?}");
     }
 }
 
 #[cfg(unix)]
 #[test]
 fn a_second_signal_exits_at_once() {
-    let mut running = Running::start(&["wait", "--slow-close"]);
-    running.until("waiting").signal("INT").until("run closed").signal("INT");
-    assert_eq!(running.status(), Some(1));
+    let mut running = interrupted(&["wait", "--slow-close"], "waiting", "INT");
+    running.said("run closed");
+    running.signal("INT");
+    assert_eq!(running.exit_status(), Some(1));
 }

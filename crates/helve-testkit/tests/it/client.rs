@@ -1,15 +1,14 @@
 //! Helve's client against Helve's server.
 
-use std::time::Duration;
-
 use helve::mcp::client::{Client, Endpoint, Update};
 use helve::{Event, Level, Ran, Value, json};
+use helve_testkit::PATIENCE;
 
-use crate::program::example;
+use crate::program::path;
 
 async fn fixture() -> Client {
-    let builder = Client::builder(Endpoint::stdio(example("mcp_fixture")));
-    builder.probe_timeout(Duration::from_secs(90)).connect().await.unwrap()
+    let builder = Client::builder(Endpoint::stdio(path("mcp_fixture")));
+    builder.probe_timeout(PATIENCE).connect().await.unwrap()
 }
 
 #[tokio::test]

@@ -3,6 +3,5 @@
 mod dialect;
 mod host;
 mod limits;
-mod piped;
 mod platform;
 mod soak;

@@ -4,10 +4,12 @@
 pub(crate) mod tools;
 
 use helve::{Call, Value, json};
+use helve_testkit::http::{Server, in_session, modern_call};
+use helve_testkit::mcp::{LEGACY, MODERN, modern, request};
+use helve_testkit::{Process, ended, finish};
 use serde::Deserialize;
 
-use crate::cli::{command, finish};
-use crate::stdio::client::{Client, LEGACY, MODERN};
+use crate::program::{command, program, serve};
 
 pub(crate) const FIXTURE: &str = "parity_fixture";
 
@@ -76,7 +78,7 @@ fn the_command_line_agrees() {
             // `call` caps a result only when asked.
             let mut command = command(FIXTURE, &["--result-limit", "100000"]);
             command.args(options).args(["call", &case.tool, &case.arguments.to_string()]);
-            finish(&mut command, b"")
+            ended(&mut command)
         };
         case.assert_outcome("call --json", &call(&["--json"]).json());
 
@@ -95,62 +97,36 @@ fn the_command_line_agrees() {
 #[test]
 fn mcp_on_stdio_agrees() {
     for revision in [MODERN, LEGACY] {
-        let mut client = Client::spawn(&mut command(FIXTURE, &["serve"])).open(revision);
+        let mut client = serve(FIXTURE).open(revision);
         for case in table() {
             case.assert_mcp(revision, &client.request("tools/call", case.params()));
         }
     }
 }
 
-mod http {
-    use super::*;
-    use crate::plain::server::Server;
-    use crate::plain::wire::Answer;
-
-    fn start() -> Server {
-        Server::run(&mut command(FIXTURE, &[""; 0]))
-    }
-
-    fn post(server: &Server, headers: &str, method: &str, params: Value) -> Answer {
-        let headers = format!("Accept: application/json, text/event-stream\r\n{headers}");
-        let body = json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params});
-        server.connect().send("POST", "/mcp", &headers, body.to_string()).answer()
-    }
-
-    #[test]
-    fn plain_http_agrees() {
-        let server = start();
-        for case in table() {
-            let body = json!({"name": case.tool, "args": case.arguments});
-            let by_path = server.post(&format!("/tools/{}", case.tool), &case.arguments);
-            for (route, answer) in [("/call", server.post("/call", body)), ("/tools", by_path)] {
-                case.assert_outcome(route, &answer.json());
-                assert_eq!(answer.status != 200, case.is_error, "{} on {route}", case.name);
-            }
+#[test]
+fn plain_http_agrees() {
+    let server = Server::run(&mut program(FIXTURE));
+    for case in table() {
+        let body = json!({"name": case.tool, "args": case.arguments});
+        let by_path = server.post(&format!("/tools/{}", case.tool), &case.arguments);
+        for (route, answer) in [("/call", server.post("/call", body)), ("/tools", by_path)] {
+            case.assert_outcome(route, &answer.json());
+            assert_eq!(answer.status != 200, case.is_error, "{} on {route}", case.name);
         }
     }
+}
 
-    #[test]
-    fn mcp_on_http_agrees() {
-        let server = start();
-        let info = json!({"name": "test", "version": "0"});
-        let hello = json!({"protocolVersion": LEGACY, "capabilities": {}, "clientInfo": info});
-        let hello = post(&server, "", "initialize", hello);
-        let session = hello.header("mcp-session-id").unwrap();
-        for case in table() {
-            let headers =
-                format!("Mcp-Protocol-Version: {LEGACY}\r\nMcp-Session-Id: {session}\r\n");
-            case.assert_mcp(LEGACY, &post(&server, &headers, "tools/call", case.params()).json());
-
-            let mut params = case.params();
-            params["_meta"]["io.modelcontextprotocol/protocolVersion"] = MODERN.into();
-            params["_meta"]["io.modelcontextprotocol/clientCapabilities"] = json!({});
-            let headers = format!(
-                "Mcp-Protocol-Version: {MODERN}\r\nMcp-Method: tools/call\r\nMcp-Name: {}\r\n",
-                case.tool
-            );
-            case.assert_mcp(MODERN, &post(&server, &headers, "tools/call", params).json());
-        }
+#[test]
+fn mcp_on_http_agrees() {
+    let server = Server::run(&mut program(FIXTURE));
+    let session = in_session(&server.connect().open_session());
+    let post = |headers: &str, params| {
+        server.post_with("/mcp", headers, request(1, "tools/call", params)).json()
+    };
+    for case in table() {
+        case.assert_mcp(LEGACY, &post(&session, case.params()));
+        case.assert_mcp(MODERN, &post(&modern_call(&case.tool), modern(case.params(), &json!({}))));
     }
 }
 
@@ -165,7 +141,7 @@ fn every_providers_answer_agrees() {
             .map(|case| call(target, &case.name, &case.tool, &case.arguments))
             .collect();
         let mut command = command(FIXTURE, &["answer", target]);
-        let printed = finish(command.args(options), calls.to_string().as_bytes()).success();
+        let printed = finish(command.args(options), calls.to_string()).success();
         let results: Vec<Value> = serde_json::from_str(&printed).unwrap();
         assert_eq!(results.len(), cases.len());
         for (case, printed) in cases.iter().zip(results) {
@@ -177,11 +153,11 @@ fn every_providers_answer_agrees() {
 
 #[test]
 fn the_tool_host_agrees_where_no_repair_is_needed() {
-    let mut host = crate::tool_host::Host::run(&mut command(FIXTURE, &[""; 0]));
+    let mut host = Process::spawn(&mut command(FIXTURE, &["serve", "--tool-host"]));
     for case in table() {
         let request =
             json!({"invoke_id": "1", "run_id": "r", "tool": case.tool, "input": case.arguments});
-        let reply = host.ask(request.to_string());
+        let reply = host.ask(request);
         let text = reply["error"].as_str().or(reply["output"]["text"].as_str());
         // A tool with an output schema answers with its data, of which the text is the JSON.
         let text = text.map_or_else(|| reply["output"].to_string(), str::to_owned);

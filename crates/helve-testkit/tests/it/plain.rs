@@ -5,5 +5,4 @@ mod drain;
 mod limits;
 mod mounted;
 mod openapi;
-pub(crate) mod server;
-pub(crate) mod wire;
+mod server;

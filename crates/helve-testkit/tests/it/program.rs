@@ -2,12 +2,17 @@
 
 use std::collections::BTreeSet;
 use std::env::consts::EXE_SUFFIX;
+use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::sync::Mutex;
 
+use helve_testkit::mcp::Client;
+use helve_testkit::{Ended, ended};
+
 /// A link to the program `name`, as cargo built it for this run.
-pub(crate) fn example(name: &str) -> PathBuf {
+pub(crate) fn path(name: &str) -> PathBuf {
     static LINKED: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
 
     let built = Path::new(match name {
@@ -27,4 +32,24 @@ pub(crate) fn example(name: &str) -> PathBuf {
         fs::rename(scratch.path().join(name), &link).unwrap();
     }
     link
+}
+
+pub(crate) fn program(name: &str) -> Command {
+    helve_testkit::command(path(name))
+}
+
+pub(crate) fn command(name: &str, args: &[impl AsRef<OsStr>]) -> Command {
+    let mut command = program(name);
+    command.args(args);
+    command
+}
+
+/// Runs a program with the words of `line`.
+pub(crate) fn run(name: &str, line: &str) -> Ended {
+    ended(program(name).args(line.split_whitespace()))
+}
+
+/// An MCP server, to which nothing has been said yet.
+pub(crate) fn serve(name: &str) -> Client {
+    Client::serve(&mut program(name))
 }

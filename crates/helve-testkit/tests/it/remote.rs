@@ -1,23 +1,23 @@
 //! A Helve server as the source of another toolset.
 
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
 use helve::mcp::client::{Endpoint, Remote, Remotes};
 use helve::{Call, Effect, Tool, json};
+use helve_testkit::soon;
 
-use crate::program::example;
+use crate::program::{path, run};
 
 fn fixture() -> Remote {
-    Remote::new("fixture", Endpoint::stdio(example("mcp_fixture")))
+    Remote::new("fixture", Endpoint::stdio(path("mcp_fixture")))
 }
 
 #[tokio::test]
 async fn definitions_come_back_exactly_when_trusted() {
     for program in ["cli_fixture", "probe"] {
-        let listed = std::process::Command::new(example(program)).args(["list", "--json"]).output();
-        let listed: Vec<helve::Value> = serde_json::from_slice(&listed.unwrap().stdout).unwrap();
-        let endpoint = Endpoint::stdio(example(program)).args(["serve"]);
+        let listed: Vec<helve::Value> =
+            serde_json::from_value(run(program, "list --json").json()).unwrap();
+        let endpoint = Endpoint::stdio(path(program)).args(["serve"]);
         let remotes = Remotes::connect([Remote::new(program, endpoint).trust_hints(true)]).await;
         let tools = remotes.handle().current();
         assert!(!listed.is_empty() && listed.len() == tools.len());
@@ -49,7 +49,7 @@ async fn results_progress_and_list_changes_pass_through() {
     assert_eq!(*events.lock().unwrap(), [helve::Event::progress(1.0, Some(1.0), "step 1")]);
 
     tools.call(Call::new("remove", json!({"name": "primes"}))).await;
-    assert_eq!(tokio::time::timeout(Duration::from_secs(60), changes.next()).await, Ok(true));
+    assert!(soon(changes.next()).await);
     assert_eq!(remotes.handle().current().len(), tools.len() - 1);
     let gone = tools.call(Call::new("primes", json!({}))).await;
     assert!(gone.text().starts_with("unknown_tool: "), "{}", gone.text());

@@ -3,7 +3,6 @@
 mod asking;
 mod bad_input;
 mod calls;
-pub(crate) mod client;
 mod discovery;
 mod lifecycle;
 mod mounted;
@@ -13,3 +12,15 @@ mod protocol;
 mod resources;
 mod rounds;
 mod spinning;
+
+use helve_testkit::mcp::Client;
+
+use crate::program::serve;
+
+fn probe(revision: &'static str) -> Client {
+    serve("probe").open(revision)
+}
+
+fn fixture(revision: &'static str) -> Client {
+    serve("mcp_fixture").open(revision)
+}

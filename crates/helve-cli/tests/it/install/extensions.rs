@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::fs;
 
+use helve_testkit::Scratch;
 use serde_json::{Value, json};
 
-use super::{Scratch, program};
+use super::{Installs, program};
 
 const FOLDER: &str = ".pi/extensions/helve";
 
@@ -22,7 +23,7 @@ fn the_extension_has_one_entry_and_every_module_of_the_bridge_that_it_can_need()
     for (host, other) in [("pi", "omp.js"), ("omp", "pi.js")] {
         let scratch = Scratch::new();
         scratch.install(&[], host);
-        let folder = scratch.project.join(format!(".{host}/extensions/helve"));
+        let folder = scratch.join(format!(".{host}/extensions/helve"));
         assert_eq!(names(folder.clone()), ["bridge", "index.js", "package.json"]);
         let mut needed = names(source.into());
         needed.retain(|name| name != "ai.js" && name != other);
@@ -41,8 +42,8 @@ fn the_entry_holds_the_command_as_data() {
     scratch.install(&["--workspace", ".", "--ignore-key", text], "pi");
     let entry = scratch.read(&format!("{FOLDER}/index.js"));
     let options = entry.split_once("default extension(").unwrap().1.strip_suffix(");\n").unwrap();
-    let command = json!([program(), "--workspace", scratch.project, "--ignore-key", text]);
-    let expected = json!({"command": command, "cwd": scratch.project});
+    let command = json!([program(), "--workspace", *scratch, "--ignore-key", text]);
+    let expected = json!({"command": command, "cwd": *scratch});
     assert_eq!(serde_json::from_str::<Value>(options).unwrap(), expected);
 }
 

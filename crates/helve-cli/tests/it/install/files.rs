@@ -4,9 +4,10 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::process::Command;
 
+use helve_testkit::{Scratch, printed};
 use serde_json::json;
 
-use super::{Scratch, printed, program};
+use super::{Installs, program};
 
 const JSON: &str = ".vscode/mcp.json";
 const TOML: &str = ".codex/config.toml";
@@ -115,7 +116,7 @@ fn a_file_that_cannot_be_edited_is_left_with_the_cause() {
 #[test]
 fn what_is_no_writable_file_is_left_too() {
     let scratch = Scratch::new();
-    let path = scratch.project.join(".mcp.json");
+    let path = scratch.join(".mcp.json");
     printed(Command::new("mkfifo").arg(&path));
     assert!(scratch.refused(&[], "claude-code", 1).contains("not a regular file"));
     fs::remove_file(&path).unwrap();
@@ -130,7 +131,7 @@ fn what_is_no_writable_file_is_left_too() {
 #[test]
 fn links_and_permissions_stay_and_the_old_file_is_replaced_whole() {
     let scratch = Scratch::new();
-    let at = |path| scratch.project.join(path);
+    let at = |path| scratch.join(path);
     let mode = |path| at(path).metadata().unwrap().permissions().mode() & 0o777;
     scratch.write("kept/mcp.json", "{}");
     fs::set_permissions(at("kept/mcp.json"), Permissions::from_mode(0o640)).unwrap();

@@ -2,9 +2,10 @@
 
 use std::fs;
 
+use helve_testkit::{Scratch, ended, printed};
 use serde_json::{Value, json};
 
-use super::{HOSTS, Scratch, printed, program};
+use super::{HOSTS, Installs, program};
 
 fn args(scratch: &Scratch, path: &str) -> Value {
     scratch.json(path)["mcpServers"]["helve"]["args"].clone()
@@ -16,7 +17,7 @@ fn relative_paths_keep_their_meaning() {
     scratch.write("src/a.txt", "");
     let options = ["--workspace", "./src", "--audit-log=calls.log", "--ignore-key", "install"];
     scratch.install(&options, "claude-code");
-    let here = scratch.project.to_str().unwrap();
+    let here = scratch.to_str().unwrap();
     let (source, log) = (format!("{here}/src"), format!("--audit-log={here}/calls.log"));
     let expected =
         json!(["--workspace", source, log, "--ignore-key", "install", "serve", "--cwd", here]);
@@ -42,7 +43,7 @@ fn what_is_registered_serves_its_tools_from_any_directory() {
         let copy = format!("../home/{}", path.rsplit('/').next().unwrap().trim_start_matches('.'));
         scratch.write(&copy, scratch.read(path));
         let mut host = scratch.helve(&["--config", &copy], "--server helve call read_file");
-        host.arg(r#"{"path": "note.txt"}"#).current_dir(scratch.root.path().join("home"));
+        host.arg(r#"{"path": "note.txt"}"#).current_dir(scratch.home());
         assert!(printed(&mut host).contains("from the project"), "{path}");
     }
 }
@@ -51,7 +52,7 @@ fn what_is_registered_serves_its_tools_from_any_directory() {
 fn without_a_path_among_the_options_the_host_chooses_the_directory() {
     let scratch = Scratch::new();
     let mut install = scratch.helve(&["--env-deny", "AWS_*"], "install gemini --user");
-    printed(install.current_dir(scratch.root.path().join("home")));
+    printed(install.current_dir(scratch.home()));
     let written = args(&scratch, "../home/.gemini/settings.json");
     assert_eq!(written, json!(["--env-deny", "AWS_*", "serve"]));
 }
@@ -104,8 +105,7 @@ fn a_credential_among_the_options_is_refused_and_not_shown() {
     }
     assert!(!scratch.refused(&[], "codex --env KEY=sesame", 2).contains("sesame"));
     let mut expanded = scratch.helve(&["--stdio", "false sesame-sesame-sesame"], "install codex");
-    let output = expanded.env("SHED_KEY", "sesame-sesame-sesame").output().unwrap();
-    let error = String::from_utf8(output.stderr).unwrap();
+    let error = ended(expanded.env("SHED_KEY", "sesame-sesame-sesame")).stderr;
     assert!(error.contains("--env SHED_KEY") && !error.contains("sesame"), "{error}");
     assert!(scratch.files().is_empty());
     let harmless = "false --token-file t -e SHED_TOKEN ssh://git@127.0.0.1/a@b \
@@ -120,8 +120,6 @@ fn options_that_cannot_work_and_bad_names_are_refused() {
     for name in ["../up", "a.b", "_", "", &"n".repeat(65)] {
         assert!(scratch.refused(&[], &format!("pi --name={name}"), 2).contains("letters"));
     }
-    let output = scratch.helve(&[], "serve --cwd gone").output().unwrap();
-    assert_eq!(output.status.code(), Some(2));
-    assert!(String::from_utf8(output.stderr).unwrap().contains("--cwd gone"));
-    assert_eq!(fs::read_dir(&scratch.project).unwrap().count(), 0);
+    assert!(ended(&mut scratch.helve(&[], "serve --cwd gone")).failure(2).contains("--cwd gone"));
+    assert_eq!(fs::read_dir(&scratch).unwrap().count(), 0);
 }

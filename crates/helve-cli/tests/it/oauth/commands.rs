@@ -4,8 +4,9 @@ use std::fs;
 use std::io::{BufRead, BufReader, Read};
 use std::net::TcpStream;
 use std::path::PathBuf;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Command};
 
+use helve_testkit::{Ended, PATIENCE, command, printed};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
@@ -19,10 +20,10 @@ struct User {
 
 /// The exit status and all that was printed, which never holds a secret.
 fn finish(child: Child) -> (i32, String) {
-    let output = child.wait_with_output().unwrap();
-    let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+    let ended = Ended::of(child);
+    let (status, text) = (ended.status, ended.both());
     assert!(!text.contains("SECRET"), "{text}");
-    (output.status.code().unwrap(), text)
+    (status, text)
 }
 
 #[track_caller]
@@ -48,7 +49,7 @@ fn log_in_with(command: &mut Command, browse: impl FnOnce(&str)) -> (i32, String
 }
 
 fn agree(url: &str) {
-    assert!(get(&consent(url)).contains("You can close this page"));
+    assert!(get(&consent(url)).body.contains("You can close this page"));
 }
 
 impl User {
@@ -68,9 +69,8 @@ impl User {
     }
 
     fn helve(&self, args: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_helve"));
-        command.env_clear().env("HELVE_STATE_DIR", self.state.path()).args(args);
-        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut command = command(crate::HELVE);
+        command.env("HELVE_STATE_DIR", self.state.path()).args(args);
         command
     }
 
@@ -188,12 +188,11 @@ fn the_browser_is_given_the_address() {
     let pipe = user.state.path().join("address");
     let setup =
         r#"mkfifo "$2"; printf '#!/bin/sh\nprintf %%s "$1" >"$PIPE"\n' >"$1"; chmod +x "$1""#;
-    let made = Command::new("sh").args(["-c", setup, "sh"]).args([&script, &pipe]).status();
-    assert!(made.unwrap().success());
+    printed(Command::new("sh").args(["-c", setup, "sh"]).args([&script, &pipe]));
     let login = user.command(&["login"]).env("BROWSER", script).env("PIPE", &pipe).spawn().unwrap();
     let (sender, address) = std::sync::mpsc::channel();
     std::thread::spawn(move || sender.send(fs::read_to_string(pipe).unwrap()));
-    agree(&address.recv_timeout(std::time::Duration::from_secs(120)).unwrap());
+    agree(&address.recv_timeout(PATIENCE).unwrap());
     assert_eq!(finish(login).0, 0);
 }
 
@@ -311,9 +310,9 @@ fn stray_visitors_do_not_end_or_block_a_login() {
         let _idle = TcpStream::connect(address.authority()).unwrap();
         for stray in [back.replace("/callback", "/favicon.ico"), back.replace("state=", "state=x")]
         {
-            assert!(get(&stray).starts_with("HTTP/1.1 404"));
+            assert_eq!(get(&stray).status, 404);
         }
-        assert!(get(&back).starts_with("HTTP/1.1 200"));
+        assert_eq!(get(&back).status, 200);
     });
     assert_eq!(status, 0, "{text}");
 }

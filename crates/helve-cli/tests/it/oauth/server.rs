@@ -1,10 +1,11 @@
 //! A scripted MCP server and its authorisation server, on one loopback port.
 
 use std::collections::HashMap;
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::{TcpListener, TcpStream};
+use std::io::Read;
 use std::sync::{Arc, Mutex, MutexGuard};
 
+use helve_testkit::http::{Answer, Wire, listen};
+use helve_testkit::mcp::reply;
 use serde_json::{Value, json};
 use url::{Url, form_urlencoded};
 
@@ -46,17 +47,9 @@ pub(super) struct Server {
 
 impl Server {
     pub(super) fn start() -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let origin = format!("http://{}", listener.local_addr().unwrap());
         let script = Arc::new(Mutex::new(Script { tenant: "/one", ..Script::default() }));
-        let server = Self { origin: origin.clone(), script: Arc::clone(&script) };
-        std::thread::spawn(move || {
-            for stream in listener.incoming().flatten() {
-                let (origin, script) = (origin.clone(), Arc::clone(&script));
-                std::thread::spawn(move || serve(&stream, &origin, &script));
-            }
-        });
-        server
+        let shared = Arc::clone(&script);
+        Self { origin: format!("http://{}", listen(move |wire| serve(wire, &shared))), script }
     }
 
     pub(super) fn url(&self) -> String {
@@ -68,43 +61,30 @@ impl Server {
     }
 }
 
-/// One request of a browser: the whole response.
-pub(super) fn get(url: &str) -> String {
+/// One request of a browser.
+pub(super) fn get(url: &str) -> Answer {
     let url = Url::parse(url).unwrap();
-    let mut stream = TcpStream::connect(("127.0.0.1", url.port().unwrap())).unwrap();
     let target = &url[url::Position::BeforePath..];
-    write!(stream, "GET {target} HTTP/1.1\r\nHost: {}\r\n\r\n", url.authority()).unwrap();
-    let mut response = String::new();
-    stream.read_to_string(&mut response).unwrap();
-    response
+    Wire::connect(("127.0.0.1", url.port().unwrap())).head("GET", target, "").answer()
 }
 
 /// Where the authorisation server sends a user who visits `url`.
 pub(super) fn consent(url: &str) -> String {
-    get(url).lines().find_map(|line| line.strip_prefix("Location: ")).unwrap().to_owned()
+    get(url).header("location").unwrap().to_owned()
 }
 
-fn serve(mut stream: &TcpStream, origin: &str, script: &Mutex<Script>) -> Option<()> {
-    let mut reader = BufReader::new(stream);
-    let mut lines = (&mut reader).lines().map_while(Result::ok).take_while(|line| !line.is_empty());
-    let url = Url::parse(origin).ok()?.join(lines.next()?.split(' ').nth(1)?).ok()?;
-    let headers: Form = lines
-        .filter_map(|line| line.split_once(": ").map(|(k, v)| (k.to_lowercase(), v.to_owned())))
-        .collect();
-    let mut body = vec![0; headers.get("content-length").map_or(0, |n| n.parse().unwrap())];
-    reader.read_exact(&mut body).ok()?;
+fn serve(mut wire: Wire, script: &Mutex<Script>) -> Option<()> {
+    let request = wire.request()?;
+    let origin = format!("http://{}", wire.0.get_ref().local_addr().ok()?);
+    let url = Url::parse(&origin).ok()?.join(request.target()).ok()?;
     if script.lock().unwrap().silent == Some(url.path()) {
-        return reader.read_to_end(&mut body).ok().map(drop);
+        return wire.0.read_to_end(&mut Vec::new()).ok().map(drop);
     }
-    let authorization = headers.get("authorization").map_or("", String::as_str);
-    let (status, header, body) = script.lock().unwrap().answer(origin, &url, authorization, &body);
-    let body = body.to_string();
-    let response = format!(
-        "HTTP/1.1 {status} \r\n{header}Content-Type: application/json\r\nContent-Length: {}\r\n\
-         Connection: close\r\n\r\n{body}",
-        body.len()
-    );
-    stream.write_all(response.as_bytes()).ok()
+    let authorization = request.headers.get("authorization").map_or("", String::as_str);
+    let (status, header, body) =
+        script.lock().unwrap().answer(&origin, &url, authorization, request.body.as_bytes());
+    wire.respond(status, &header, &body);
+    Some(())
 }
 
 type Reply = (u16, String, Value);
@@ -208,6 +188,6 @@ impl Script {
         result["resultType"] = json!("complete");
         result["ttlMs"] = json!(0);
         result["cacheScope"] = json!("private");
-        ok(json!({"jsonrpc": "2.0", "id": request["id"], "result": result}))
+        ok(reply(request, result))
     }
 }

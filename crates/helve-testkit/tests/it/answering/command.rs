@@ -1,14 +1,14 @@
 //! `answer TARGET`.
 
 use helve::{Value, json};
+use helve_testkit::{Ended, finish};
 
 use super::wire::{call, result};
-use crate::cli::{Ended, command, finish};
 use crate::parity::FIXTURE;
+use crate::program::program;
 
 fn run(line: &str, input: impl ToString) -> Ended {
-    let words: Vec<_> = line.split_whitespace().collect();
-    finish(&mut command(FIXTURE, &words), input.to_string().as_bytes())
+    finish(program(FIXTURE).args(line.split_whitespace()), input.to_string())
 }
 
 #[test]

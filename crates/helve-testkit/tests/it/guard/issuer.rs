@@ -2,8 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use axum::Router;
-use axum::http::{HeaderMap, StatusCode, Uri};
+use helve_testkit::http::listen;
 use jsonwebtoken::jwk::Jwk;
 use jsonwebtoken::{Algorithm, EncodingKey, Header};
 use serde_json::{Map, Value, json};
@@ -13,7 +12,6 @@ pub(super) const RESOURCE: &str = "https://tools.test/farm/mcp";
 pub(super) struct Issuer {
     pub(super) url: String,
     script: Arc<Mutex<Script>>,
-    _runtime: tokio::runtime::Runtime,
 }
 
 #[derive(Default)]
@@ -44,14 +42,17 @@ impl Issuer {
     pub(super) fn new(key: &Key) -> Self {
         let script = Arc::<Mutex<Script>>::default();
         let shared = script.clone();
-        let (served, _runtime) =
-            super::host(Router::new().fallback(move |uri: Uri, headers: HeaderMap| async move {
-                assert!(!headers.contains_key("authorization"), "a token was forwarded");
-                let mut script = shared.lock().unwrap();
-                script.asked.push(uri.path().to_owned());
-                script.documents.get(uri.path()).map(Value::to_string).ok_or(StatusCode::NOT_FOUND)
-            }));
-        let issuer = Self { url: format!("http://{}/realm", served.0), script, _runtime };
+        let address = listen(move |mut wire| {
+            let request = wire.request().unwrap();
+            assert!(!request.headers.contains_key("authorization"), "a token was forwarded");
+            let mut script = shared.lock().unwrap();
+            script.asked.push(request.target().to_owned());
+            match script.documents.get(request.target()) {
+                Some(document) => wire.respond(200, "", document),
+                None => wire.respond(404, "", &Value::Null),
+            }
+        });
+        let issuer = Self { url: format!("http://{address}/realm"), script };
         let metadata = json!({"issuer": issuer.url, "jwks_uri": format!("{}/keys", issuer.url)});
         issuer.publish("/realm/.well-known/openid-configuration", metadata);
         issuer.publish("/realm/keys", json!({"keys": [{"kty": "new"}, key.public()]}));

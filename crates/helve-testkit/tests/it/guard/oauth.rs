@@ -1,12 +1,14 @@
 //! The OAuth resource server.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
+use helve_testkit::eventually;
+use helve_testkit::http::Answer;
 use jsonwebtoken::{Algorithm, EncodingKey, Header};
 use serde_json::{Value, json};
 
 use super::issuer::{Issuer, Key, RESOURCE};
-use super::{Reply, Served, serve, start};
+use super::{Served, serve, start};
 
 const NAMED: &str = r#"resource_metadata="https://tools.test/.well-known/oauth-protected-resource/farm/mcp", scope="wood""#;
 
@@ -18,17 +20,13 @@ fn served(more: &[&str]) -> (Served, Issuer, Key) {
     (serve(&[&args, more].concat(), None), issuer, key)
 }
 
-fn whoami(server: &Served, bearer: &str) -> Reply {
+fn whoami(server: &Served, bearer: &str) -> Answer {
     server.whoami(&[("authorization", bearer)])
 }
 
 /// Calls until the answer has `status`.
 fn await_status(server: &Served, bearer: &str, status: u16) {
-    let started = Instant::now();
-    while server.call("whoami", &[("authorization", bearer)]).status != status {
-        assert!(started.elapsed() < Duration::from_secs(120), "never answered {status}");
-        std::thread::sleep(Duration::from_millis(100));
-    }
+    eventually(|| server.call("whoami", &[("authorization", bearer)]).status == status);
 }
 
 #[test]
@@ -45,7 +43,7 @@ fn a_client_without_a_token_is_led_to_the_issuer() {
     });
     let get = |path| server.get(&format!("/.well-known/oauth-protected-resource{path}"), &[]);
     for path in ["", "/mcp", "/farm/mcp"] {
-        assert_eq!(get(path).body, metadata);
+        assert_eq!(get(path).json(), metadata);
     }
     assert_eq!((get("/other").status, server.get("/health", &[]).status), (404, 200));
     assert!(issuer.asked().is_empty());
@@ -72,7 +70,7 @@ fn the_caller_reaches_the_tool_and_decides_the_surface_on_every_route() {
             server.get("/openapi.json", &headers),
             server.mcp("tools/list", "", &headers),
         ] {
-            let listing = listing.body.to_string();
+            let listing = listing.body;
             assert_eq!((listing.contains("whoami"), listing.contains("fell")), (true, may_fell));
         }
         let by_name = server.send("POST /call", &headers, r#"{"name": "fell", "args": {}}"#);
@@ -80,7 +78,7 @@ fn the_caller_reaches_the_tool_and_decides_the_surface_on_every_route() {
             [server.call("fell", &headers), by_name, server.mcp("tools/call", "fell", &headers)]
         {
             let expected = if may_fell { "felled" } else { "unknown_tool" };
-            assert!(reply.body.to_string().contains(expected), "{who}: {}", reply.body);
+            assert!(reply.body.contains(expected), "{who}: {}", reply.body);
         }
     }
     assert_eq!(issuer.asked().iter().filter(|path| *path == "/realm/keys").count(), 1);

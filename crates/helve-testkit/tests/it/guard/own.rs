@@ -7,7 +7,17 @@ use helve::http::{Guard, Http};
 use helve::prelude::*;
 use helve::{Caller, code};
 
-use super::host;
+use super::Served;
+
+/// Serves `router` on loopback for as long as the runtime lives.
+fn host(router: Router) -> (Served, tokio::runtime::Runtime) {
+    let runtime =
+        tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
+    let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
+    let served = Served(listener.local_addr().unwrap(), None);
+    runtime.spawn(async { axum::serve(listener, router).await });
+    (served, runtime)
+}
 
 /// Say who is calling.
 #[tool(effect = read)]
@@ -39,7 +49,7 @@ fn a_function_names_the_caller_or_refuses() {
         ("broken", 503, "unavailable: this server cannot check credentials now. Try again later."),
     ] {
         let reply = server.whoami(&[("x-key", key)]);
-        assert_eq!((reply.status, reply.text()), (status, text));
+        assert_eq!((reply.status, &*reply.text()), (status, text));
     }
 }
 

@@ -122,7 +122,7 @@ fn a_sender_over_its_rate_is_told_to_wait_and_spends_nobody_elses() {
         assert!(replies.by_ref().take(10).all(|reply| reply.status == status));
         let reply = replies.find(|reply| reply.status != status).unwrap();
         assert_eq!((reply.status, reply.header("retry-after")), (429, Some("1")));
-        assert_eq!(reply.body["error"]["code"], "busy");
+        assert_eq!(reply.json()["error"]["code"], "busy");
     }
     assert_eq!(server.get("/health", &[]).status, 200);
 }

@@ -1,33 +1,26 @@
 //! Which users of the machine may call. Another user's client needs the tests to run as root.
 
-use std::net::{SocketAddr, TcpListener};
-use std::os::unix::fs::MetadataExt;
+use std::net::TcpListener;
 use std::os::unix::process::CommandExt;
-use std::process::Command;
+
+use helve_testkit::platform::{NOBODY, is_root};
+use helve_testkit::{command, printed};
 
 use super::{Served, serve, start};
 
-const NOBODY: u32 = 65_534;
-
-fn is_root() -> bool {
-    std::fs::metadata("/proc/self").unwrap().uid() == 0
-}
-
 /// The response to a GET from `user`, or from this one, with bash as the client.
 fn get(user: Option<u32>, host: &str, served: &Served, path: &str, token: &str) -> String {
-    let port = served.0.parse::<SocketAddr>().unwrap().port();
+    let port = served.0.port();
     let script = r#"exec 3<>"/dev/tcp/$1/$2" && printf %s "$3" >&3 && cat <&3"#;
     let request =
         format!("GET {path} HTTP/1.0\r\nhost: localhost\r\nauthorization: Bearer {token}\r\n\r\n");
-    let mut client = Command::new("bash");
-    client.env_clear().env("PATH", "/usr/bin:/bin").current_dir("/");
+    let mut client = command("bash");
+    client.env("PATH", "/usr/bin:/bin").current_dir("/");
     client.args(["-c", script, "client", host, &port.to_string(), &request]);
     if let Some(user) = user {
         client.uid(user).gid(user);
     }
-    let output = client.output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8(output.stdout).unwrap()
+    printed(&mut client)
 }
 
 #[test]

@@ -1,12 +1,8 @@
 //! A call and its answer as each host spells them. Arguments stay text, so they may be of any size or depth.
 
 use helve::Value;
-
-use crate::stdio::client::{LEGACY, MODERN};
-
-pub(super) const INITIALIZE: &str = r#"{"jsonrpc":"2.0","id":"hello","method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"test","version":"0"}}}"#;
-pub(super) const INITIALIZED: &str = r#"{"jsonrpc":"2.0","method":"notifications/initialized"}"#;
-pub(super) const ACCEPT: &str = "Accept: application/json, text/event-stream\r\n";
+use helve_testkit::http::{ACCEPT, in_session, modern_call};
+use helve_testkit::mcp::MODERN;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Dialect {
@@ -56,17 +52,9 @@ impl Dialect {
 
     /// The path and the headers of a call over HTTP. Only a legacy one is in the `session`.
     pub(super) fn route(self, tool: &str, session: &str) -> (&'static str, String) {
-        let version = "MCP-Protocol-Version";
         match self {
-            Self::Legacy => {
-                ("/mcp", format!("{ACCEPT}{version}: {LEGACY}\r\nMcp-Session-Id: {session}\r\n"))
-            }
-            Self::Modern => (
-                "/mcp",
-                format!(
-                    "{ACCEPT}{version}: {MODERN}\r\nMcp-Method: tools/call\r\nMcp-Name: {tool}\r\n"
-                ),
-            ),
+            Self::Legacy => ("/mcp", in_session(session)),
+            Self::Modern => ("/mcp", modern_call(tool)),
             _ => ("/call", if reports_progress(tool) { ACCEPT } else { "" }.to_owned()),
         }
     }
@@ -74,12 +62,6 @@ impl Dialect {
 
 fn reports_progress(tool: &str) -> bool {
     matches!(tool, "steps" | "hold" | "hold_sync")
-}
-
-pub(super) fn cancellation(id: u64) -> String {
-    format!(
-        r#"{{"jsonrpc":"2.0","method":"notifications/cancelled","params":{{"requestId":{id}}}}}"#
-    )
 }
 
 /// What a model would read of a message in any dialect. `None` if it is no answer.

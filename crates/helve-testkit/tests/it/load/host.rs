@@ -1,13 +1,14 @@
 //! Every way to call the fixture, behind one method.
 
-use std::io::{self, Read, Write};
-use std::process::{Command, Stdio};
+use std::io::{self, Read};
+use std::process::Command;
 use std::time::Duration;
 
-use super::dialect::{ACCEPT, Dialect, INITIALIZE, INITIALIZED, messages, text};
-use super::piped::Piped;
-use crate::plain::server::Server;
-use crate::plain::wire::Wire;
+use helve_testkit::http::{Server, Wire};
+use helve_testkit::mcp::{Client, LEGACY};
+use helve_testkit::{Process, after_shell, feed, until_within};
+
+use super::dialect::{Dialect, messages, text};
 
 /// Longer than the default deadline.
 const PATIENCE: Duration = Duration::from_secs(180);
@@ -34,8 +35,8 @@ pub(super) fn every_way() -> impl Iterator<Item = Way> {
     SERVERS.into_iter().chain([Dialect::Call, Dialect::Answer].map(Way::Once))
 }
 
-enum Process {
-    Stdio(Piped),
+enum Peer {
+    Stdio(Client),
     Http { server: Server, session: String, unanswered: Vec<Wire> },
     Once(Command),
 }
@@ -43,30 +44,28 @@ enum Process {
 pub(super) struct Host {
     way: Way,
     dialect: Dialect,
-    process: Process,
+    peer: Peer,
     last_id: u64,
 }
 
 impl Host {
     pub(super) fn start(way: Way, mut command: Command) -> Self {
         let (Way::Stdio(dialect) | Way::Http(dialect) | Way::Once(dialect)) = way;
-        let process = match way {
+        let peer = match way {
             Way::Stdio(_) => {
-                let mut server = match dialect {
-                    Dialect::ToolHost => Piped::start(command.args(["serve", "--tool-host"])),
-                    _ => Piped::mcp(&mut command),
-                };
-                server.patience = PATIENCE;
-                Process::Stdio(server)
+                command.arg("serve").args((dialect == Dialect::ToolHost).then_some("--tool-host"));
+                let mut client = Client::of(Process::spawn(&mut command).read_ahead());
+                client.patience = PATIENCE;
+                Peer::Stdio(if dialect == Dialect::ToolHost { client } else { client.open(LEGACY) })
             }
             Way::Http(_) => {
                 let server = Server::run(&mut command);
-                let session = open_session(&mut server.connect());
-                Process::Http { server, session, unanswered: Vec::new() }
+                let session = server.connect().open_session();
+                Peer::Http { server, session, unanswered: Vec::new() }
             }
-            Way::Once(_) => Process::Once(command),
+            Way::Once(_) => Peer::Once(command),
         };
-        Self { way, dialect, process, last_id: 0 }
+        Self { way, dialect, peer, last_id: 0 }
     }
 
     /// The text of the answer, or of the refusal.
@@ -90,19 +89,14 @@ impl Host {
     }
 
     pub(super) fn next_answer(&mut self) -> String {
-        let message = match &mut self.process {
-            Process::Stdio(server) => server.receive(),
-            Process::Http { unanswered, .. } => {
-                let began = std::time::Instant::now();
-                loop {
-                    if let Some(ready) = unanswered.iter().rposition(Wire::has_answer) {
-                        break messages(&unanswered.swap_remove(ready).answer().body).pop();
-                    }
-                    assert!(began.elapsed() < PATIENCE, "{:?}: an answer is missing", self.way);
-                    std::thread::sleep(Duration::from_millis(2));
-                }
+        let message = match &mut self.peer {
+            Peer::Stdio(server) => Some(server.receive()),
+            Peer::Http { unanswered, .. } => {
+                let ready =
+                    until_within(PATIENCE, || unanswered.iter().rposition(Wire::has_answer));
+                messages(&unanswered.swap_remove(ready).answer().body).pop()
             }
-            Process::Once(_) => unreachable!("only a server has calls that overlap"),
+            Peer::Once(_) => unreachable!("only a server has calls that overlap"),
         };
         let message = message.unwrap_or_else(|| panic!("{:?} has ended", self.way));
         text(&message).unwrap_or_else(|| panic!("{:?}: {message}", self.way)).to_owned()
@@ -119,29 +113,27 @@ impl Host {
     }
 
     fn exchange(&mut self, tool: &str, bytes: usize, request: impl Read) -> String {
-        let Process::Once(program) = &self.process else {
+        let Peer::Once(program) = &self.peer else {
             self.send(tool, bytes, request);
             return self.next_answer();
         };
-        let mut command = Command::new(program.get_program());
-        command.args(program.get_args()).env_clear();
-        command.envs(program.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        let mut command = after_shell("", program);
         match self.dialect {
             Dialect::Call => command.args(["--json", "call", tool, "-"]),
             _ => command.args(["answer", "anthropic"]),
         };
-        let printed = feed(&mut command, request);
+        let printed = feed(&mut command, request).both();
         let message = serde_json::from_str(&printed).unwrap_or_default();
         text(&message).map_or(printed.clone(), str::to_owned)
     }
 
     fn send(&mut self, tool: &str, bytes: usize, request: impl Read) {
-        match &mut self.process {
-            Process::Stdio(server) => {
-                let input = server.child.stdin.as_mut().unwrap();
+        match &mut self.peer {
+            Peer::Stdio(server) => {
+                let input = server.input.as_mut().unwrap();
                 pour(request.chain(&b"\n"[..]), |piece| input.write_all(piece).is_ok());
             }
-            Process::Http { server, session, unanswered } => {
+            Peer::Http { server, session, unanswered } => {
                 let (path, headers) = self.dialect.route(tool, session);
                 let mut wire = server.connect();
                 wire.head("POST", path, &format!("{headers}Content-Length: {bytes}\r\n"));
@@ -149,22 +141,9 @@ impl Host {
                 pour(request, |piece| !wire.write(piece).has_answer());
                 unanswered.push(wire);
             }
-            Process::Once(_) => unreachable!("only a server has calls that overlap"),
+            Peer::Once(_) => unreachable!("only a server has calls that overlap"),
         }
     }
-}
-
-/// Runs a command on `input`, and gives all that it printed. It must not be killed.
-pub(super) fn feed(command: &mut Command, input: impl Read) -> String {
-    let piped = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let mut child = piped.spawn().unwrap();
-    let mut stdin = child.stdin.take().unwrap();
-    pour(input, |piece| stdin.write_all(piece).is_ok());
-    drop(stdin);
-    let output = child.wait_with_output().unwrap();
-    let printed = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
-    assert!(output.status.code().is_some(), "{command:?} ended by {}: {printed}", output.status);
-    printed
 }
 
 /// Hands `write` one piece after another, for as long as it wants more.
@@ -173,13 +152,4 @@ fn pour(mut from: impl Read, mut write: impl FnMut(&[u8]) -> bool) {
     while let count @ 1.. = from.read(&mut piece).unwrap()
         && write(&piece[..count])
     {}
-}
-
-/// The id of a new legacy session.
-pub(super) fn open_session(wire: &mut Wire) -> String {
-    let answer = wire.send("POST", "/mcp", ACCEPT, INITIALIZE).answer();
-    let session = answer.header("mcp-session-id").unwrap().to_owned();
-    let (path, headers) = Dialect::Legacy.route("", &session);
-    assert_eq!(wire.send("POST", path, &headers, INITIALIZED).answer().status, 202);
-    session
 }

@@ -2,18 +2,26 @@
 //! variable. The process is under a cap on memory and on time, and must take the next call.
 
 use std::io::Read;
+use std::process::Command;
 use std::time::Instant;
 
 use helve::json;
+use helve_testkit::http::Server;
+use helve_testkit::{PATIENCE, feed};
 use tempfile::TempDir;
 
 use super::dialect::Dialect;
-use super::host::{Host, SERVERS, Way, every_way, feed};
-use super::platform::{allow_many_connections, capped};
+use super::host::{Host, SERVERS, Way, every_way};
+use super::platform::allow_many_connections;
+use crate::program::program;
 
 const MIB: usize = 1 << 20;
 /// In MiB.
 const MEMORY: usize = 192;
+
+fn capped(mebibytes: usize) -> Command {
+    helve_testkit::capped(mebibytes, &mut program("load_fixture"))
+}
 
 fn start(way: Way, variables: &[(&str, &str)]) -> Host {
     start_within(MEMORY, way, variables)
@@ -223,7 +231,7 @@ fn answer_takes_as_many_calls_as_may_run_and_wait() {
     let answer = |mebibytes, call: &str, count: usize| {
         let calls = format!("{call},").repeat(count - 1);
         let input = b"[".chain(calls.as_bytes()).chain(call.as_bytes()).chain(&b"]"[..]);
-        feed(capped(mebibytes).args(["answer", "anthropic"]), input)
+        feed(capped(mebibytes).args(["answer", "anthropic"]), input).both()
     };
     let call = Dialect::Answer.request(1, "take", "{}");
     assert_eq!(answer(MEMORY, &call, 1280).matches("taken").count(), 1280);
@@ -240,8 +248,6 @@ async fn a_call_has_at_most_10_rounds_of_input_on_either_side() {
     use helve::Answer;
     use helve::mcp::client::{Client, Endpoint};
 
-    use crate::plain::server::Server;
-
     for (variable, client_limit, limit, words) in [
         ("", Some(1000), 10, "asked more questions than the limit of 10 rounds"),
         ("12", Some(1000), 12, "asked more questions than the limit of 12 rounds"),
@@ -256,7 +262,7 @@ async fn a_call_has_at_most_10_rounds_of_input_on_either_side() {
             .env("HELVE_INPUT_ROUND_LIMIT", variable);
         let server = Server::run(command.env("HELVE_INPUT_ROUND_LIMIT", variable));
         for endpoint in [stdio, Endpoint::http(format!("http://{}/mcp", server.address))] {
-            let builder = Client::builder(endpoint).probe_timeout(crate::plain::wire::PATIENCE);
+            let builder = Client::builder(endpoint).probe_timeout(PATIENCE);
             let builder = client_limit.into_iter().fold(builder, |it, n| it.max_rounds(n));
             let client = builder.connect().await.unwrap();
             for tool in ["quiz", "quiz_once"] {

@@ -12,11 +12,14 @@ mod mix;
 mod stdio;
 
 use std::ops::Range;
-use std::time::{Duration, Instant};
+use std::process::Command;
+use std::time::Instant;
+
+use helve_testkit::{eventually, until};
 
 use self::mix::{Case, Mix};
 use super::platform::Usage;
-use crate::plain::wire::PATIENCE;
+use crate::program::program;
 
 /// How many calls await their answers at once.
 const WIDTH: u64 = 32;
@@ -25,7 +28,7 @@ const LAPS: u64 = 10;
 /// After this many, the allocator and the pool of threads have grown to the load.
 const WARM_LAPS: u64 = 2;
 /// What it may gain after that. Over a million calls, this is 5 bytes a call.
-const SLACK_KIBIBYTES: u64 = 4096;
+const SLACK_KIBIBYTES: usize = 4096;
 
 trait Transport {
     fn pid(&self) -> u32;
@@ -39,16 +42,11 @@ fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |value| value.parse().expect("a whole number"))
 }
 
-/// The first reading that is `expected`, or the last if none is in time.
-fn settled<T>(mut read: impl FnMut() -> T, expected: impl Fn(&T) -> bool) -> T {
-    let began = Instant::now();
-    loop {
-        let reading = read();
-        if expected(&reading) || began.elapsed() > PATIENCE {
-            return reading;
-        }
-        std::thread::sleep(Duration::from_millis(10));
-    }
+/// Its runtime has two threads on any machine.
+fn fixture() -> Command {
+    let mut command = program("load_fixture");
+    command.env("TOKIO_WORKER_THREADS", "2");
+    command
 }
 
 fn soak(name: &str, transport: &mut impl Transport) {
@@ -65,16 +63,18 @@ fn soak(name: &str, transport: &mut impl Transport) {
         }
         transport.lap(mix, calls);
 
-        // Every cancellation reached its handler, and no handler ran twice.
+        // Every cancellation reached its handler, and no handler ran twice, and no descriptor is left open.
         let counts = format!("0 waiting, {tallied} tallied");
-        assert_eq!(settled(|| transport.counts(), |now| *now == counts), counts);
-        let now = settled(|| Usage::of(pid), |now| now.descriptors <= idle.descriptors);
+        eventually(|| transport.counts() == counts);
+        let now = until(|| Some(Usage::of(pid)).filter(|now| now.descriptors <= idle.descriptors));
         let (calls, seconds) = (done * lap, began.elapsed().as_secs());
         println!("{name}: {calls} calls, {cancelled} cancelled, {seconds} s: {now:?}");
 
-        assert!(now.descriptors <= idle.descriptors, "descriptors grew: {idle:?}, then {now:?}");
         // A thread that has just finished is not yet idle, so a pool may outgrow the calls in it.
-        assert!(now.threads <= idle.threads + 4 * WIDTH, "threads grew: {idle:?}, then {now:?}");
+        assert!(
+            now.threads <= idle.threads + 4 * WIDTH as usize,
+            "threads grew: {idle:?}, then {now:?}"
+        );
         if done <= WARM_LAPS {
             warm = now;
         }

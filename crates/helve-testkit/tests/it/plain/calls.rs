@@ -1,10 +1,11 @@
 use helve::{Value, json};
+use helve_testkit::ended;
+use helve_testkit::http::STREAM;
 
 use super::server::{Server, program};
-use super::wire::STREAM;
 
 fn command_line(args: &[&str]) -> Value {
-    serde_json::from_slice(&program().arg("--json").args(args).output().unwrap().stdout).unwrap()
+    ended(program().arg("--json").args(args)).json()
 }
 
 #[test]
@@ -103,9 +104,7 @@ fn a_wrong_method_is_named_before_a_missing_content_type() {
 #[test]
 fn progress_is_streamed_on_request() {
     let server = Server::start(&[], &[]);
-    let ask = |accept: &str, body: &str| {
-        server.connect().send("POST", "/tools/count", accept, body).answer()
-    };
+    let ask = |accept: &str, body: &str| server.post_with("/tools/count", accept, body);
     let message = "one\n\nevent: more";
     assert_eq!(
         ask(STREAM, r#"{"to":2}"#).events(),
@@ -130,7 +129,7 @@ fn a_slow_reader_loses_logs_but_not_the_last_progress_or_the_outcome() {
     let server = Server::start(&[], &[("HELVE_HTTP_WRITE_TIMEOUT_MS", "0")]);
     let mut wire = server.connect();
     wire.send("POST", "/tools/rig_flood", STREAM, r#"{"stay":false}"#);
-    server.said("flooded");
+    server.process.said("flooded");
     let answer = wire.answer();
     assert!(answer.body.len() < 12_000_000, "{} bytes were kept", answer.body.len());
     assert!(answer.body.contains("were left out"));
@@ -144,7 +143,7 @@ fn a_disconnect_cancels_the_call() {
     let server = Server::start(&[], &[]);
     for accept in ["", STREAM] {
         drop(server.wait(accept));
-        server.said("cancelled");
+        server.process.said("cancelled");
     }
 }
 
@@ -152,13 +151,13 @@ fn a_disconnect_cancels_the_call() {
 fn the_budget_and_the_audit_log_span_connections() {
     let folder = tempfile::tempdir().unwrap();
     let log = folder.path().join("audit.jsonl");
-    let mut server =
+    let server =
         Server::start(&["--budget", "tool_calls=2", "--audit-log", log.to_str().unwrap()], &[]);
     assert_eq!(server.post("/tools/dot", "{}").status, 200);
     assert_eq!(server.post("/call", r#"{"name":"dot"}"#).status, 200);
     server.post("/tools/dot", "{}").assert_failure(429, "budget_exceeded", "tool_calls");
-    server.terminate();
-    assert_eq!(server.exit_status(), Some(0));
+    server.process.signal("TERM");
+    server.assert_exits();
     let log = std::fs::read_to_string(log).unwrap();
     let refused: Vec<_> = log.lines().map(|line| line.contains("budget_exceeded")).collect();
     assert_eq!(refused, [false, false, true]);

@@ -1,9 +1,8 @@
-use std::process::Command;
-
 use helve::json;
+use helve_testkit::http::{self, STREAM};
+use helve_testkit::{after_shell, ended, eventually};
 
 use super::server::{Server, program};
-use super::wire::{STREAM, until};
 
 #[test]
 fn a_body_over_the_limit_is_413_declared_or_not() {
@@ -52,7 +51,7 @@ fn a_client_that_stops_reading_is_dropped_and_its_call_cancelled() {
     let server = Server::start(&[], &[("HELVE_HTTP_WRITE_TIMEOUT_MS", "100")]);
     let mut wire = server.connect();
     wire.send("POST", "/tools/rig_flood", STREAM, r#"{"stay":true}"#);
-    server.said("ended");
+    server.process.said("ended");
 }
 
 #[test]
@@ -61,7 +60,7 @@ fn a_connection_over_the_limit_is_told_so() {
     let only = server.wait("");
     server.get("/health").assert_failure(503, "busy", "HELVE_HTTP_CONNECTION_LIMIT");
     drop(only);
-    until(|| (server.get("/health").status == 200).then_some(()));
+    eventually(|| server.get("/health").status == 200);
 }
 
 #[test]
@@ -72,24 +71,19 @@ fn bodies_in_flight_share_a_limit_that_spares_small_ones() {
     large["padding"] = "x".repeat(400_000).into();
     let mut first = server.connect();
     first.send("POST", "/tools/rig_wait", "", large.to_string());
-    server.said("started");
+    server.process.said("started");
 
     let second = server.post("/tools/rig_wait", &large);
     second.assert_failure(503, "busy", "HELVE_HTTP_IN_FLIGHT_BYTE_LIMIT");
     assert_eq!(server.post("/tools/dot", "{}").status, 200);
     server.release();
     assert_eq!(first.answer().json()["text"], "released with 400000 bytes");
-    until(|| (server.post("/tools/rig_wait", &large).status == 200).then_some(()));
+    eventually(|| server.post("/tools/rig_wait", &large).status == 200);
 }
 
 #[test]
 fn running_out_of_descriptors_is_survived() {
-    let mut limited = Command::new("/bin/sh");
-    limited
-        .env_clear()
-        .args(["-c", r#"ulimit -n 40 && exec "$0" "$@""#])
-        .arg(program().get_program());
-    let server = Server::run(&mut limited);
+    let server = http::Server::run(&mut after_shell("ulimit -n 40", &program()));
     let mut crowd: Vec<_> = (0..60).map(|_| server.connect()).collect();
     for wire in &mut crowd {
         wire.send("GET", "/health", "", "");
@@ -110,14 +104,9 @@ fn what_cannot_be_served_is_refused_before_listening() {
         (&["--http", "0"], "soon", 2, "HELVE_HTTP_IDLE_TIMEOUT_MS must be a whole number"),
         (&["--http", &taken], "1", 1, "could not listen on"),
     ] {
-        let ended = program()
-            .env("HELVE_HTTP_IDLE_TIMEOUT_MS", idle)
-            .arg("serve")
-            .args(args)
-            .output()
-            .unwrap();
-        let stderr = String::from_utf8_lossy(&ended.stderr);
-        assert_eq!(ended.status.code(), Some(status), "{stderr}");
+        let stderr =
+            ended(program().env("HELVE_HTTP_IDLE_TIMEOUT_MS", idle).arg("serve").args(args))
+                .failure(status);
         assert!(stderr.contains(words) && !stderr.contains("listening"), "{stderr}");
     }
 }

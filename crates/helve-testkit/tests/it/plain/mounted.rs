@@ -2,8 +2,7 @@ use helve::Caller;
 use helve::http::Http;
 use helve::http::axum::{self, Extension, Router, routing::get};
 use helve::prelude::*;
-
-use super::wire::Wire;
+use helve_testkit::http::Wire;
 
 /// Name the caller.
 #[tool(effect = read)]

@@ -1,12 +1,12 @@
 //! Approval and questions by the server's own requests, and what holds in both eras.
 
+use helve_testkit::mcp::{Client, LEGACY, MODERN, reply, text};
 use serde_json::{Value, json};
 
-use super::client::{Client, LEGACY, MODERN, command, text};
+use crate::program::program;
 
 pub(super) fn farm(revision: &'static str, capabilities: Value, env: &[(&str, &str)]) -> Client {
-    let mut command = command("asking_fixture");
-    let mut client = Client::spawn(command.env_remove("HELVE_STATE_KEY").envs(env.iter().copied()));
+    let mut client = Client::serve(program("asking_fixture").envs(env.iter().copied()));
     client.capabilities = capabilities;
     client.open(revision)
 }
@@ -34,10 +34,6 @@ pub(super) fn result_for(request: &Value) -> Value {
     }
 }
 
-fn respond(client: &mut Client, request: &Value, result: Value) {
-    client.send(&json!({"jsonrpc": "2.0", "id": request["id"], "result": result}));
-}
-
 const NOBODY: &str =
     "denied: fell was not run; it needs the user's approval, and nobody can be asked.";
 
@@ -55,8 +51,8 @@ fn only_accepting_runs_the_tool_and_the_prompt_shows_the_repaired_arguments() {
                 request["params"]["message"],
                 "Allow fell (destructive) to run?\n  tree: \"oak\\u202e\"\n  count: 2"
             );
-            respond(&mut client, &request, json!({"action": action}));
-            respond(&mut client, &request, json!({"action": "accept"}));
+            client.send(reply(&request, json!({"action": action})));
+            client.send(reply(&request, json!({"action": "accept"})));
             assert_eq!(client.until_answer(id).1["result"]["isError"], is_error);
             assert_eq!(runs(&mut client), count);
         }
@@ -85,10 +81,10 @@ fn approval_is_denied_where_nobody_can_be_asked() {
 fn a_handler_gets_its_answers_in_one_run() {
     let mut client = farm(LEGACY, forms(), &[]);
     let id = client.begin_call("plan", json!({}));
-    for reply in [accept(json!({"name": "rye", "rows": "2"})), json!({"action": "decline"})] {
+    for result in [accept(json!({"name": "rye", "rows": "2"})), json!({"action": "decline"})] {
         let request = client.receive();
         assert_eq!(request["params"]["requestedSchema"]["required"], json!(["name"]));
-        respond(&mut client, &request, reply);
+        client.send(reply(&request, result));
     }
     assert_eq!(text(&client.until_answer(id).1["result"]), "ryerye none");
     assert_eq!(runs(&mut client), 1);
@@ -103,7 +99,7 @@ fn a_cancelled_call_withdraws_its_question_and_a_late_yes_runs_nothing() {
     let withdrawal = client.receive();
     assert_eq!(withdrawal["method"], "notifications/cancelled");
     assert_eq!(withdrawal["params"]["requestId"], request["id"]);
-    respond(&mut client, &request, accept(json!({})));
+    client.send(reply(&request, accept(json!({}))));
     assert_eq!(runs(&mut client), 0);
     assert_eq!(client.finish(), [] as [Value; 0]);
 }
@@ -143,7 +139,7 @@ fn a_peer_sends_its_requests_together() {
     let id = client.begin_call("survey", json!({}));
     let requests = [client.receive(), client.receive(), client.receive()];
     for request in requests.iter().rev() {
-        respond(&mut client, request, result_for(request));
+        client.send(reply(request, result_for(request)));
     }
     assert_eq!(text(&client.until_answer(id).1["result"]), "hello where who");
 }

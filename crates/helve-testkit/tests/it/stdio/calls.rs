@@ -2,13 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use helve_testkit::mcp::{LEGACY, MODERN, REVISIONS, text};
 use serde_json::{Value, json};
 
-use super::client::{Client, LEGACY, MODERN, REVISIONS, text};
+use super::{fixture, probe};
 
 #[test]
 fn a_text_result_is_one_block_and_nothing_else() {
-    let mut client = Client::probe(LEGACY);
+    let mut client = probe(LEGACY);
     for tool in ["echo", "echo_sync"] {
         let result = client.call(tool, json!({ "text": "a\n\"b\" 🪓" }));
         assert_eq!(
@@ -21,8 +22,7 @@ fn a_text_result_is_one_block_and_nothing_else() {
 #[test]
 fn invalid_arguments_are_a_result_with_every_problem() {
     for revision in [MODERN, LEGACY] {
-        let result =
-            Client::probe(revision).call("text_slug", json!({ "text": "", "seperator": "_" }));
+        let result = probe(revision).call("text_slug", json!({ "text": "", "seperator": "_" }));
         assert_eq!(result["isError"], true);
         assert!(
             text(&result).starts_with(
@@ -36,8 +36,7 @@ fn invalid_arguments_are_a_result_with_every_problem() {
 
 #[test]
 fn an_unknown_tool_is_a_protocol_error_that_suggests_a_name() {
-    let error =
-        Client::probe(LEGACY).request("tools/call", json!({ "name": "ecko" }))["error"].take();
+    let error = probe(LEGACY).request("tools/call", json!({ "name": "ecko" }))["error"].take();
     assert_eq!(error["code"], -32602);
     let message = error["message"].as_str().expect("a message");
     assert!(message.starts_with("unknown_tool: ") && message.contains("\"echo\""), "{message}");
@@ -45,12 +44,12 @@ fn an_unknown_tool_is_a_protocol_error_that_suggests_a_name() {
 
 #[test]
 fn arguments_of_any_type_reach_the_pipeline() {
-    let mut probe = Client::probe(LEGACY);
+    let mut probe = probe(LEGACY);
     assert_eq!(text(&probe.call("echo", json!(r#"{"text": "wrapped"}"#))), "wrapped");
     for arguments in [json!(["hi"]), json!("hi"), json!(5), Value::Null] {
         assert!(text(&probe.call("echo", arguments)).starts_with("invalid_input: "));
     }
-    let mut fixture = Client::fixture(LEGACY);
+    let mut fixture = fixture(LEGACY);
     for params in [json!({ "name": "primes" }), json!({ "name": "primes", "arguments": null })] {
         assert_eq!(fixture.request("tools/call", params)["result"]["isError"], false);
     }
@@ -58,7 +57,7 @@ fn arguments_of_any_type_reach_the_pipeline() {
 
 #[test]
 fn a_panic_is_answered_without_its_internals() {
-    let mut client = Client::probe(LEGACY);
+    let mut client = probe(LEGACY);
     let result = client.call("boom", json!({}));
     assert!(
         text(&result).starts_with("internal: ") && !result.to_string().contains("internal detail"),
@@ -69,7 +68,7 @@ fn a_panic_is_answered_without_its_internals() {
 
 #[test]
 fn a_large_result_is_capped() {
-    let result = Client::probe(LEGACY).call("big", json!({ "n": 5_000_000 }));
+    let result = probe(LEGACY).call("big", json!({ "n": 5_000_000 }));
     assert!((90_000..=100_000).contains(&text(&result).chars().count()));
     assert_eq!(
         result["_meta"]["helve/omitted"],
@@ -80,7 +79,7 @@ fn a_large_result_is_capped() {
 #[test]
 fn data_is_structured_content_exactly_where_the_listing_has_a_schema() {
     for revision in REVISIONS {
-        let mut client = Client::fixture(revision);
+        let mut client = fixture(revision);
         let tools = client.tools();
         for (name, data, structured) in [
             ("measure", json!({ "celsius": -2 }), revision >= "2025-06-18"),
@@ -100,7 +99,7 @@ fn data_is_structured_content_exactly_where_the_listing_has_a_schema() {
 #[test]
 fn data_beside_prose_does_not_become_structured_content() {
     assert_eq!(
-        Client::fixture(LEGACY).call("forecast", json!({})),
+        fixture(LEGACY).call("forecast", json!({})),
         json!({
             "content": [{ "type": "text", "text": "Frost is due tonight." }],
             "isError": false,
@@ -117,7 +116,7 @@ fn content_that_a_revision_lacks_becomes_text() {
         ("2025-03-26", ["text", "image", "audio", "resource", "text"]),
         ("2024-11-05", ["text", "image", "text", "resource", "text"]),
     ] {
-        let blocks = Client::fixture(revision).call("media", json!({}))["content"].take();
+        let blocks = fixture(revision).call("media", json!({}))["content"].take();
         assert_eq!(
             blocks
                 .as_array()
@@ -138,14 +137,12 @@ fn content_that_a_revision_lacks_becomes_text() {
 #[test]
 fn a_request_may_name_its_session() {
     let params = json!({ "name": "whoami", "_meta": { "helve/sessionId": "chat-7" } });
-    assert!(
-        text(&Client::fixture(MODERN).request("tools/call", params)["result"]).contains("chat-7")
-    );
+    assert!(text(&fixture(MODERN).request("tools/call", params)["result"]).contains("chat-7"));
 }
 
 #[test]
 fn calls_sent_all_at_once_each_get_their_own_answer() {
-    let mut client = Client::probe(MODERN);
+    let mut client = probe(MODERN);
     let mut owed: BTreeSet<_> = (0..1000)
         .map(|n| {
             (

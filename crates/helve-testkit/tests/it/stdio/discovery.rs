@@ -1,15 +1,14 @@
 //! Deferred tools, as a client meets them.
 
+use helve_testkit::mcp::{Client, LEGACY, MODERN, text};
 use serde_json::{Value, json};
 
-use super::client::{Client, LEGACY, MODERN, text};
-use crate::cli::command;
+use crate::program::program;
 
 #[test]
 fn a_client_finds_and_runs_a_deferred_tool() {
     for revision in [MODERN, LEGACY] {
-        let mut server = command("words", &["--defer", "*", "serve"]);
-        let mut client = Client::spawn(&mut server).open(revision);
+        let mut client = Client::serve(program("words").args(["--defer", "*"])).open(revision);
         let listed: Value = client.tools().iter().map(|tool| tool["name"].clone()).collect();
         assert_eq!(listed, json!(["tool_search", "tool_call"]));
         let found = client.call("tool_search", json!({"query": "repeating words"}));

@@ -1,17 +1,15 @@
 //! The resources of mounted rmcp servers, through a merge and `helve::main`.
 
-use std::process::{Command, Stdio};
-
+use helve_testkit::mcp::{Client, LEGACY, MODERN};
 use serde_json::json;
 
-use super::client::{Client, LEGACY, MODERN};
 use super::resources::{news, pages, read};
-use crate::program::example;
+use crate::program::{program, serve};
 
 #[test]
 fn they_are_listed_read_and_completed_whether_or_not_their_server_has_tools() {
     for (revision, missing) in [(MODERN, -32602), (LEGACY, -32002)] {
-        let mut client = Client::start("mounted_fixture").open(revision);
+        let mut client = serve("mounted_fixture").open(revision);
         assert_eq!(pages(&mut client), [["shelf://a", "shelf://b", "bare://a", "bare://b"]]);
         let templates = client.request("resources/templates/list", json!({}));
         assert_eq!(templates["result"]["resourceTemplates"][1]["uriTemplate"], "bare://{name}");
@@ -32,27 +30,26 @@ fn they_are_listed_read_and_completed_whether_or_not_their_server_has_tools() {
 #[test]
 fn updates_pass_through_and_the_server_is_unsubscribed_after_its_last_client() {
     let shelf = || json!({"uri": "shelf://a"});
-    let mut legacy = Client::start("mounted_fixture").open(LEGACY);
+    let mut legacy = serve("mounted_fixture").open(LEGACY);
     assert_eq!(legacy.request("resources/subscribe", shelf())["result"], json!({}));
     assert_eq!(news(&mut legacy, "shelf_dust", json!({}), 1)[0]["params"], shelf());
     legacy.request("resources/unsubscribe", shelf());
-    legacy.wait_for_stderr("unsubscribed from shelf://a");
+    legacy.said("unsubscribed from shelf://a");
 
-    let mut modern = Client::start("mounted_fixture").open(MODERN);
+    let mut modern = serve("mounted_fixture").open(MODERN);
     let wanted = json!({"resourceSubscriptions": ["shelf://a", "no://where"]});
     let id = modern.begin("subscriptions/listen", json!({"notifications": wanted}));
     let accepted = modern.receive()["params"]["notifications"].take();
     assert_eq!(accepted, json!({"resourceSubscriptions": ["shelf://a"]}));
     assert_eq!(news(&mut modern, "shelf_dust", json!({}), 1)[0]["params"]["uri"], "shelf://a");
     modern.cancel(id);
-    modern.wait_for_stderr("unsubscribed from shelf://a");
+    modern.said("unsubscribed from shelf://a");
 }
 
 #[test]
 fn hiding_all_of_a_servers_tools_hides_its_resources() {
-    let mut program = Command::new(example("mounted_fixture"));
-    program.args(["--deny", "shelf_*", "serve"]).stderr(Stdio::piped());
-    let mut client = Client::spawn(&mut program).open(LEGACY);
+    let mut client =
+        Client::serve(program("mounted_fixture").args(["--deny", "shelf_*"])).open(LEGACY);
     assert_eq!(pages(&mut client), [["bare://a", "bare://b"]]);
     assert_eq!(read(&mut client, "shelf://a")["error"]["code"], -32002);
 }

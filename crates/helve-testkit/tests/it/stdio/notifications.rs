@@ -1,8 +1,9 @@
 //! Progress, logs, cancellation and list changes.
 
+use helve_testkit::mcp::{Client, LEGACY, MODERN};
 use serde_json::{Value, json};
 
-use super::client::{Client, LEGACY, MODERN};
+use super::{fixture, probe};
 
 fn count(client: &mut Client, arguments: Value) -> u64 {
     client.begin(
@@ -14,7 +15,7 @@ fn count(client: &mut Client, arguments: Value) -> u64 {
 #[test]
 fn progress_comes_in_order_before_the_result_and_only_with_a_token() {
     for revision in [MODERN, LEGACY] {
-        let mut client = Client::fixture(revision);
+        let mut client = fixture(revision);
         let id = count(&mut client, json!({ "steps": 3 }));
         let expected = [1, 2, 3].map(|step| {
             let message = format!("step {step}");
@@ -29,7 +30,7 @@ fn progress_comes_in_order_before_the_result_and_only_with_a_token() {
 
 #[test]
 fn rapid_progress_is_thinned_and_keeps_its_last_report() {
-    let mut client = Client::fixture(MODERN);
+    let mut client = fixture(MODERN);
     let id = count(&mut client, json!({ "steps": 50_000 }));
     let done: Vec<_> = client
         .until_answer(id)
@@ -43,7 +44,7 @@ fn rapid_progress_is_thinned_and_keeps_its_last_report() {
 
 #[test]
 fn progress_that_was_held_back_arrives_while_the_call_goes_on() {
-    let mut client = Client::fixture(MODERN);
+    let mut client = fixture(MODERN);
     count(&mut client, json!({ "steps": 100, "linger": true }));
     while client.receive()["params"]["progress"] != 100.0 {}
 }
@@ -55,7 +56,7 @@ fn logs(client: &mut Client, meta: Value) -> Vec<Value> {
 
 #[test]
 fn a_legacy_client_gets_logs_from_info_up_until_it_sets_a_level() {
-    let mut client = Client::fixture(LEGACY);
+    let mut client = fixture(LEGACY);
     assert_eq!(
         logs(&mut client, json!({})),
         [
@@ -75,16 +76,16 @@ fn a_legacy_client_gets_logs_from_info_up_until_it_sets_a_level() {
 
 #[test]
 fn a_modern_client_gets_logs_only_for_a_request_that_asks() {
-    let mut client = Client::fixture(MODERN);
+    let mut client = fixture(MODERN);
     assert_eq!(logs(&mut client, json!({ "io.modelcontextprotocol/logLevel": "info" })).len(), 2);
     assert_eq!(logs(&mut client, json!({})).len(), 0);
 }
 
 #[test]
 fn logs_that_the_client_is_too_slow_for_are_left_out_and_counted() {
-    let mut client = Client::fixture(LEGACY);
+    let mut client = fixture(LEGACY);
     let id = client.begin_call("babble", json!({ "lines": 12_000 }));
-    client.wait_for_stderr("BABBLED");
+    client.said("BABBLED");
     let (mut logs, _) = client.until_answer(id);
     let notice = logs.pop().expect("a notice")["params"]["data"].take();
     assert_eq!(
@@ -98,7 +99,7 @@ fn logs_that_the_client_is_too_slow_for_are_left_out_and_counted() {
 
 #[test]
 fn a_cancelled_call_stops_and_is_never_answered() {
-    let mut client = Client::probe(LEGACY);
+    let mut client = probe(LEGACY);
     let id = client.begin_call("slow", json!({ "ms": 1500 }));
     client.cancel(id);
     client.cancel(id + 99);
@@ -109,18 +110,18 @@ fn a_cancelled_call_stops_and_is_never_answered() {
 
 #[test]
 fn a_tool_that_spins_holds_up_neither_another_call_nor_its_cancellation() {
-    let mut client = Client::fixture(MODERN);
+    let mut client = fixture(MODERN);
     let id = client.begin("tools/call", json!({ "name": "spin", "_meta": { "progressToken": 1 } }));
-    client.wait_for_stderr("SPINNING");
+    client.said("SPINNING");
     assert_eq!(client.call("measure", json!({}))["isError"], false);
     client.cancel(id);
-    client.wait_for_stderr("SPIN_CANCELLED");
+    client.said("SPIN_CANCELLED");
     assert!(client.finish().is_empty());
 }
 
 #[test]
 fn a_legacy_client_hears_of_a_change_unasked() {
-    let mut client = Client::fixture(LEGACY);
+    let mut client = fixture(LEGACY);
     client.begin_call("remove", json!({ "name": "media" }));
     let both = [client.receive(), client.receive()];
     assert!(
@@ -132,7 +133,7 @@ fn a_legacy_client_hears_of_a_change_unasked() {
 
 #[test]
 fn a_modern_client_hears_of_a_change_on_the_subscriptions_that_want_it() {
-    let mut client = Client::fixture(MODERN);
+    let mut client = fixture(MODERN);
     let mut listen = |wanted: Value, accepted: Value| {
         let id = client.begin("subscriptions/listen", json!({ "notifications": wanted }));
         let first = client.receive();
@@ -159,7 +160,7 @@ fn a_modern_client_hears_of_a_change_on_the_subscriptions_that_want_it() {
 
 #[test]
 fn subscriptions_have_a_limit() {
-    let mut client = Client::probe(MODERN);
+    let mut client = probe(MODERN);
     let ids: Vec<_> = (0..65)
         .map(|_| client.begin("subscriptions/listen", json!({ "notifications": {} })))
         .collect();

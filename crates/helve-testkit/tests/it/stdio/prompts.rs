@@ -1,8 +1,8 @@
 //! Prompts, and the completion of arguments.
 
+use helve_testkit::mcp::{LEGACY, MODERN};
 use serde_json::{Value, json};
 
-use super::client::{LEGACY, MODERN};
 use super::resources::farm;
 
 #[test]

@@ -1,13 +1,15 @@
 //! Handshakes and listing, in each revision.
 
+use helve_testkit::mcp::{LEGACY, MODERN, REVISIONS};
 use serde_json::json;
 
-use super::client::{Client, LEGACY, MODERN, REVISIONS};
+use super::{fixture, probe};
+use crate::program::serve;
 
 #[test]
 fn initialize_introduces_the_server() {
     assert_eq!(
-        Client::start("mcp_fixture").initialize(LEGACY),
+        serve("mcp_fixture").initialize(LEGACY),
         json!({
             "protocolVersion": LEGACY,
             "capabilities": { "logging": {}, "tools": { "listChanged": true } },
@@ -20,13 +22,13 @@ fn initialize_introduces_the_server() {
 #[test]
 fn initialize_offers_the_newest_legacy_revision_for_one_it_cannot_agree_to() {
     for asked in [MODERN, "1999-01-01"] {
-        assert_eq!(Client::start("probe").initialize(asked)["protocolVersion"], LEGACY);
+        assert_eq!(serve("probe").initialize(asked)["protocolVersion"], LEGACY);
     }
 }
 
 #[test]
 fn discover_introduces_the_server_and_leaves_either_era_open() {
-    let mut client = Client::fixture(MODERN);
+    let mut client = fixture(MODERN);
     assert_eq!(
         client.request("server/discover", json!({}))["result"],
         json!({
@@ -45,7 +47,7 @@ fn discover_introduces_the_server_and_leaves_either_era_open() {
 #[test]
 fn only_modern_results_are_tagged_and_name_the_server() {
     for revision in REVISIONS {
-        let mut client = Client::fixture(revision);
+        let mut client = fixture(revision);
         let listing = client.request("tools/list", json!({}))["result"].take();
         assert_eq!(listing["ttlMs"] == 0 && listing["cacheScope"] == "private", revision == MODERN);
         for result in [listing, client.call("measure", json!({}))] {
@@ -60,7 +62,7 @@ fn only_modern_results_are_tagged_and_name_the_server() {
 
 #[test]
 fn a_modern_request_must_name_a_known_revision_and_its_capabilities() {
-    let mut client = Client::start("probe");
+    let mut client = serve("probe");
     let version = "io.modelcontextprotocol/protocolVersion";
     let capabilities = "io.modelcontextprotocol/clientCapabilities";
     for method in ["server/discover", "tools/list", "tools/call"] {
@@ -79,7 +81,7 @@ fn a_modern_request_must_name_a_known_revision_and_its_capabilities() {
 
 #[test]
 fn each_era_has_only_its_own_methods() {
-    let (mut legacy, mut modern) = (Client::probe(LEGACY), Client::probe(MODERN));
+    let (mut legacy, mut modern) = (probe(LEGACY), probe(MODERN));
     for method in ["ping", "logging/setLevel"] {
         assert_eq!(legacy.request(method, json!({ "level": "info" }))["result"], json!({}));
         assert_eq!(modern.request(method, json!({ "level": "info" }))["error"]["code"], -32601);
@@ -92,7 +94,7 @@ fn each_era_has_only_its_own_methods() {
 
 #[test]
 fn definitions_carry_titles_and_the_hints_of_their_effect() {
-    let tools = Client::fixture(LEGACY).tools();
+    let tools = fixture(LEGACY).tools();
     let tool = |name: &str| tools.iter().find(|tool| tool["name"] == name).expect("listed");
     assert_eq!(tool("measure")["title"], "Thermometer");
     assert_eq!(tool("measure")["annotations"]["readOnlyHint"], true);
@@ -103,7 +105,7 @@ fn definitions_carry_titles_and_the_hints_of_their_effect() {
 
 #[test]
 fn a_cursor_keeps_its_place_while_the_toolset_changes() {
-    let mut client = Client::fixture(MODERN);
+    let mut client = fixture(MODERN);
     let all = client.tools();
     let first = client.request("tools/list", json!({}))["result"].take();
     assert_eq!(first["tools"], json!(all[..5]));

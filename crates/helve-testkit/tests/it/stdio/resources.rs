@@ -1,14 +1,14 @@
 //! Resources, templates and their updates.
 
-use std::process::Command;
-
+use helve_testkit::ended;
+use helve_testkit::mcp::{Client, LEGACY, MODERN, REVISIONS};
 use serde_json::{Value, json};
 
-use super::client::{Client, LEGACY, MODERN, REVISIONS, command};
-use crate::program::example;
+use super::probe;
+use crate::program::{program, serve};
 
 pub(super) fn farm(revision: &'static str) -> Client {
-    Client::start("offers_fixture").open(revision)
+    serve("offers_fixture").open(revision)
 }
 
 pub(super) fn read(client: &mut Client, uri: &str) -> Value {
@@ -17,14 +17,8 @@ pub(super) fn read(client: &mut Client, uri: &str) -> Value {
 
 /// Each page's URIs.
 pub(super) fn pages(client: &mut Client) -> Vec<Vec<String>> {
-    let (mut pages, mut params) = (Vec::new(), json!({}));
-    loop {
-        let page = client.request("resources/list", params)["result"].take();
-        let resources = page["resources"].as_array().unwrap().iter();
-        pages.push(resources.map(|it| it["uri"].as_str().unwrap().to_owned()).collect());
-        let Some(cursor) = page.get("nextCursor") else { return pages };
-        params = json!({"cursor": cursor});
-    }
+    let uri = |resource: &Value| resource["uri"].as_str().unwrap().to_owned();
+    client.pages("resources").iter().map(|page| page.iter().map(uri).collect()).collect()
 }
 
 /// Calls a tool, and returns the first `count` notifications, whichever side of its answer they fall.
@@ -40,11 +34,11 @@ pub(super) fn news(client: &mut Client, tool: &str, arguments: Value, count: usi
 
 #[test]
 fn capabilities_and_methods_exist_only_where_something_is_offered() {
-    let offered = Client::start("offers_fixture").initialize(LEGACY)["capabilities"].take();
+    let offered = serve("offers_fixture").initialize(LEGACY)["capabilities"].take();
     assert_eq!(offered["resources"], json!({"subscribe": true, "listChanged": true}));
     assert_eq!((&offered["prompts"], &offered["completions"]), (&json!({}), &json!({})));
 
-    let mut bare = Client::probe(MODERN);
+    let mut bare = probe(MODERN);
     let offered = bare.request("server/discover", json!({}))["result"]["capabilities"].take();
     for capability in ["resources", "prompts", "completions"] {
         assert_eq!(offered.get(capability), None);
@@ -120,8 +114,9 @@ fn failures_have_the_codes_of_their_era() {
 
 #[test]
 fn a_resource_too_large_for_a_message_is_refused_and_never_cut() {
-    let mut program = command("offers_fixture");
-    let mut client = Client::spawn(program.env("HELVE_MESSAGE_BYTE_LIMIT", "100000")).open(LEGACY);
+    let mut client =
+        Client::serve(program("offers_fixture").env("HELVE_MESSAGE_BYTE_LIMIT", "100000"))
+            .open(LEGACY);
     let error = read(&mut client, "farm://large")["error"].take();
     assert_eq!(error["data"]["helve/error"]["code"], "output_limit", "{error}");
 }
@@ -131,9 +126,9 @@ fn a_read_is_dropped_when_cancelled_and_answered_when_the_server_ends() {
     for revision in [MODERN, LEGACY] {
         let mut client = farm(revision);
         let id = client.begin("resources/read", json!({"uri": "farm://stuck"}));
-        client.wait_for_stderr("stuck has started");
+        client.said("stuck has started");
         client.cancel(id);
-        client.wait_for_stderr("stuck was dropped");
+        client.said("stuck was dropped");
 
         let id = client.begin("resources/read", json!({"uri": "farm://stuck"}));
         let [answer] = &client.finish()[..] else { panic!("one answer is owed") };
@@ -144,9 +139,8 @@ fn a_read_is_dropped_when_cancelled_and_answered_when_the_server_ends() {
 
 #[test]
 fn reads_spend_none_of_the_budget_for_tools() {
-    let mut program = Command::new(example("offers_fixture"));
-    program.args(["--budget", "tool_calls=1", "serve"]).stderr(std::process::Stdio::piped());
-    let mut client = Client::spawn(&mut program).open(MODERN);
+    let mut client =
+        Client::serve(program("offers_fixture").args(["--budget", "tool_calls=1"])).open(MODERN);
     for _ in 0..2 {
         assert_eq!(read(&mut client, "farm://rules")["result"]["resultType"], "complete");
     }
@@ -157,7 +151,7 @@ fn reads_spend_none_of_the_budget_for_tools() {
 fn a_handler_asks_the_user_in_both_eras() {
     let reply = json!({"action": "accept", "content": {"name": "Ours"}});
     for revision in [MODERN, LEGACY] {
-        let mut client = Client::start("offers_fixture");
+        let mut client = serve("offers_fixture");
         client.capabilities = json!({"elicitation": {}});
         let mut client = client.open(revision);
         client.begin("resources/read", json!({"uri": "farm://asked"}));
@@ -169,7 +163,7 @@ fn a_handler_asks_the_user_in_both_eras() {
             retry["uri"] = "farm://asked".into();
             client.begin("resources/read", retry);
         } else {
-            client.send(&json!({"jsonrpc": "2.0", "id": asked["id"], "result": reply}));
+            client.send(json!({"jsonrpc": "2.0", "id": asked["id"], "result": reply}));
         }
         assert_eq!(client.receive()["result"]["contents"][0]["text"], "Ours");
     }
@@ -237,9 +231,7 @@ fn subscriptions_have_a_limit() {
 
 #[test]
 fn mistakes_in_definitions_stop_the_server_and_are_told_together() {
-    let output = command("offers_fixture").env("MISTAKES", "1").output().unwrap();
-    let stderr = String::from_utf8_lossy(&output.stderr);
-    assert_eq!(output.status.code(), Some(1), "{stderr}");
+    let stderr = ended(program("offers_fixture").arg("serve").env("MISTAKES", "1")).failure(1);
     for mistake in [
         r#"resource "rules": it must start with a scheme"#,
         r#"template "farm://{id}": its handler does not take "id""#,

@@ -1,9 +1,11 @@
 //! Approval and questions by multi round-trip.
 
+use helve_testkit::ended;
+use helve_testkit::mcp::{Client, MODERN, text};
 use serde_json::{Value, json};
 
 use super::asking::{accept, farm, forms, result_for, runs};
-use super::client::{Client, MODERN, command, text};
+use crate::program::program;
 
 const KEY: &str = "0123456789abcdef0123456789abcdef";
 
@@ -127,7 +129,7 @@ fn state_expires_and_a_parked_handler_is_told() {
     let approved = retry(&mut client, &oak(), &yes());
     // It began to wait after the approval's state was signed, and for as long.
     client.begin_call("linger", json!({}));
-    client.wait_for_stderr("ASK_ENDED timeout");
+    client.said("ASK_ENDED timeout");
     client.receive();
     assert_refused(&mut client, &approved, "has expired");
     assert_eq!(runs(&mut client), 0);
@@ -172,13 +174,10 @@ fn any_replica_with_the_key_goes_on_but_a_parked_call_stays_in_its_process() {
 
 #[test]
 fn a_short_key_stops_the_server_and_is_not_shown() {
-    let output =
-        command("asking_fixture").env("HELVE_STATE_KEY", format!("{KEY},tiny")).output().unwrap();
-    let errors = String::from_utf8_lossy(&output.stderr);
-    assert!(
-        !output.status.success() && !errors.contains("tiny") && !errors.contains(KEY),
-        "{errors}"
-    );
+    let keys = format!("{KEY},tiny");
+    let errors =
+        ended(program("asking_fixture").arg("serve").env("HELVE_STATE_KEY", keys)).failure(1);
+    assert!(!errors.contains("tiny") && !errors.contains(KEY), "{errors}");
     assert!(errors.contains("HELVE_STATE_KEY has 4 bytes, and needs at least 32"), "{errors}");
 }
 
@@ -199,9 +198,9 @@ fn cancelling_the_retry_or_ending_the_input_reaches_a_parked_handler() {
     let mut client = server(&[]);
     let resumed = retry(&mut client, &json!({"name": "linger"}), &yes());
     let id = client.begin("tools/call", resumed);
-    client.wait_for_stderr("LINGERING");
+    client.said("LINGERING");
     client.cancel(id);
-    client.wait_for_stderr("LINGER_CANCELLED");
+    client.said("LINGER_CANCELLED");
     retry(&mut client, &json!({"name": "linger"}), &yes());
     assert_eq!(client.finish(), [] as [Value; 0]);
     assert!(client.stderr().contains("ASK_ENDED aborted"));

@@ -4,14 +4,13 @@ use std::fs::File;
 use std::io::{Read, Write};
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
-use std::time::Duration;
+
+use helve_testkit::{Ended, PATIENCE};
 
 use super::platform;
-use crate::cli::{Ended, command};
+use crate::program::command;
 
 const COLUMNS: usize = 100;
-/// Only a failing test waits this long.
-const CEILING: Duration = Duration::from_secs(90);
 
 pub(super) struct Session {
     pub(super) child: Child,
@@ -83,7 +82,7 @@ impl Session {
 
     #[track_caller]
     fn receive(&mut self) -> bool {
-        match self.output.recv_timeout(CEILING) {
+        match self.output.recv_timeout(PATIENCE) {
             Ok(bytes) => self.raw.extend(bytes),
             Err(RecvTimeoutError::Disconnected) => return false,
             Err(RecvTimeoutError::Timeout) => panic!("the program hangs:\n{}", self.screen()),

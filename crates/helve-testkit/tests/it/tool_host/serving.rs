@@ -2,7 +2,7 @@
 
 use helve::{Value, json};
 
-use super::Host;
+use super::start;
 
 const LIFECYCLE: (&str, &str) = ("TOOLS", "lifecycle");
 
@@ -19,32 +19,32 @@ fn assert_fails(reply: &Value, id: &str, part: &str) {
 
 #[test]
 fn calls_overlap_and_the_end_of_input_answers_them_and_cleans_up() {
-    let mut host = Host::start(&[], &[LIFECYCLE]);
+    let mut host = start(&[], &[LIFECYCLE]);
     host.send(call("1", "hang", json!({})));
     assert_eq!(host.ask(call("2", "time-left", json!({})))["invoke_id"], "2");
     host.send(call("3", "time-left", json!({})));
-    drop(host.child.stdin.take());
+    host.input = None;
     assert_eq!(host.receive()["ok"], true);
     assert_fails(&host.receive(), "1", "aborted: ");
-    assert_eq!(host.wait(), "a stray line\na stray line\ncleaned up\n");
+    assert!(host.remainder().is_empty());
+    assert_eq!(host.stderr(), "a stray line\na stray line\ncleaned up\n");
 }
 
 #[cfg(unix)]
 #[test]
 fn a_signal_cancels_the_calls_and_answers_them() {
-    let mut host = Host::start(&[], &[LIFECYCLE]);
+    let mut host = start(&[], &[LIFECYCLE]);
     host.send(call("1", "hang", json!({})));
     host.ask(call("2", "time-left", json!({})));
-    let kill = format!("kill -TERM {}", host.child.id());
-    assert!(std::process::Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+    host.signal("TERM");
     assert_fails(&host.receive(), "1", "aborted: ");
-    host.wait();
+    assert!(host.remainder().is_empty());
 }
 
 #[test]
 fn the_deadline_is_thirty_seconds_unless_an_operator_chose_one() {
     let left = |options: &[&str], variable| {
-        let mut host = Host::start(options, &[LIFECYCLE, ("HELVE_TIMEOUT_MS", variable)]);
+        let mut host = start(options, &[LIFECYCLE, ("HELVE_TIMEOUT_MS", variable)]);
         host.ask(call("1", "time-left", json!({})))["output"]["text"].clone()
     };
     assert_eq!(left(&[], ""), "30");
@@ -54,11 +54,12 @@ fn the_deadline_is_thirty_seconds_unless_an_operator_chose_one() {
 
 #[test]
 fn a_bad_line_is_answered_and_the_host_goes_on() {
-    let mut host = Host::start(&[], &[("HELVE_MESSAGE_BYTE_LIMIT", "50000")]);
+    let mut host = start(&[], &[("HELVE_MESSAGE_BYTE_LIMIT", "50000")]);
     let long = call("long", "math.add", json!({"invoke_id": "inner", "a": "a".repeat(200_000)}));
     assert_fails(&host.ask(long), "long", "the limit for one message is 50000");
     assert_fails(&host.ask("x".repeat(60_000)), "unknown", "it has 60000 bytes");
-    assert_fails(&host.ask(b"{\"invoke_id\":\"\xff\"}"), "unknown", "not UTF-8");
+    host.write(b"{\"invoke_id\":\"\xff\"}\n");
+    assert_fails(&host.receive(), "unknown", "not UTF-8");
     let deep = format!("{}{}", "[".repeat(20_000), "]".repeat(20_000));
     let deep = call("deep", "math.add", json!({"left": "?"})).replace("\"?\"", &deep);
     assert_fails(&host.ask(deep), "deep", "invalid_input: ");
@@ -70,11 +71,11 @@ fn a_bad_line_is_answered_and_the_host_goes_on() {
 #[test]
 fn calls_are_bounded_in_number_and_in_size() {
     let limits = [LIFECYCLE, ("HELVE_RUNNING_LIMIT", "1"), ("HELVE_WAITING_LIMIT", "1")];
-    let mut host = Host::start(&[], &limits);
+    let mut host = start(&[], &limits);
     (0..3).for_each(|_| host.send(call("1", "hang", json!({}))));
     assert_fails(&host.receive(), "1", "busy: hang was not run");
 
-    let mut host = Host::start(&[], &[LIFECYCLE]);
+    let mut host = start(&[], &[LIFECYCLE]);
     let large = call("1", "hang", json!({"ballast": "?"})).replace('?', &"a".repeat(13 << 20));
     (0..5).for_each(|_| host.send(&large));
     assert_fails(&host.receive(), "1", "busy: unanswered requests are at their limit");

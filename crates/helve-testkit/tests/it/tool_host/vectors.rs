@@ -1,9 +1,10 @@
 //! Against manifests and answers that were recorded from Zero-AR's own tool kit.
 
 use helve::Value;
+use helve_testkit::ended;
 
-use super::Host;
-use crate::cli::{command, finish, run};
+use super::start;
+use crate::program::{command, run};
 
 /// The exchanges that the tool kit lets through, and what we answer.
 const REFUSED: [(&str, &str); 2] = [
@@ -25,7 +26,7 @@ fn all_six_manifests_hash_alike() {
     assert_eq!(tools.len(), 6);
     for tool in tools {
         let mut export = command("tool_host_fixture", &["export", "zero-ar"]);
-        let exported = finish(export.env("TOOLS", tool["id"].as_str().unwrap()), b"").json();
+        let exported = ended(export.env("TOOLS", tool["id"].as_str().unwrap())).json();
         let is_it = |entry: &&Value| entry["manifest"]["name"] == tool["manifest"]["name"];
         let entry = exported.as_array().unwrap().iter().find(is_it).unwrap();
         let canonical = serde_json_canonicalizer::to_string(&entry["manifest"]).unwrap();
@@ -37,7 +38,7 @@ fn all_six_manifests_hash_alike() {
 
 #[test]
 fn the_exchanges_agree_but_for_two_that_we_refuse() {
-    let mut host = Host::start(&[], &[]);
+    let mut host = start(&[], &[]);
     let (mut agreed, mut refused) = (0, 0);
     for exchange in vectors("exchanges") {
         let name = exchange["name"].as_str().unwrap();

@@ -3,13 +3,12 @@
 use std::net::SocketAddr;
 use std::ops::Range;
 
+use helve_testkit::http::{Server, Wire};
+use helve_testkit::mcp::cancellation;
+
 use super::mix::{Cancel, Case, Mix, is_error};
-use super::{Transport, WIDTH};
-use crate::load::dialect::{Dialect, cancellation, messages, text};
-use crate::load::host::open_session;
-use crate::load::platform::fixture;
-use crate::plain::server::Server;
-use crate::plain::wire::Wire;
+use super::{Transport, WIDTH, fixture};
+use crate::load::dialect::{Dialect, messages, text};
 
 /// How many calls a client makes before it ends its session and opens another.
 const SESSION_CALLS: usize = 200;
@@ -24,7 +23,7 @@ impl Http {
 
 impl Transport for Http {
     fn pid(&self) -> u32 {
-        self.0.pid()
+        self.0.process.pid()
     }
 
     fn lap(&mut self, mix: Mix, calls: Range<u64>) {
@@ -57,7 +56,7 @@ struct Client {
 impl Client {
     fn open(address: SocketAddr) -> Self {
         let mut wire = Wire::connect(address);
-        Self { address, session: open_session(&mut wire), wire }
+        Self { address, session: wire.open_session(), wire }
     }
 
     fn close(mut self) {
@@ -81,7 +80,8 @@ impl Client {
             Some(_) if dialect == Dialect::Legacy && !case.ends_by_itself() => {
                 self.wait_for_progress();
                 let mut other = Wire::connect(self.address);
-                let answer = other.send("POST", path, &headers, cancellation(case.n)).answer();
+                let answer =
+                    other.send("POST", path, &headers, cancellation(case.n).to_string()).answer();
                 assert_eq!(answer.status, 202);
                 self.assert_stream_ends_unanswered(case);
             }

@@ -4,18 +4,18 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use helve::Value;
+use helve_testkit::Process;
+use helve_testkit::mcp::{Client, LEGACY};
 
 use super::mix::{Cancel, Case, Mix, is_error};
-use super::{Transport, WIDTH};
-use crate::load::dialect::{Dialect, cancellation, text};
-use crate::load::piped::Piped;
-use crate::load::platform::fixture;
+use super::{Transport, WIDTH, fixture};
+use crate::load::dialect::{Dialect, text};
 
 /// The id of `counts`, which no call of the mix has.
 const COUNTS: u64 = u64::MAX;
 
 pub(super) struct Stdio {
-    server: Piped,
+    server: Client,
     /// The calls that are owed an answer, or are to be cancelled once they run.
     open: HashMap<u64, Case>,
     /// The cancelled ones. An answer may have been on its way by then.
@@ -25,12 +25,12 @@ pub(super) struct Stdio {
 
 impl Stdio {
     pub(super) fn start() -> Self {
-        let server = Piped::mcp(fixture().stderr(std::process::Stdio::null()));
+        let server = Client::of(Process::spawn(fixture().arg("serve")).read_ahead()).open(LEGACY);
         Self { server, open: HashMap::new(), cancelled: HashSet::new(), mix: Mix(0) }
     }
 
     fn cancel(&mut self, n: u64) {
-        self.server.send(&cancellation(n));
+        self.server.cancel(n);
         self.cancelled.insert(n);
     }
 
@@ -55,24 +55,20 @@ impl Stdio {
 
     fn wait_until_open(&mut self, most: u64) {
         while self.open.len() as u64 > most {
-            let message = self.server.receive().expect("the server goes on");
+            let message = self.server.receive();
             self.take(&message);
         }
     }
 
     /// Nothing stray is left to come, and the server ends well.
     pub(super) fn finish(mut self) {
-        drop(self.server.child.stdin.take());
-        while let Some(message) = self.server.receive() {
-            self.take(&message);
-        }
-        assert!(self.server.child.wait().unwrap().success());
+        self.server.finish().iter().for_each(|message| self.take(message));
     }
 }
 
 impl Transport for Stdio {
     fn pid(&self) -> u32 {
-        self.server.child.id()
+        self.server.pid()
     }
 
     fn lap(&mut self, mix: Mix, calls: Range<u64>) {
@@ -80,7 +76,7 @@ impl Transport for Stdio {
         for case in calls.map(|n| mix.case(n)) {
             self.wait_until_open(WIDTH - 1);
             let dialect = [Dialect::Legacy, Dialect::Modern][case.dice as usize % 2];
-            self.server.send(&case.request(dialect));
+            self.server.send(case.request(dialect));
             match case.cancel {
                 Some(Cancel::AtOnce) => self.cancel(case.n),
                 _ => drop(self.open.insert(case.n, case)),
@@ -90,9 +86,9 @@ impl Transport for Stdio {
     }
 
     fn counts(&mut self) -> String {
-        self.server.send(&Dialect::Modern.request(COUNTS, "counts", "{}"));
+        self.server.send(Dialect::Modern.request(COUNTS, "counts", "{}"));
         loop {
-            match self.server.receive().expect("the server goes on") {
+            match self.server.receive() {
                 message if message["id"] == COUNTS => return text(&message).unwrap().to_owned(),
                 message => self.take(&message),
             }
