@@ -5,9 +5,9 @@ import { once } from "node:events";
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { setTimeout } from "node:timers/promises";
 
-import { root } from "./repository.js";
+import { root, skipUnless } from "./repository.js";
+import { until } from "./waits.js";
 
 /**
  * @typedef {object} Call
@@ -51,10 +51,10 @@ const bun = join(modules, "@oven/bun-linux-x64/bin/bun");
 const CEILING_MS = 300_000;
 
 /** The `skip` option of a test that needs the hosts. */
-export const skip =
-  !existsSync(bun) &&
-  process.env.CI !== "true" &&
-  "`./test interop` installs the agent hosts, on Linux x86-64";
+export const skip = skipUnless(
+  existsSync(bun),
+  "`./test interop` installs the agent hosts, on Linux x86-64",
+);
 
 /** @type {Host} */
 export const pi = {
@@ -217,11 +217,6 @@ function answerTo(id, messages, events) {
  * @param {string} path
  * @returns {Promise<string>}
  */
-export async function written(path) {
-  for (let tries = 0; tries < 1200; tries++) {
-    const text = existsSync(path) && readFileSync(path, "utf8");
-    if (text) return text;
-    await setTimeout(50);
-  }
-  throw new Error(`nothing was written to ${path}`);
+export function written(path) {
+  return until(() => (existsSync(path) ? readFileSync(path, "utf8") : ""), `${path} is written`);
 }

@@ -7,25 +7,14 @@ import { chmod, mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
 import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 
 import { root } from "./repository.js";
+import { until } from "./waits.js";
 
 const folders = [...(process.env.PATH ?? "").split(":"), "/usr/sbin"];
 /** The path of nginx, if it is installed. */
 export const nginx = folders.map((folder) => join(folder, "nginx")).find(existsSync);
-
-/**
- * Waits for a condition that nothing announces.
- * @param {() => Promise<boolean>} holds
- * @param {string} what
- */
-export async function until(holds, what) {
-  for (const deadline = Date.now() + 60_000; !(await holds()); await sleep(20)) {
-    if (Date.now() > deadline) throw new Error(`timed out waiting until ${what}`);
-  }
-}
 
 /** @param {number} port */
 const isHealthy = (port) =>

@@ -1,4 +1,4 @@
-// Other people's MCP servers, as command lines.
+// Other people's MCP servers, as command lines, and starting any server.
 
 import { spawn } from "node:child_process";
 import { once } from "node:events";
@@ -36,24 +36,38 @@ export async function overStdio(words) {
 }
 
 /**
- * Starts a server that prints its URL.
+ * Starts a server, and waits for it to print its URL: alone on a line, or as Helve does.
+ * @param {string[]} words
+ * @param {NodeJS.ProcessEnv} [env]
+ */
+export async function listening([command, ...args], env = {}) {
+  const child = spawn(command, args, { env, stdio: ["ignore", "pipe", "pipe"] });
+  const closed = once(child, "close");
+  let printed = "";
+  /** @type {string} */
+  const url = await new Promise((resolve, reject) => {
+    for (const output of [child.stdout, child.stderr]) {
+      createInterface(output).on("line", (line) => {
+        printed += `${line}\n`;
+        const found = /^(?:listening on )?(http:\S+)$/.exec(line);
+        if (found) resolve(found[1]);
+      });
+    }
+    closed.then(() => reject(new Error(`the server ended early:\n${printed}`)), reject);
+  });
+  async function stop() {
+    child.kill("SIGKILL");
+    await closed;
+  }
+  return { url, stop };
+}
+
+/**
+ * A server that `helve` reaches over HTTP.
  * @param {string[]} words
  * @returns {Promise<Source>}
  */
-export async function overHttp([command, ...args]) {
-  const child = spawn(command, args, { env: {}, stdio: ["ignore", "pipe", "pipe"] });
-  const closed = once(child, "close");
-  let stderr = "";
-  child.stderr.on("data", (chunk) => (stderr += chunk));
-  const url = await new Promise((resolve, reject) => {
-    createInterface(child.stdout).on("line", (line) => line.startsWith("http://") && resolve(line));
-    closed.then(() => reject(new Error(`the server ended early:\n${stderr}`)), reject);
-  });
-  return {
-    options: ["--url", url],
-    async stop() {
-      child.kill("SIGKILL");
-      await closed;
-    },
-  };
+export async function overHttp(words) {
+  const { url, stop } = await listening(words);
+  return { options: ["--url", url], stop };
 }

@@ -1,17 +1,16 @@
 // `helve serve --http` as an OAuth resource server, with keys and signatures made by Node.
 
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
 import { constants, generateKeyPairSync, sign } from "node:crypto";
 import { once } from "node:events";
-import { existsSync, mkdtempSync, rmSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { createServer } from "node:http";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { createInterface } from "node:readline";
 import { after, before, describe, it } from "node:test";
 
 import { program } from "../setup/programs.js";
+import { scratchFolder } from "../setup/scratch.js";
+import { listening } from "../setup/servers.js";
 
 const helve = program("helve");
 const resource = "https://tools.test/mcp";
@@ -23,7 +22,7 @@ const keys = {
 };
 
 describe("helve serve --http --oauth-issuer", () => {
-  const workspace = mkdtempSync(join(tmpdir(), "helve-tokens-"));
+  const workspace = scratchFolder();
   let issuer, server, url;
   const publisher = createServer((request, response) => {
     const documents = {
@@ -42,20 +41,14 @@ describe("helve serve --http --oauth-issuer", () => {
     await once(publisher.listen(0, "127.0.0.1"), "listening");
     issuer = `http://127.0.0.1:${publisher.address().port}`;
     const oauth = ["--oauth-issuer", issuer, "--oauth-resource", resource];
-    server = spawn(helve, ["--workspace", workspace, "serve", "--http", "0", ...oauth], {
-      env: { PATH: process.env.PATH },
-    });
-    for await (const line of createInterface(server.stderr)) {
-      url = /listening on (\S+)/.exec(line)?.[1];
-      if (url) break;
-    }
-    assert.ok(url, "the server did not start");
+    const words = [helve, "--workspace", workspace, "serve", "--http", "0", ...oauth];
+    server = await listening(words, { PATH: process.env.PATH });
+    url = server.url;
   });
 
   after(() => {
-    server?.kill("SIGKILL");
+    server?.stop();
     publisher.close();
-    rmSync(workspace, { recursive: true });
   });
 
   function token(alg) {

@@ -1,14 +1,13 @@
 // What travels beside the text in the real AI SDK: progress, images, data, approval and abort.
 
 import assert from "node:assert/strict";
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after, before, describe, it } from "node:test";
 
 import * as bridge from "../../crates/helve/js/src/ai.js";
 import { skip, written } from "../setup/agent-hosts.js";
 import { program } from "../setup/programs.js";
+import { scratchFolder } from "../setup/scratch.js";
 
 const command = [program("parity_fixture")];
 
@@ -80,9 +79,8 @@ describe("the AI SDK", { skip }, () => {
     );
   });
 
-  it("tells a running tool of an abort", async (t) => {
-    const scratch = mkdtempSync(join(tmpdir(), "helve-abort-"));
-    t.after(() => rmSync(scratch, { recursive: true, force: true }));
+  it("tells a running tool of an abort", async () => {
+    const scratch = scratchFolder();
     const marker = join(scratch, "marker");
     const abort = new AbortController();
     await sdk.run({

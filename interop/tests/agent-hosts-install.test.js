@@ -2,14 +2,14 @@
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { it } from "node:test";
 
 import { omp, pi, run, skip } from "../setup/agent-hosts.js";
 import { program } from "../setup/programs.js";
 import { root } from "../setup/repository.js";
+import { scratchFolder } from "../setup/scratch.js";
 
 const helve = program("helve");
 
@@ -31,9 +31,8 @@ for (const [title, host, options, prepare] of [
   ["after helve install omp", omp, [], install],
   ["with an extension of layout 1", pi, ["--approve"], unpackLayoutOne],
 ]) {
-  it(`${title}, ${host.name} edits a file`, { skip }, async (t) => {
-    const scratch = mkdtempSync(join(tmpdir(), "helve-install-"));
-    t.after(() => rmSync(scratch, { recursive: true, force: true }));
+  it(`${title}, ${host.name} edits a file`, { skip }, async () => {
+    const scratch = scratchFolder();
     const [cwd, HOME] = ["Ann's garden", "home"].map((name) => join(scratch, name));
     for (const folder of [cwd, HOME]) mkdirSync(folder);
     writeFileSync(join(cwd, "beds.txt"), "north: beans\r\nsouth: leeks\r\n");

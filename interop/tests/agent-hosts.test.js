@@ -3,13 +3,12 @@
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { after, before, describe, it } from "node:test";
+import { before, describe, it } from "node:test";
 
 import { bridge, omp, pi, run, skip, written } from "../setup/agent-hosts.js";
 import { program } from "../setup/programs.js";
+import { scratchFolder } from "../setup/scratch.js";
 
 const fixture = program("parity_fixture");
 const helve = (...args) => JSON.parse(execFileSync(fixture, ["--json", ...args]));
@@ -50,7 +49,7 @@ for (const host of [pi, omp]) {
     }
 
     before(async () => {
-      scratch = mkdtempSync(join(tmpdir(), "helve-signals-"));
+      scratch = scratchFolder();
       const marker = join(scratch, "marker");
       const turns = [...Object.values(calls), { tool: "slow", arguments: { marker } }];
       const result = await run(host, {
@@ -63,7 +62,6 @@ for (const host of [pi, omp]) {
       ({ request, events } = result);
       Object.keys(calls).forEach((name, index) => (answers[name] = result.answers[index]));
     });
-    after(() => rmSync(scratch, { recursive: true, force: true }));
 
     it("offers every tool under its own name, with its own keys", () => {
       const shape = ({ properties, required }) => [Object.keys(properties ?? {}), required ?? []];

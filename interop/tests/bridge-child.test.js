@@ -8,14 +8,16 @@ import { join } from "node:path";
 import { test } from "node:test";
 
 import { program } from "../setup/programs.js";
-import { ai, hosts, omp, pi, scratch, until } from "./bridge/stand-ins.js";
+import { scratchFolder } from "../setup/scratch.js";
+import { until } from "../setup/waits.js";
+import { ai, hosts, omp, pi } from "./bridge/stand-ins.js";
 
 const fixture = program("parity_fixture");
 const command = [fixture];
 
 /** The fixture behind a script, which notes each command and runs `onServe` first for `serve`. */
 function wrapped(t, onServe = ":") {
-  const cwd = scratch(t);
+  const cwd = scratchFolder();
   const script = `echo "$1" >> log; if [ "$1" = serve ]; then ${onServe}; fi; exec "$0" "$@"`;
   const commands = () => readFileSync(join(cwd, "log"), "utf8").trim().split("\n");
   return { command: ["sh", "-c", script, fixture], cwd, commands };
@@ -54,7 +56,7 @@ for (const start of hosts) {
 
   test(`${start.name}: an abort cancels that call alone`, async (t) => {
     const host = await start(t, { command });
-    const marker = join(scratch(t), "marker");
+    const marker = join(scratchFolder(), "marker");
     const pid = (await host.call("pid")).text;
     const abort = new AbortController();
     const how = { signal: abort.signal, onProgress: () => abort.abort() };
@@ -83,7 +85,7 @@ for (const start of hosts) {
   for (const ending of ["", "process.kill(process.pid, 'SIGKILL')"]) {
     const name = `${start.name}: no child outlives a host that ${ending ? "is killed" : "is done"}`;
     test(name, { timeout: 120_000 }, async (t) => {
-      const folder = scratch(t);
+      const folder = scratchFolder();
       writeFileSync(
         join(folder, "host.mjs"),
         `import { writeFileSync } from "node:fs";
@@ -124,7 +126,7 @@ test("a crash is seen though another process holds the pipes", async (t) => {
 
 test("closing cancels a running call, and so does a reader that stops", async (t) => {
   const host = await ai(t, { command });
-  const [closed, left] = ["closed", "left"].map((name) => join(scratch(t), name));
+  const [closed, left] = ["closed", "left"].map((name) => join(scratchFolder(), name));
   const reader = host.tools.slow.execute({ marker: left });
   await reader.next();
   await reader.return();

@@ -9,7 +9,7 @@ import { test } from "node:test";
 import { skip } from "../setup/agent-hosts.js";
 import { program } from "../setup/programs.js";
 import { root } from "../setup/repository.js";
-import { scratch } from "./bridge/stand-ins.js";
+import { scratchFolder } from "../setup/scratch.js";
 
 const command = [program("parity_fixture")];
 const helve = program("helve");
@@ -17,6 +17,8 @@ const helve = program("helve");
 const USE = `import { close, tools } from "helve-bridge/ai";
 import omp from "helve-bridge/omp";
 import { extension } from "helve-bridge/pi";
+
+import { scratchFolder } from "../setup/scratch.js";
 
 const command = ${JSON.stringify(command)};
 const all = await tools({ command });
@@ -37,8 +39,8 @@ export const wrong = () => tools({ command: "helve" });
 `;
 
 /** A project with the packed package in it, and `helve` on its path. */
-function project(t) {
-  const cwd = scratch(t);
+function project() {
+  const cwd = scratchFolder();
   const PATH = dirname(helve) + delimiter + process.env.PATH;
   const env = { ...process.env, PATH, HELVE_COMMAND: JSON.stringify(command) };
   function run(file, ...args) {
@@ -56,8 +58,8 @@ function project(t) {
   return { cwd, installed, run, tsc };
 }
 
-test("the packed package runs, and has types", (t) => {
-  const { cwd, installed, run, tsc } = project(t);
+test("the packed package runs, and has types", () => {
+  const { cwd, installed, run, tsc } = project();
   writeFileSync(join(cwd, "use.mjs"), USE);
   assert.equal(run(process.execPath, "use.mjs"), "ai ai\n3\nexec\n");
   tsc("use.mjs");
@@ -75,8 +77,8 @@ test("the packed package runs, and has types", (t) => {
   }
 });
 
-test("the manual's examples run, and fit the AI SDK's types", { skip }, (t) => {
-  const { cwd, run, tsc } = project(t);
+test("the manual's examples run, and fit the AI SDK's types", { skip }, () => {
+  const { cwd, run, tsc } = project();
   const page = readFileSync(join(root, "docs/js-hosts.md"), "utf8");
   const [extension, ai] = [...page.matchAll(/^```js\n(.*?)^```/gms)].map((match) => match[1]);
   symlinkSync(join(root, "interop/hosts/node_modules/ai"), join(cwd, "node_modules/ai"));

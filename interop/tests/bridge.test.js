@@ -9,7 +9,8 @@ import { test } from "node:test";
 import { approvals, prompt } from "../../crates/helve/js/src/ai.js";
 import { program } from "../setup/programs.js";
 import { root } from "../setup/repository.js";
-import { ai, hosts, omp, pi, scratch } from "./bridge/stand-ins.js";
+import { scratchFolder } from "../setup/scratch.js";
+import { ai, hosts, omp, pi } from "./bridge/stand-ins.js";
 
 const command = [program("parity_fixture")];
 const helve = program("helve");
@@ -22,8 +23,8 @@ function user(...replies) {
   return { shown, confirm: dialog, input: dialog, select: dialog };
 }
 
-function remote(t) {
-  const log = join(scratch(t), "log");
+function remote() {
+  const log = join(scratchFolder(), "log");
   const server = [process.execPath, join(import.meta.dirname, "bridge/remote.js"), log];
   const command = [helve, "--stdio", server.map((word) => `'${word}'`).join(" ")];
   return { command, log: () => readFileSync(log, "utf8") };
@@ -169,7 +170,7 @@ test("ai: the model gets text or files, and the application is asked", async (t)
 });
 
 test("pi: checks of remote tools neither start nor contact their server", async (t) => {
-  const { command, log } = remote(t);
+  const { command, log } = remote();
   const host = await pi(t, { command });
   await host.call("chime");
   const before = log();
@@ -182,7 +183,7 @@ test("pi: checks of remote tools neither start nor contact their server", async 
 });
 
 test("remote tools get legal names, forms of every field, and words for a sound", async (t) => {
-  const { command } = remote(t);
+  const { command } = remote();
   const host = await pi(t, { command });
   const names = Object.keys(host.tools);
   assert.equal(names.length, 6);

@@ -1,13 +1,13 @@
 // Helve's client against the official conformance suite.
 
 import assert from "node:assert/strict";
-import { globSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { globSync, readFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { test } from "node:test";
 
 import { conformance, required } from "../setup/conformance.js";
 import { program } from "../setup/programs.js";
+import { scratchFolder } from "../setup/scratch.js";
 
 const client = program("conformance_client");
 
@@ -26,15 +26,14 @@ for (const [revision, count] of /** @type {const} */ ([
   ["2026-07-28", 32],
   ["2025-11-25", 18],
 ])) {
-  test(`${count} of ${count} required client scenarios pass for ${revision}`, async (t) => {
+  test(`${count} of ${count} required client scenarios pass for ${revision}`, async () => {
     const scenarios = await required("Client", revision);
     assert.equal(scenarios.length, count);
 
     // The suite hands the command to a shell, so the path is kept free of the checkout's name.
     const command = `./${basename(client)}`;
     const args = ["--requirements", revision, "--command", command, "--timeout", "120000"];
-    const results = mkdtempSync(join(tmpdir(), "helve-conformance-"));
-    t.after(() => rmSync(results, { recursive: true }));
+    const results = scratchFolder();
     const report = await conformance(["client", ...args, "--output-dir", results], dirname(client));
     // A tick means no failure and no warning; a scenario without one passed check proves nothing.
     const ticks = report.matchAll(/^✓ (\S+): [1-9]\d* passed, 0 failed$/gm);

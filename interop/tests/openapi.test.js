@@ -3,34 +3,25 @@
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtemp, rm, writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { createInterface } from "node:readline";
-import { after, it } from "node:test";
+import { it } from "node:test";
 
 import { program } from "../setup/programs.js";
 import { python } from "../setup/repository.js";
+import { scratchFolder } from "../setup/scratch.js";
+import { listening } from "../setup/servers.js";
 
 const [fixture, helve] = [program("plain_fixture"), program("helve")];
 const token = "a-token-that-is-long-enough-for-the-guard";
-const scratch = await mkdtemp(join(tmpdir(), "helve-openapi-"));
-after(() => rm(scratch, { recursive: true, force: true }));
+const scratch = scratchFolder();
 
 /** Starts a server on loopback for the length of a test, and returns its document's URL. */
 async function serve(test, command, options) {
-  const child = spawn(command, [...options, "serve", "--http", "127.0.0.1:0"], {
-    env: { HELVE_HTTP_TOKEN: token },
-    stdio: ["ignore", "ignore", "pipe"],
-  });
-  test.after(() => child.kill("SIGKILL"));
-  const origin = await new Promise((resolve, reject) => {
-    createInterface(child.stderr).on("line", (line) => {
-      if (line.startsWith("listening on ")) resolve(line.slice("listening on ".length));
-    });
-    child.on("close", () => reject(new Error("the server ended early")));
-  });
-  return `${origin}/openapi.json`;
+  const words = [command, ...options, "serve", "--http", "127.0.0.1:0"];
+  const { url, stop } = await listening(words, { HELVE_HTTP_TOKEN: token });
+  test.after(stop);
+  return `${url}/openapi.json`;
 }
 
 /** Runs a Python tool with no proxy, configuration or credentials. Neither has telemetry. */

@@ -2,22 +2,21 @@
 
 import assert from "node:assert/strict";
 import { execFile, execFileSync } from "node:child_process";
-import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { after, before, describe, it } from "node:test";
+import { before, describe, it } from "node:test";
 
 import { transformJSONSchema } from "@anthropic-ai/sdk/lib/transform-json-schema";
 import { toStrictJsonSchema } from "openai/lib/transform";
 
 import { program } from "../setup/programs.js";
-import { python, root } from "../setup/repository.js";
+import { python, root, skipUnless } from "../setup/repository.js";
+import { scratchFolder } from "../setup/scratch.js";
 import { overStdio } from "../setup/servers.js";
 
 const command = program("helve");
-const scratch = mkdtempSync(join(tmpdir(), "helve-providers-"));
+const scratch = scratchFolder();
 const options = { env: { HOME: scratch }, maxBuffer: 64 << 20, timeout: 300_000 };
-after(() => rmSync(scratch, { recursive: true }));
 
 const TARGETS = ["openai", "openai-chat", "anthropic", "gemini", "gemini-openapi", "bedrock"];
 
@@ -127,7 +126,10 @@ corpus("the tools of GitHub's MCP server", {
   source: () => importing(github),
   count: 117,
   strict: 110,
-  skip: !existsSync(github) && "../shared/data/github-tools.json is not beside the checkout",
+  skip: skipUnless(
+    existsSync(github),
+    "../shared/data/github-tools.json is not beside the checkout",
+  ),
 });
 
 const text = { type: "string" };

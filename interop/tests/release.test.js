@@ -5,13 +5,13 @@
 
 import assert from "node:assert/strict";
 import { execFileSync, spawnSync } from "node:child_process";
-import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { after, it } from "node:test";
+import { it } from "node:test";
 
 import { libraries } from "../setup/programs.js";
 import { root } from "../setup/repository.js";
+import { scratchFolder } from "../setup/scratch.js";
 
 const changelog = readFileSync(join(root, "CHANGELOG.md"), "utf8");
 const [, release] = changelog.match(/^## \d\S* \((\w+)\)$/m);
@@ -19,8 +19,7 @@ const [unreleased] = changelog.split(/^## \d/m);
 const declared = [...unreleased.matchAll(/<!-- breaks (\S+) -->/g)].map(([, name]) => name);
 
 const EXAMPLES = "crates/helve/examples";
-const folder = mkdtempSync(join(tmpdir(), "helve-release-"));
-after(() => rmSync(folder, { recursive: true, force: true }));
+const folder = scratchFolder();
 const archive = execFileSync("git", ["archive", release, "docs", EXAMPLES], { cwd: root });
 execFileSync("tar", ["-x"], { cwd: folder, input: archive });
 

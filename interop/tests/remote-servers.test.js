@@ -2,8 +2,7 @@
 
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
-import { mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, describe, it } from "node:test";
 
@@ -11,12 +10,12 @@ import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 
 import { program } from "../setup/programs.js";
+import { scratchFolder } from "../setup/scratch.js";
 import * as servers from "../setup/servers.js";
 
 const command = program("helve");
-const scratch = realpathSync(mkdtempSync(join(tmpdir(), "helve interop ")));
+const scratch = scratchFolder("helve interop ");
 const env = { HOME: scratch, PATH: process.env.PATH };
-after(() => rmSync(scratch, { recursive: true }));
 
 /** Runs `tests` with a function that runs `helve`, and a client of the gateway in each era. */
 function against(title, start, tests) {

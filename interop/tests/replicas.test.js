@@ -7,8 +7,10 @@ import { describe, it } from "node:test";
 
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 
-import { Cluster, nginx, until } from "../setup/nginx.js";
+import { Cluster, nginx } from "../setup/nginx.js";
 import { program } from "../setup/programs.js";
+import { skipUnless } from "../setup/repository.js";
+import { until } from "../setup/waits.js";
 
 // Under root, nginx's workers run as another user, whom only a token lets in.
 const env = {
@@ -16,7 +18,7 @@ const env = {
   HELVE_HTTP_TOKEN: "a-token-for-tests",
 };
 const authorization = `Bearer ${env.HELVE_HTTP_TOKEN}`;
-const skip = !nginx && process.env.CI !== "true" && "install nginx to run this";
+const skip = skipUnless(nginx, "install nginx to run this");
 const REPLICAS = [0, 1, 2];
 
 async function start(t, name) {

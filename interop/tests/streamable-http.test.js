@@ -1,30 +1,19 @@
 // The official TypeScript client on `serve --http`, in both eras and without sessions.
 
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
-import { once } from "node:events";
-import { createInterface } from "node:readline";
 import { after, before, describe, it } from "node:test";
-import { setTimeout as sleep } from "node:timers/promises";
 
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 
 import { program } from "../setup/programs.js";
+import { listening } from "../setup/servers.js";
+import { until } from "../setup/waits.js";
 
 const fixture = program("streaming_fixture");
 
 async function serve(flags) {
-  const child = spawn(fixture, ["serve", "--http", "127.0.0.1:0", ...flags], {
-    env: {},
-    stdio: ["ignore", "ignore", "pipe"],
-  });
-  const closed = once(child, "close");
-  const stop = () => (child.kill("SIGKILL"), closed);
-  for await (const line of createInterface(child.stderr)) {
-    const address = line.match(/listening on (http:\S+)/)?.[1];
-    if (address) return { url: new URL("/mcp", address), stop };
-  }
-  throw new Error("the server ended early");
+  const { url, stop } = await listening([fixture, "serve", "--http", "127.0.0.1:0", ...flags]);
+  return { url: new URL("/mcp", url), stop };
 }
 
 for (const [mode, revision, flags] of [
@@ -83,7 +72,7 @@ for (const [mode, revision, flags] of [
       await assert.rejects(
         call("wait", {}, { signal: abort.signal, onprogress: () => abort.abort() }),
       );
-      while ((await call("cancelled")) !== "1") await sleep(20);
+      await until(async () => (await call("cancelled")) === "1");
     });
   });
 }

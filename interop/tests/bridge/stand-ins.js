@@ -1,10 +1,5 @@
 // Objects that call the bridge as Pi, OMP and the AI SDK do, behind one interface.
 
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
-
 import * as aiEntry from "../../../crates/helve/js/src/ai.js";
 import * as ompEntry from "../../../crates/helve/js/src/omp.js";
 import * as piEntry from "../../../crates/helve/js/src/pi.js";
@@ -73,17 +68,3 @@ export async function ai(t, options) {
 }
 
 export const hosts = [pi, omp, ai];
-
-/** A folder that lasts as long as the test. */
-export function scratch(t) {
-  const folder = mkdtempSync(join(tmpdir(), "helve-bridge-"));
-  t.after(() => rmSync(folder, { recursive: true, force: true }));
-  return folder;
-}
-
-/** Waits for something that sends no event. */
-export async function until(isSo) {
-  for (const deadline = Date.now() + 60_000; !isSo(); await sleep(20)) {
-    if (Date.now() > deadline) throw new Error(`never so: ${isSo}`);
-  }
-}
