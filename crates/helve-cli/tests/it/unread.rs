@@ -1,11 +1,12 @@
 //! 150 reads of a 5 MB image, for a client that is slow to take them.
 
 use std::fs;
+use std::time::Duration;
 
 use helve_testkit::http::{STREAM, Server, modern_call};
 use helve_testkit::mcp::{cancellation, hello, modern, request};
 use helve_testkit::platform::peak_bytes;
-use helve_testkit::{Process, Scratch, eventually};
+use helve_testkit::{Process, Scratch, until_within};
 use serde_json::{Value, json};
 
 use crate::helve;
@@ -13,6 +14,9 @@ use crate::helve;
 const READS: u64 = 150;
 const IMAGE_BYTES: usize = 4_999_998;
 const BASE64_BYTES: usize = IMAGE_BYTES / 3 * 4;
+
+/// A debug build takes long over twenty images at once.
+const PATIENCE: Duration = Duration::from_secs(900);
 
 fn project() -> Scratch {
     let mut image = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01\0\0\0\x01\x08\x06".to_vec();
@@ -22,10 +26,16 @@ fn project() -> Scratch {
     project
 }
 
+fn start(project: &Scratch, line: &str) -> Process {
+    let mut server = Process::spawn(&mut helve(project, line));
+    server.patience = PATIENCE;
+    server
+}
+
 /// A server of MCP that has been sent `messages`, and none of whose output has been read.
 fn mcp(messages: impl IntoIterator<Item = Value>) -> (Process, Scratch) {
     let project = project();
-    let mut server = Process::spawn(&mut helve(&project, "--read-only serve"));
+    let mut server = start(&project, "--read-only serve");
     server.send(request("hi", "initialize", hello("2025-03-26", &json!({}))));
     send(&mut server, messages);
     (server, project)
@@ -44,9 +54,9 @@ fn settle(server: &Process) {
         stats.any(|stat| !stat.contains(") S "))
     };
     let mut quiet = 0;
-    eventually(|| {
+    until_within(PATIENCE, || {
         quiet = if assert_bounded(server) < 60_000 << 10 || is_busy() { 0 } else { quiet + 1 };
-        quiet == 10
+        (quiet == 10).then_some(())
     });
 }
 
@@ -116,7 +126,7 @@ fn a_batch_does_not_wait_for_its_own_results() {
 #[test]
 fn the_tool_host_holds_back_calls() {
     let project = project();
-    let mut server = Process::spawn(&mut helve(&project, "--read-only serve --tool-host"));
+    let mut server = start(&project, "--read-only serve --tool-host");
     send(&mut server, (0..READS).map(|id| {
         json!({"invoke_id": id.to_string(), "run_id": "r", "tool": "read-file", "input": {"path": "a.png"}})
     }));
@@ -143,6 +153,7 @@ fn http_clients_that_do_not_read_hold_back_calls() {
         // Those that leave make room for one that reads.
         let mut last = clients.pop().unwrap();
         drop(clients);
+        last.0.get_ref().set_read_timeout(Some(PATIENCE)).unwrap();
         assert!(last.answer().body.len() > BASE64_BYTES, "{path} {headers}");
         assert_bounded(&server.process);
     }
