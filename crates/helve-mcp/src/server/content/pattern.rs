@@ -2,7 +2,7 @@
 
 use helve_core::text::quote;
 use percent_encoding::percent_decode_str;
-use regex::Regex;
+use regex_automata::meta::Regex;
 use serde_json::{Map, Value};
 
 #[derive(Clone, Debug)]
@@ -20,7 +20,7 @@ impl Pattern {
         let mut rest = template;
         while !rest.is_empty() {
             let (literal, tail) = rest.split_at(rest.find(['{', '}']).unwrap_or(rest.len()));
-            regex.push_str(&regex::escape(literal));
+            regex.push_str(&regex_syntax::escape(literal));
             if tail.is_empty() {
                 break;
             }
@@ -61,12 +61,14 @@ impl Pattern {
     /// The variables' values, if some expansion of the template gives `uri` and none in its path climbs.
     pub(super) fn read(&self, uri: &str) -> Option<Value> {
         let decode = |text| percent_decode_str(text).decode_utf8().ok().map(Value::from);
-        let groups = self.regex.captures(uri)?;
+        let mut groups = self.regex.create_captures();
+        self.regex.captures(uri, &mut groups);
+        groups.get_match()?;
         let mut values = Map::new();
         for (name, group) in self.path.iter().zip(groups.iter().skip(1)) {
-            values.insert(name.clone(), decode(group?.as_str()).filter(|value| !climbs(value))?);
+            values.insert(name.clone(), decode(&uri[group?]).filter(|value| !climbs(value))?);
         }
-        let query = groups.get(self.path.len() + 1).map_or("", |group| group.as_str());
+        let query = groups.get_group(self.path.len() + 1).map_or("", |group| &uri[group]);
         for pair in query.split('&').filter(|pair| !pair.is_empty()) {
             let (name, value) = pair.split_once('=').unwrap_or((pair, ""));
             let name = self.query.iter().find(|known| *known == name)?;

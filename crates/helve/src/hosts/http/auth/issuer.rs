@@ -57,7 +57,7 @@ async fn discover(server: &ResourceServer) -> Result<Url, String> {
 }
 
 fn client(url: &Url) -> Result<Client, String> {
-    helve_io::fetch::client(url).map_err(|message| sanitize_line(&message).into())
+    helve_io::fetch::client(url).map_err(|message| sanitize_line(&message))
 }
 
 async fn get(client: &Client, url: Url) -> Result<Value, String> {
