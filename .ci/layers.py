@@ -1,4 +1,4 @@
-"""Checks the map of ARCHITECTURE.md: the order of each crate's layers, and that files form no circle."""
+"""Checks the order of the layers in ARCHITECTURE.md, and that files form no circle."""
 
 import sys
 from collections.abc import Iterator
@@ -11,7 +11,8 @@ CRATES = Path(__file__).resolve().parent.parent / "crates"
 # The entries of a folder, lowest first. Each imports only those before it.
 LAYERS = {
     "helve-core/src": (
-        "platform sort text schema outcome govern definition toolset pipeline discovery examples source"
+        "platform sort text schema outcome govern definition toolset"
+        " pipeline discovery examples source"
     ),
     "helve-mcp/src": "protocol server client source rmcp3",
     "helve-workspace/src": (
@@ -56,10 +57,9 @@ def misplaced(graph: Graph, folder: Path, order: list[str]) -> Iterator[str]:
     for entry in sorted(set(layer.values()) - {*order, "lib", "manual"}):
         yield f"{folder.relative_to(CRATES)}/{entry} is in no layer"
     rank = {file: order.index(entry) for file, entry in layer.items() if entry in order}
-    for file in rank:
-        for other in sorted(graph[file]):
-            if rank.get(other, -1) > rank[file]:
-                yield f"{file.relative_to(CRATES)} imports {other.relative_to(CRATES)}, a later layer"
+    for file, own in rank.items():
+        for other in sorted(other for other in graph[file] if rank.get(other, -1) > own):
+            yield f"{file.relative_to(CRATES)} imports the later {other.relative_to(CRATES)}"
 
 
 def main() -> int:

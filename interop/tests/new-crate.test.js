@@ -29,10 +29,11 @@ describe("the README's example, in a new crate that depends on helve alone", () 
   const words = program("words", "new-crate");
   const run = (...args) => spawnSync(words, args, { encoding: "utf8", timeout: 60_000 });
 
-  it("has at most 1.5 times the 100 crates of rmcp with axum", () => {
+  it("has at most 120 crates, and rmcp is none of them", () => {
     const lines = built("new-crate.tree").trim().split("\n").slice(1);
     const crates = new Set(lines.map((line) => line.split(" ", 2).join(" ")));
-    assert.ok(crates.size <= 150, `${crates.size} crates: ${[...crates].sort().join(", ")}`);
+    assert.doesNotMatch([...crates].join("\n"), /^rmcp /m);
+    assert.ok(crates.size <= 120, `${crates.size} crates: ${[...crates].sort().join(", ")}`);
   });
 
   it("names the feature that an option needs", () => {

@@ -51,7 +51,8 @@ function doctests(pages) {
 it("the last release's programs work, but for those that the changelog names", () => {
   const pages = readdirSync(join(folder, "docs")).filter((name) => name.endsWith(".md"));
   let { count, broken, log } = doctests(pages.map((name) => `docs/${name}`));
-  assert.ok(count >= 40, log);
+  const texts = pages.map((name) => readFileSync(join(folder, "docs", name), "utf8"));
+  assert.equal(count, texts.join("").match(/^```rust/gm).length, log);
   for (const name of readdirSync(join(folder, EXAMPLES))) {
     const source = join(folder, EXAMPLES, name, name.endsWith(".rs") ? "" : "main.rs");
     const { status, stderr } = run("rustc", ["--emit=metadata", `--out-dir=${folder}`, source]);
