@@ -58,9 +58,3 @@ pub(crate) fn private_temp_dir() -> io::Result<tempfile::TempDir> {
     let (private, parent) = (Permissions::from_mode(0o700), std::env::temp_dir().canonicalize()?);
     tempfile::Builder::new().prefix("helve-").permissions(private).tempdir_in(parent)
 }
-
-/// The result of a C call that gives -1 and sets `errno`.
-#[cfg(target_os = "linux")]
-fn check<T: PartialEq + From<i8>>(result: T) -> io::Result<T> {
-    if result == T::from(-1) { Err(io::Error::last_os_error()) } else { Ok(result) }
-}

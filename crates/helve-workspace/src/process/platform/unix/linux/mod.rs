@@ -2,26 +2,17 @@
 //!
 //! Each is prepared in this process and entered after the fork, where only system calls may run.
 
+mod devices;
+mod errno;
 mod mounts;
 mod namespaces;
 mod privileges;
 mod rules;
 
-use std::{
-    io,
-    os::fd::OwnedFd,
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::{io, os::fd::OwnedFd, path::Path, sync::Arc};
 
 use self::{mounts::Mounts, namespaces::Namespaces};
 use crate::process::sandbox::paths::Paths;
-
-/// The devices that commands may use, by the start of their names. None of them keeps anything.
-const DEVICES: [&str; 10] =
-    ["null", "zero", "full", "random", "urandom", "nvidia", "dri", "kfd", "dxg", "kvm"];
-/// Where POSIX semaphores and shared memory are kept.
-const SHARED_MEMORY: &str = "/dev/shm";
 
 /// Opens a means, with the network or without.
 type Open = fn(bool) -> io::Result<Means>;
@@ -87,13 +78,4 @@ impl Confinement {
             }
         }
     }
-}
-
-fn devices() -> Vec<PathBuf> {
-    let entries = Path::new("/dev").read_dir().into_iter().flatten().flatten();
-    let is_open = |entry: &std::fs::DirEntry| {
-        let name = entry.file_name();
-        name == "tty" || DEVICES.iter().any(|start| name.to_string_lossy().starts_with(start))
-    };
-    entries.filter(is_open).map(|entry| entry.path()).filter(|path| !path.is_symlink()).collect()
 }

@@ -14,11 +14,11 @@ use std::{
 
 use libc::{AT_FDCWD, MOUNT_ATTR_NODEV, MOUNT_ATTR_RDONLY, c_int, c_ulong};
 
-use super::{SHARED_MEMORY, devices};
-use crate::process::{
-    platform::unix::check,
-    sandbox::paths::{Paths, is_within},
+use super::{
+    devices::{SHARED_MEMORY, devices},
+    errno::check,
 };
+use crate::process::sandbox::paths::{Paths, is_within};
 
 /// Nothing on such a mount can be changed, and no device on it can be opened.
 const CLOSED: u64 = MOUNT_ATTR_RDONLY | MOUNT_ATTR_NODEV;

@@ -9,7 +9,7 @@ use std::{
 
 use rustix::process::{getegid, geteuid};
 
-use crate::process::platform::unix::check;
+use super::errno::check;
 
 #[derive(Debug)]
 pub(crate) struct Namespaces {

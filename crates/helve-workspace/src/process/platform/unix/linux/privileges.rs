@@ -4,7 +4,7 @@ use std::io;
 
 use libc::{c_ulong, sock_filter};
 
-use crate::process::platform::unix::check;
+use super::errno::check;
 
 /// What root keeps, to work on other users' files and to act as them: `CAP_CHOWN`, `DAC_OVERRIDE`,
 /// `FOWNER`, `FSETID`, `KILL`, `SETGID`, `SETUID` and `NET_BIND_SERVICE`. None of them undoes a

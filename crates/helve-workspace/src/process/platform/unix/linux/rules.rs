@@ -12,11 +12,11 @@ use landlock::{
 };
 use rustix::fs::{FileType, Mode, OFlags};
 
-use super::{SHARED_MEMORY, devices};
-use crate::process::{
-    platform::unix::check,
-    sandbox::paths::{Paths, is_within},
+use super::{
+    devices::{SHARED_MEMORY, devices},
+    errno::check,
 };
+use crate::process::sandbox::paths::{Paths, is_within};
 
 /// The first that can refuse to truncate a file. Below it, commands could empty any file.
 const NEEDED: ABI = ABI::V3;
