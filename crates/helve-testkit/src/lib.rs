@@ -18,7 +18,7 @@ mod seeds;
 mod wait;
 
 pub use command::{Ended, after_shell, capped, command, ended, feed, finish, printed};
-pub use needs::{is_present, shared_data};
+pub use needs::{has_program, is_present, shared_data};
 pub use process::Process;
 pub use scratch::Scratch;
 pub use seeds::seeded;

@@ -2,6 +2,7 @@
 
 use std::io::Write;
 use std::path::Path;
+use std::process::Command;
 
 /// Gives `found` back. If it is false, the test fails under `CI=true`, and elsewhere says that it skips.
 #[track_caller]
@@ -9,9 +10,15 @@ pub fn is_present(what: &str, found: bool) -> bool {
     if !found {
         assert!(std::env::var_os("CI").is_none_or(|ci| ci != "true"), "this test needs {what}");
         // Not `eprintln!`, which the harness hides for a test that passes.
-        writeln!(std::io::stderr(), "skipped: a test needs {what}").unwrap();
+        let _ = writeln!(std::io::stderr(), "skipped: a test needs {what}");
     }
     found
+}
+
+/// Whether `program` is on the path. Its absence is as in [`is_present`].
+#[track_caller]
+pub fn has_program(program: &str) -> bool {
+    is_present(program, Command::new(program).arg("--version").output().is_ok())
 }
 
 /// A file of `../shared/data`, beside the checkout. Its absence is as in [`is_present`].

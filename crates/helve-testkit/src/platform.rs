@@ -48,3 +48,9 @@ pub fn status(pid: u32, field: &str) -> usize {
 pub fn peak_bytes(pid: u32) -> usize {
     status(pid, "VmHWM") << 10
 }
+
+/// How many of this process's descriptors are for `path`.
+pub fn times_open(path: &Path) -> usize {
+    let descriptors = fs::read_dir("/proc/self/fd").unwrap().flatten();
+    descriptors.filter(|it| it.path().read_link().is_ok_and(|at| at == path)).count()
+}

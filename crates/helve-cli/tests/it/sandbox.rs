@@ -9,7 +9,7 @@ use std::process::Command;
 
 use helve_testkit::mcp::{Client, LEGACY, text};
 use helve_testkit::platform::{NOBODY, is_root};
-use helve_testkit::{Process, command, ended, is_present, printed};
+use helve_testkit::{Process, command, ended, has_program, is_present, printed};
 use landlock::{AccessFs, PathBeneath, PathFd, Ruleset, RulesetAttr, RulesetCreatedAttr};
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -403,11 +403,9 @@ fn the_first_line_of_an_http_server_is_its_address() {
 
 /// Runs `test` with this user's own programs, if `program` is among them.
 fn with_program(program: &str, options: &str, test: impl Fn(&mut Server) + Sync) {
-    let is_there = Command::new(program).arg("--version").output().is_ok();
-
     let toolchain = Path::new(env!("CARGO")).parent().unwrap().display();
     let path = format!("{toolchain}:{}", std::env::var("PATH").unwrap());
-    if is_present(program, is_there) {
+    if has_program(program) {
         at_each_level(None, |user| {
             let mut helve = user.helve(options);
             helve.env("PATH", &path);

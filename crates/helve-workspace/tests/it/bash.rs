@@ -122,7 +122,7 @@ fn long_output_shows_both_ends_and_names_an_ignored_file_with_all_of_it() {
         assert!(all.starts_with(start) && all.ends_with(end) && start.len().min(end.len()) > 200);
         let shown = start.len() + end.len();
         assert_eq!(marker, format!("{shown} of {} bytes shown; full output in {file}", all.len()));
-        assert_eq!(fs::read_to_string(fixture.root.join(file)).unwrap(), all);
+        assert_eq!(fixture.read(file), all);
     }
     assert_eq!(fixture.text("glob", json!({"pattern": "**"})), "(no matches)");
 }

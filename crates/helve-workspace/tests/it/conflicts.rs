@@ -17,9 +17,9 @@ fn mine() -> Value {
 
 #[track_caller]
 fn conflicts(ws: &Fixture) {
-    let before = fs::read(ws.root.join("f")).unwrap();
+    let before = ws.bytes("f");
     ws.error("write_file", mine(), "conflict");
-    assert_eq!(fs::read(ws.root.join("f")).unwrap(), before);
+    assert_eq!(ws.bytes("f"), before);
 }
 
 /// For each tool, a call that turns the line `a` into `b`.

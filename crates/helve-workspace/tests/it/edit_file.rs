@@ -1,7 +1,5 @@
 //! `edit_file` and `multi_edit`: what matches, and what is said when nothing does.
 
-use std::fs;
-
 use helve_core::{Call, Value, json};
 
 use crate::fixture::{Fixture, utf16be, utf16le};
@@ -15,10 +13,6 @@ fn with(mut args: Value, key: &str, value: impl Into<Value>) -> Value {
     args
 }
 
-fn bytes(ws: &Fixture) -> Vec<u8> {
-    fs::read(ws.root.join("f")).unwrap()
-}
-
 fn data(ws: &Fixture, tool: &str, args: Value) -> Value {
     let mut outcome = serde_json::to_value(ws.call(tool, args)).unwrap();
     assert_eq!(outcome["isError"], false, "{}", outcome["text"]);
@@ -30,7 +24,7 @@ fn data(ws: &Fixture, tool: &str, args: Value) -> Value {
 fn refused(file: impl AsRef<[u8]>, args: Value, code: &str) -> Value {
     let ws = Fixture::new();
     let error = ws.write("f", &file).error("edit_file", args, code);
-    assert_eq!(bytes(&ws), file.as_ref());
+    assert_eq!(ws.bytes("f"), file.as_ref());
     error
 }
 
@@ -66,7 +60,7 @@ fn a_literal_edit_keeps_everything_else() {
     for (file, old, new, expected) in table {
         let text = ws.write("f", file).text("edit_file", args(old, new));
         assert_eq!(text.lines().next(), Some("Replaced 1 occurrence(s) in f."));
-        assert_eq!(bytes(&ws).escape_ascii().to_string(), expected.escape_ascii().to_string());
+        assert_eq!(ws.bytes("f").escape_ascii().to_string(), expected.escape_ascii().to_string());
     }
 }
 
@@ -123,7 +117,7 @@ fn a_tolerant_edit_is_fitted_to_the_file_and_disclosed() {
         assert_eq!(preview["match"], tier, "{file:?}");
         let text = ws.text("edit_file", args(old, new));
         assert!(text.starts_with("Replaced 1 occurrence(s) in f.\n[... tolerant match"), "{text}");
-        assert_eq!(String::from_utf8(bytes(&ws)).unwrap(), expected);
+        assert_eq!(String::from_utf8(ws.bytes("f")).unwrap(), expected);
     }
 }
 
@@ -214,7 +208,7 @@ fn what_cannot_be_done_changes_nothing() {
     ws.write("f", "a".repeat(1025)).error("edit_file", args("a", "b"), "too_large");
     let grow = with(args("a", "bb"), "replace_all", true);
     let error = ws.write("f", "a".repeat(1000)).error("edit_file", grow, "too_large");
-    assert_eq!((&error["details"]["size"], bytes(&ws)), (&json!(2000), vec![b'a'; 1000]));
+    assert_eq!((&error["details"]["size"], ws.bytes("f")), (&json!(2000), vec![b'a'; 1000]));
 }
 
 /// Each of these would take minutes if its time grew with the square of its size.
@@ -227,7 +221,7 @@ fn large_repetitive_edits_finish_and_fit_the_result_limit() {
     assert_eq!(outcome["text"], "Replaced 50000 occurrence(s) in f.");
     assert_eq!(outcome["data"]["added"], 50_000);
     assert_eq!(outcome["data"]["diff_truncated"], true);
-    assert_eq!(bytes(&ws), "x = b\r\n".repeat(50_000).as_bytes());
+    assert_eq!(ws.bytes("f"), "x = b\r\n".repeat(50_000).as_bytes());
     ws.error("edit_file", args(&("x = b\n".repeat(25_000) + "y"), "z"), "no_match");
     ws.error("edit_file", args(&" x = b\n".repeat(25_000), "z"), "ambiguous_match");
 }
@@ -240,7 +234,7 @@ fn a_dry_run_shows_the_diff_that_the_edit_then_makes() {
                 +six\n\\ No newline at end of file\n";
     let text = ws.text("edit_file", with(args("6", "six"), "dry_run", true));
     assert_eq!(text, format!("Would replace 1 occurrence(s) in f.\n{diff}"));
-    assert_eq!(bytes(&ws), b"1\n2\n3\n4\n5\n6");
+    assert_eq!(ws.bytes("f"), b"1\n2\n3\n4\n5\n6");
     assert_eq!(data(&ws, "edit_file", args("6", "six"))["diff"], diff);
 }
 
@@ -258,7 +252,7 @@ fn a_stale_hash_is_a_conflict() {
     ] {
         ws.error(tool, with(args, "expected_hash", first.clone()), "conflict");
     }
-    assert_eq!((bytes(&ws), ws.root.join("gone").exists()), (b"ab".to_vec(), false));
+    assert_eq!((ws.bytes("f"), ws.root.join("gone").exists()), (b"ab".to_vec(), false));
 }
 
 #[test]
@@ -275,7 +269,7 @@ fn multi_edit_is_sequential_and_all_or_nothing() {
     assert!(error["message"].as_str().unwrap().starts_with("edit[1]: "));
     ws.error("multi_edit", json!({"path": "f", "edits": []}), "invalid_input");
     assert_eq!(ws.error("multi_edit", edits(""), "invalid_input")["details"]["index"], 1);
-    assert_eq!(bytes(&ws), b"a\r\na\r\n");
+    assert_eq!(ws.bytes("f"), b"a\r\na\r\n");
     assert_eq!(ws.text("multi_edit", edits("b\nb")), "Applied 2 edit(s) to f.");
-    assert_eq!(bytes(&ws), b"c\r\n");
+    assert_eq!(ws.bytes("f"), b"c\r\n");
 }

@@ -1,9 +1,8 @@
 //! Over random encodings and line endings, an edit changes no byte that was not asked for.
 
-use std::fs;
-
 use helve_core::json;
-use proptest::{collection::vec, prelude::*, sample::select, test_runner::RngSeed};
+use helve_testkit::seeded;
+use proptest::{collection::vec, prelude::*, sample::select};
 
 use crate::fixture::Fixture;
 
@@ -82,7 +81,7 @@ fn check(form: Form, before: &str, old: &str, new: &str, all: bool, after: &str)
         let (old, new) = (form.shown(old), form.shown(new));
         let args = json!({"path": "f", "old_string": old, "new_string": new, "replace_all": all});
         ws.write("f", form.file(before)).text("edit_file", args);
-        let [stored, expected] = [fs::read(ws.root.join("f")).unwrap(), form.file(after)];
+        let [stored, expected] = [ws.bytes("f"), form.file(after)];
         assert_eq!(stored.escape_ascii().to_string(), expected.escape_ascii().to_string());
     });
 }
@@ -101,9 +100,7 @@ const WORDS: &[(&str, &str)] = &[
 ];
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default()
-    })]
+    #![proptest_config(seeded(1, 256))]
 
     #[test]
     fn replacing_everywhere_touches_only_the_matches(form in form(), lines in lines()) {
@@ -174,7 +171,7 @@ proptest! {
         let (ws, before) = (Fixture::new(), format!("top\r\n{body}\nend"));
         let args = json!({"path": "f", "old_string": old, "new_string": new});
         let outcome = serde_json::to_value(ws.write("f", &before).call("edit_file", args)).unwrap();
-        let after = fs::read_to_string(ws.root.join("f")).unwrap();
+        let after = ws.read("f");
         match outcome["error"]["code"].as_str() {
             None => prop_assert!(after.starts_with("top") && after.ends_with("end")),
             Some("no_match" | "ambiguous_match" | "invalid_input") => prop_assert_eq!(after, before),

@@ -1,7 +1,5 @@
 //! Files that are not UTF-8 are read as what they are, and an edit of one is right or refused.
 
-use std::fs;
-
 use encoding_rs::*;
 use helve_core::{Value, json};
 
@@ -25,15 +23,11 @@ fn edit(old: &str, new: &str) -> Value {
     json!({"path": "f", "old_string": old, "new_string": new, "replace_all": true})
 }
 
-fn bytes(ws: &Fixture) -> Vec<u8> {
-    fs::read(ws.root.join("f")).unwrap()
-}
-
 #[test]
 fn a_legacy_file_is_read_edited_patched_and_written_in_its_own_encoding() {
     for (encoding, sentence, word) in SAMPLES {
         let (ws, name) = (Fixture::new(), encoding.name().to_lowercase());
-        let holds = |text: String| assert_eq!(bytes(&ws), *encoding.encode(&text).0, "{name}");
+        let holds = |text: String| assert_eq!(ws.bytes("f"), *encoding.encode(&text).0, "{name}");
         ws.write("f", encoding.encode(&format!("{sentence}\r\na\\b\r\n")).0);
         assert_eq!(
             ws.text("read_file", json!({"path": "f"})),
@@ -54,7 +48,7 @@ fn a_legacy_file_is_read_edited_patched_and_written_in_its_own_encoding() {
 fn a_backslash_is_not_found_inside_a_shift_jis_character() {
     let ws = Fixture::new();
     ws.write("f", SHIFT_JIS.encode("C:\\表示ソフト\\a\n").0).text("edit_file", edit("\\", "/"));
-    assert_eq!(bytes(&ws), *SHIFT_JIS.encode("C:/表示ソフト/a\n").0);
+    assert_eq!(ws.bytes("f"), *SHIFT_JIS.encode("C:/表示ソフト/a\n").0);
 }
 
 #[test]
@@ -71,7 +65,7 @@ fn however_short_the_file_an_edit_is_right_or_refused() {
                 ws.write("f", encoding.encode(&before).0);
                 let refused = ws.call("edit_file", edit(old, new)).is_error();
                 let after = if refused { before.clone() } else { before.replace(old, new) };
-                if bytes(&ws) != *encoding.encode(&after).0 {
+                if ws.bytes("f") != *encoding.encode(&after).0 {
                     wrong.push(format!("{} {piece} {new}", encoding.name()));
                 }
             }
@@ -92,7 +86,7 @@ fn a_character_that_would_not_read_back_is_refused() {
             assert!(error["message"].as_str().unwrap().contains(code), "{error}");
         }
     }
-    assert_eq!(bytes(&ws), *file);
+    assert_eq!(ws.bytes("f"), *file);
 }
 
 #[test]
@@ -105,7 +99,7 @@ fn a_stray_byte_leaves_a_file_utf8_and_is_never_overwritten() {
     let patch = "--- a/f\n+++ b/f\n@@\n-\u{fffd} 2\n+\u{fffd} 3\n";
     ws.error("apply_patch", json!({"patch": patch}), "invalid_input");
     ws.text("edit_file", edit("1", "→"));
-    assert_eq!(bytes(&ws), b"caf\xC3\xA9 \xE2\x86\x92\n\xFF 2\n");
+    assert_eq!(ws.bytes("f"), b"caf\xC3\xA9 \xE2\x86\x92\n\xFF 2\n");
 }
 
 #[test]
@@ -116,7 +110,10 @@ fn text_far_from_both_ends_decides_the_encoding() {
     assert!(text.starts_with(" 50001\tпривет, это файл\n"), "{text}");
     assert_eq!(ws.text("grep", json!({"pattern": "привет"})), "f");
     ws.text("edit_file", edit("файл", "список"));
-    assert_eq!(bytes(&ws), *WINDOWS_1251.encode(&format!("{ascii}привет, это список\n{ascii}")).0);
+    assert_eq!(
+        ws.bytes("f"),
+        *WINDOWS_1251.encode(&format!("{ascii}привет, это список\n{ascii}")).0
+    );
 }
 
 #[test]

@@ -1,12 +1,16 @@
 //! A scratch workspace, in a directory that also has room for files outside it.
 
-use std::{fs, path::PathBuf};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
 use helve_core::{Call, Outcome, Toolset, Value};
+use helve_testkit::Scratch;
 use helve_workspace::{Workspace, WorkspaceBuilder};
 
 pub(crate) struct Fixture {
-    _dir: tempfile::TempDir,
+    _scratch: Scratch,
     pub(crate) root: PathBuf,
     pub(crate) tools: Toolset,
 }
@@ -17,13 +21,12 @@ impl Fixture {
     }
 
     pub(crate) fn with(configure: impl FnOnce(WorkspaceBuilder) -> WorkspaceBuilder) -> Self {
-        let dir = tempfile::tempdir().unwrap();
-        let root = dir.path().canonicalize().unwrap().join("root");
-        fs::create_dir(&root).unwrap();
+        let scratch = Scratch::named("root");
+        let root = scratch.to_path_buf();
         let builder =
-            Workspace::builder(&root).global_ignore_file(dir.path().join("global-ignore"));
-        let builder = builder.env([("HOME", root.with_file_name("home"))]);
-        Self { tools: configure(builder).build().unwrap().toolset(), root, _dir: dir }
+            Workspace::builder(&root).global_ignore_file(root.with_file_name("global-ignore"));
+        let tools = configure(builder.env([("HOME", scratch.home())])).build().unwrap().toolset();
+        Self { tools, root, _scratch: scratch }
     }
 
     /// Writes a file and its parents. All files are equally old, so `glob` sorts them by path.
@@ -36,8 +39,18 @@ impl Fixture {
         self
     }
 
+    #[track_caller]
+    pub(crate) fn bytes(&self, path: impl AsRef<Path>) -> Vec<u8> {
+        fs::read(self.root.join(path)).unwrap()
+    }
+
+    #[track_caller]
+    pub(crate) fn read(&self, path: impl AsRef<Path>) -> String {
+        fs::read_to_string(self.root.join(path)).unwrap()
+    }
+
     #[cfg(unix)]
-    pub(crate) fn link(&self, path: &str, target: impl AsRef<std::path::Path>) -> &Self {
+    pub(crate) fn link(&self, path: &str, target: impl AsRef<Path>) -> &Self {
         std::os::unix::fs::symlink(target, self.root.join(path)).unwrap();
         self
     }
@@ -66,6 +79,16 @@ impl Fixture {
         assert_eq!(outcome["error"]["code"], code, "{tool} {args}: {}", outcome["text"]);
         outcome["error"].clone()
     }
+}
+
+/// What git prints, with no settings but these.
+#[cfg(unix)]
+pub(crate) fn git(dir: &Path, args: &str) -> String {
+    let mut git = helve_testkit::command("git");
+    git.envs(std::env::var_os("PATH").map(|path| ("PATH", path))).env("GIT_CONFIG_NOSYSTEM", "1");
+    helve_testkit::printed(
+        git.current_dir(dir).args(["-c", "core.ignoreCase=false"]).args(args.split(' ')),
+    )
 }
 
 pub(crate) fn utf16le(text: &str) -> Vec<u8> {

@@ -1,11 +1,7 @@
-use std::{collections::BTreeSet, process::Command};
+use std::collections::BTreeSet;
 
 use helve_core::json;
-use proptest::{
-    prelude::*,
-    sample::select,
-    test_runner::{RngSeed, TestRunner},
-};
+use proptest::{prelude::*, sample::select, test_runner::TestRunner};
 
 use crate::fixture::Fixture;
 
@@ -109,19 +105,11 @@ fn rules_over_a_limit_are_reported_and_the_others_apply() {
 #[cfg(unix)]
 #[test]
 fn the_files_found_are_those_that_git_lists() {
-    if Command::new("git").arg("--version").output().is_err() {
-        assert!(std::env::var_os("CI").is_none(), "this test needs git");
-        return eprintln!("skipped: git is not installed");
+    if !helve_testkit::has_program("git") {
+        return;
     }
     let fixture = Fixture::new();
-    let git = |args: &str| {
-        let mut git = Command::new("git");
-        git.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
-        git.env("GIT_CONFIG_NOSYSTEM", "1").args(["-c", "core.ignoreCase=false"]);
-        let output = git.current_dir(&fixture.root).args(args.split(' ')).output().unwrap();
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-        String::from_utf8(output.stdout).unwrap()
-    };
+    let git = |args| crate::fixture::git(&fixture.root, args);
     git("init -q");
     for dir in ["", "a/", "a/b/", "a/b/a/", "b/", "{a,b}/", "[a]/"] {
         for name in ["ab", "c", "a.o", "é", "1", "#c", "!c", "c ", "$c", "{{c}}"] {
@@ -144,11 +132,7 @@ fn the_files_found_are_those_that_git_lists() {
     let file = prop_oneof![0..4usize, 17..30usize]
         .prop_flat_map(move |length| prop::collection::vec(rule.clone(), length))
         .prop_map(|rules| rules.concat());
-    let config = ProptestConfig {
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..Default::default()
-    };
+    let config = helve_testkit::seeded(1, 256);
     let checked = TestRunner::new(config).run(&[file.clone(), file.clone(), file], |files| {
         for (path, rules) in [".git/info/exclude", ".gitignore", "a/.gitignore"].iter().zip(files) {
             fixture.write(path, rules);

@@ -21,7 +21,7 @@ fn every_tool_uses_the_one_name_that_looks_the_same() {
         ws.text("edit_file", json!({"path": path, "old_string": "1", "new_string": "2"}));
         let patch = format!("*** Begin Patch\n*** Update File: {path}\n@@\n-2\n+3\n*** End Patch");
         ws.text("apply_patch", json!({"patch": patch}));
-        assert_eq!(fs::read(ws.root.join(&real)).unwrap(), b"3\n");
+        assert_eq!(ws.bytes(&real), b"3\n");
         assert_eq!(ws.text("grep", json!({"pattern": "3", "path": typed})), real);
         assert_eq!(ws.text("glob", json!({"pattern": "*", "path": typed})), real);
         assert!(ws.text("list_dir", json!({"path": typed})).contains(stored));

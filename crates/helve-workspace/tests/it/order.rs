@@ -50,7 +50,7 @@ async fn calls_on_one_file_run_in_the_order_of_arrival_by_any_tool_and_path() {
         let outcomes = together(tools, calls).await;
         outcomes.iter().for_each(|outcome| assert!(!outcome.is_error(), "{}", outcome.text()));
         assert!(outcomes[2].text().contains("v1") && outcomes[7].text().contains(path));
-        assert_eq!(fs::read_to_string(ws.root.join(path)).unwrap(), "v5\n");
+        assert_eq!(ws.read(path), "v5\n");
     }
 }
 
@@ -63,7 +63,7 @@ async fn a_call_that_is_held_up_holds_up_only_those_on_its_file() {
     let (held, ()) = tokio::join!(biased; together(&ws.tools, vec![edit("a/f", "v0", "v1"), read("a/f")]), async {
         let free = together(&ws.tools, vec![edit("b/f", "v0", "v1"), read("b/f")]).await;
         assert!(free[1].text().contains("v1"));
-        assert_eq!(fs::read(ws.root.join("a/f")).unwrap(), b"v0");
+        assert_eq!(ws.bytes("a/f"), b"v0");
         other_process.unlock().unwrap();
     });
     assert!(held[1].text().contains("v1"));
@@ -81,5 +81,5 @@ async fn middleware_may_read_the_file_that_its_call_will_edit() {
     });
     let calls = vec![edit("f", "v0", "v1"), edit("f", "v1", "v2")];
     together(&builder.build().unwrap(), calls).await;
-    assert_eq!(fs::read(ws.root.join("f")).unwrap(), b"v2");
+    assert_eq!(ws.bytes("f"), b"v2");
 }

@@ -37,10 +37,6 @@ fn codex(blocks: &str) -> Value {
     json!({"patch": format!("*** Begin Patch\n{blocks}*** End Patch")})
 }
 
-fn read(ws: &Fixture, path: &str) -> String {
-    fs::read_to_string(ws.root.join(path)).unwrap()
-}
-
 fn chmod(ws: &Fixture, path: &str, mode: u32) {
     fs::set_permissions(ws.root.join(path), Permissions::from_mode(mode)).unwrap();
 }
@@ -70,7 +66,7 @@ fn every_action_has_a_row_and_a_dry_run_writes_nothing() {
     let after = tree(&ws.root);
     let names: Vec<_> = after.keys().map(|path| path.to_str().unwrap()).collect();
     assert_eq!(names, ["c", "m", "new", "new/a", "s", "x", "é e"]);
-    assert_eq!(["m", "c", "s", "é e"].map(|path| read(&ws, path)), ["2\n", "1\n", "1\n", ""]);
+    assert_eq!(["m", "c", "s", "é e"].map(|path| ws.read(path)), ["2\n", "1\n", "1\n", ""]);
     assert_eq!(after[Path::new("x")].0 & 0o777, 0o750);
 }
 
@@ -107,7 +103,7 @@ fn one_refused_block_stops_them_all() {
     }
     let partial = "--- a/b\n+++ /dev/null\n@@ -1 +0,0 @@\n-1\n";
     ws.error("apply_patch", json!({"patch": partial}), "invalid_input");
-    assert_eq!([read(&ws, "b"), read(&ws, ".git/config")], ["1\n2\n", "1\n"]);
+    assert_eq!([ws.read("b"), ws.read(".git/config")], ["1\n2\n", "1\n"]);
 }
 
 #[test]
@@ -145,7 +141,7 @@ fn links_modes_and_owners_are_kept_or_disclosed() {
     let blocks = "*** Update File: edited\n-1\n+2\n*** Delete File: gone\n\
                   *** Update File: moved\n*** Move to: here\n*** Update File: b\n*** Move to: c\n";
     assert!(ws.text("apply_patch", codex(blocks)).contains("2 hard links"));
-    assert_eq!(["a", "twin", "c"].map(|path| read(&ws, path)), ["2\n", "1\n", "\0"]);
+    assert_eq!(["a", "twin", "c"].map(|path| ws.read(path)), ["2\n", "1\n", "\0"]);
     assert_eq!(status(), before);
     let links = ["edited", "gone", "moved", "here"].map(|path| ws.root.join(path).is_symlink());
     assert_eq!(links, [true, false, false, true]);
@@ -166,21 +162,25 @@ fn concurrent_patches_in_either_order_all_survive() {
             scope.spawn(move || ws.text("apply_patch", args));
         }
     });
-    assert_eq!(read(&ws, "x/f").lines().count(), 40);
-    assert_eq!(read(&ws, "x/f"), read(&ws, "y/f"));
+    assert_eq!(ws.read("x/f").lines().count(), 40);
+    assert_eq!(ws.read("x/f"), ws.read("y/f"));
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn a_wait_for_another_process_can_be_cancelled() {
+    use helve_testkit::{eventually, platform::times_open};
+
     let ws = Fixture::new();
     let other = fs::File::open(&ws.root).unwrap();
     other.lock().unwrap();
     let (cancel, args) = (CancellationToken::new(), codex("*** Add File: a\n+1\n"));
     let call = Call::new("apply_patch", args.clone()).cancellation(cancel.clone());
+    let before = times_open(&ws.root);
     let outcome = thread::scope(|scope| {
         let waiting = scope.spawn(|| ws.run(call));
-        // However long this takes, the call must not get past the lock.
-        thread::sleep(std::time::Duration::from_millis(100));
+        // The call holds the folder open while it waits for the lock.
+        eventually(|| times_open(&ws.root) > before);
         cancel.cancel();
         waiting.join().unwrap()
     });

@@ -4,12 +4,15 @@ use std::{
     fs,
     os::unix::fs::{PermissionsExt, symlink},
     path::Path,
-    process::Command,
 };
 
 use helve_core::json;
+use helve_testkit::has_program;
 
-use crate::{fixture::Fixture, patch_files::tree};
+use crate::{
+    fixture::{Fixture, git},
+    patch_files::tree,
+};
 
 /// Some are parents of others, so that files and directories take each other's place.
 const PATHS: [&str; 10] =
@@ -76,21 +79,10 @@ fn clear(root: &Path, path: &Path) {
     }
 }
 
-fn git(dir: &Path, args: &str) -> String {
-    let mut git = Command::new("git");
-    git.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
-    let output =
-        git.env("GIT_CONFIG_NOSYSTEM", "1").current_dir(dir).args(args.split(' ')).output();
-    let output = output.unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8(output.stdout).unwrap()
-}
-
 #[test]
 fn replaying_a_history_gives_the_tree_of_each_step() {
-    if Command::new("git").arg("--version").output().is_err() {
-        assert!(std::env::var_os("CI").is_none(), "this test needs git");
-        return eprintln!("skipped: git is not installed");
+    if !has_program("git") {
+        return;
     }
     // Of a mode, git keeps the kind of entry and whether its owner may run it.
     let state = |root: &Path| {

@@ -77,10 +77,7 @@ fn the_journal_of_a_live_process_or_of_another_version_is_left_alone() {
     assert_eq!(state(&ws), before);
 
     owner.unlock().unwrap();
-    ws.write(
-        JOURNAL,
-        fs::read_to_string(ws.root.join(JOURNAL)).unwrap().replace("journal 1", "journal 2"),
-    );
+    ws.write(JOURNAL, ws.read(JOURNAL).replace("journal 1", "journal 2"));
     let before = state(&ws);
     write(&ws);
     assert_eq!(state(&ws), before);

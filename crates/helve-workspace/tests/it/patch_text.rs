@@ -1,9 +1,8 @@
 //! What `apply_patch` does to the bytes of one file.
 
-use std::fs;
-
 use helve_core::json;
-use proptest::{prelude::*, sample::select, test_runner::RngSeed};
+use helve_testkit::seeded;
+use proptest::{prelude::*, sample::select};
 
 use crate::fixture::{Fixture, utf16be, utf16le};
 
@@ -19,7 +18,7 @@ fn codex(chunks: &str) -> String {
 fn patched(old: impl AsRef<[u8]>, patch: &str) -> Vec<u8> {
     let ws = Fixture::new();
     ws.write("f", old).text("apply_patch", json!({"patch": patch}));
-    fs::read(ws.root.join("f")).unwrap()
+    ws.bytes("f")
 }
 
 #[track_caller]
@@ -128,7 +127,7 @@ fn a_diff_that_stops_within_a_change_is_refused() {
     ] {
         let error = ws.error("apply_patch", json!({"patch": unified(hunks)}), "invalid_input");
         assert!(error["message"].as_str().unwrap().contains("cut off"), "{error}");
-        assert_eq!(fs::read_to_string(ws.root.join("f")).unwrap(), old);
+        assert_eq!(ws.read("f"), old);
     }
     check(
         unified,
@@ -199,7 +198,7 @@ fn a_rewrite_of_more_lines_than_are_aligned_at_once_keeps_crlf() {
     let new = format!("top\n{}{}", lines(0..35_000), lines(35_001..70_001));
     ws.write("f", lines(0..70_000).replace('\n', "\r\n"));
     let outcome = ws.call("write_file", json!({"path": "f", "content": new}));
-    assert!(fs::read_to_string(ws.root.join("f")).unwrap() == new.replace('\n', "\r\n"));
+    assert!(ws.read("f") == new.replace('\n', "\r\n"));
     assert_eq!(["added", "removed"].map(|key| &outcome.data().unwrap()[key]), [2, 1]);
 }
 
@@ -230,7 +229,7 @@ fn a_bad_patch_says_how_to_retry_and_changes_nothing() {
     ] {
         let error = ws.error("apply_patch", json!({"patch": patch}), code);
         assert!(error["message"].as_str().unwrap().contains(advice), "{error}");
-        assert_eq!(fs::read(ws.root.join("f")).unwrap(), old);
+        assert_eq!(ws.bytes("f"), old);
     }
     let error = ws.error("apply_patch", json!({"patch": unified("@@\n-a\n@@\n-q\n")}), failed);
     assert_eq!(error["details"], json!({"file": "f", "hunk": 2}));
@@ -245,9 +244,7 @@ fn a_chunk_names_a_bounded_number_of_lines() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        rng_seed: RngSeed::Fixed(1), cases: 200, failure_persistence: None, ..Default::default()
-    })]
+    #![proptest_config(seeded(1, 200))]
 
     #[test]
     fn bytes_outside_the_hunks_are_unchanged(

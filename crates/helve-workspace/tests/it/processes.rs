@@ -1,13 +1,9 @@
 //! What becomes of a command's processes.
 
-use std::{
-    fs,
-    path::Path,
-    process::Command,
-    time::{Duration, Instant},
-};
+use std::{process::Command, time::Duration};
 
 use helve_core::{Call, CancellationToken, Run, Toolset, json};
+use helve_testkit::{eventually, platform::working_in};
 
 use crate::{bash::sh, fixture::Fixture};
 
@@ -19,21 +15,6 @@ const BROOD: &str = r#"
     (env -i setsid sh -c 'trap "" TERM; touch b; exec sleep 600' &)
     until [ -e a ] && [ -e b ]; do sleep 0.02; done
 "#;
-
-/// How many processes are working in `directory`.
-fn working_in(directory: &Path) -> usize {
-    let processes = fs::read_dir("/proc").unwrap().flatten();
-    processes.filter(|p| p.path().join("cwd").read_link().is_ok_and(|at| at == directory)).count()
-}
-
-#[track_caller]
-fn eventually(holds: impl Fn() -> bool) {
-    let started = Instant::now();
-    while !holds() {
-        assert!(started.elapsed() < Duration::from_secs(60), "it never came true");
-        std::thread::sleep(Duration::from_millis(20));
-    }
-}
 
 fn runtime() -> tokio::runtime::Runtime {
     tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap()

@@ -49,7 +49,7 @@ fn commands_write_only_in_the_workspace_and_their_own_directory_or_not_at_all() 
     ] {
         assert_ne!(sh(&fixture, refused)["exit_code"], 0, "{refused}");
     }
-    assert_eq!(fs::read_to_string(fixture.root.join("link/file")).unwrap(), "kept");
+    assert_eq!(fixture.read("link/file"), "kept");
     assert!(fixture.tools.get("bash").unwrap().definition().to_string().len() <= 950);
 
     fixture.tools = plain;

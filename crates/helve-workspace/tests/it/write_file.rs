@@ -12,7 +12,7 @@ fn content_is_stored_as_given() {
     let write = |content| ws.text("write_file", json!({"path": "a/b/c", "content": content}));
     assert_eq!(write("é\r\nb\r\n"), "Wrote 7 bytes to a/b/c (created).");
     assert_eq!(write("x\ny\r\n$&"), "Wrote 7 bytes to a/b/c (overwritten).");
-    assert_eq!(fs::read(ws.root.join("a/b/c")).unwrap(), b"x\ny\r\n$&");
+    assert_eq!(ws.bytes("a/b/c"), b"x\ny\r\n$&");
     assert_eq!(write(""), "Wrote 0 bytes to a/b/c (overwritten).");
     for path in ["a", ".", "a/b/c/d", "new/"] {
         ws.error("write_file", json!({"path": path, "content": ""}), "not_a_file");
@@ -38,7 +38,7 @@ fn overwriting_keeps_the_bom_the_encoding_and_the_line_endings() {
     ] {
         let ws = Fixture::with(|builder| builder.max_file_bytes(1024));
         ws.write("f", before).text("write_file", json!({"path": "f", "content": content}));
-        assert_eq!(fs::read(ws.root.join("f")).unwrap(), after, "{content}");
+        assert_eq!(ws.bytes("f"), after, "{content}");
     }
 }
 
@@ -68,10 +68,6 @@ mod unix {
         ]
     }
 
-    fn read(ws: &Fixture, path: &str) -> String {
-        fs::read_to_string(ws.root.join(path)).unwrap()
-    }
-
     #[test]
     fn mode_owner_and_symlink_are_kept_and_a_split_hard_link_is_disclosed() {
         for (tool, args) in calls("link") {
@@ -87,7 +83,7 @@ mod unix {
             let text = ws.text(tool, args);
             assert!(text.contains("hard link"), "{text}");
             assert_eq!(identity(), before);
-            assert_eq!([read(&ws, "f"), read(&ws, "twin")], ["new", "old"]);
+            assert_eq!([ws.read("f"), ws.read("twin")], ["new", "old"]);
             assert!(ws.root.join("link").is_symlink());
         }
     }
@@ -107,7 +103,7 @@ mod unix {
         ] {
             for (tool, args) in calls(path) {
                 ws.error(tool, args, code);
-                assert_eq!(read(&ws, path), "old");
+                assert_eq!(ws.read(path), "old");
             }
         }
         let preview =
@@ -130,7 +126,7 @@ mod unix {
         for outcome in edits.join_all().await {
             assert_eq!(outcome.text(), "Replaced 1 occurrence(s) in real/f.");
         }
-        assert_eq!(read(&ws, "real/f"), lines("new"));
+        assert_eq!(ws.read("real/f"), lines("new"));
         assert_eq!(fs::read_dir(ws.root.join("real")).unwrap().count(), 1);
     }
 }

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use helve::cli::{Flags, subcommands};
 use helve::{Effect, Tool, ToolBuilder, Toolset, Value, json, schema};
+use helve_testkit::seeded;
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 fn tool(name: &str, input: Value, edit: impl FnOnce(ToolBuilder) -> ToolBuilder) -> Tool {
     let builder =
@@ -164,7 +164,7 @@ fn a_subcommand_is_the_shortest_form_that_is_its_own() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(seeded(1, 256))]
 
     #[test]
     fn every_key_is_reached_by_its_own_flag_and_no_other(

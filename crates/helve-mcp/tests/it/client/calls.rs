@@ -2,9 +2,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use helve_core::{Answer, Event, Level, Outcome, Ran, ToolError};
 use helve_mcp::client::{ErrorKind, Update};
+use helve_testkit::mcp::{notification, reply};
 use serde_json::{Value, json};
 
-use super::mock::{Mock, SHORT, Say, notification, progress, question, reply, text};
+use super::mock::{Mock, SHORT, Say, progress, question, text};
 
 async fn outcome_of(result: Value) -> Outcome {
     let mock = Mock::digger(move |_| Say::Result(result.clone())).await;

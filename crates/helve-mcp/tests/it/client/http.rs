@@ -3,9 +3,10 @@ use std::sync::{Arc, Mutex};
 
 use helve_core::{Answer, Ran};
 use helve_mcp::client::{Client, Endpoint, ErrorKind};
+use helve_testkit::mcp::{notification, reply};
 use serde_json::{Value, json};
 
-use super::mock::{Mock, Say, Seen, notification, question, reply, stream, text};
+use super::mock::{Mock, Say, Seen, question, stream, text};
 
 fn marked(header: &str) -> Value {
     let mark = |kind, name| json!({"type": kind, "x-mcp-header": name});

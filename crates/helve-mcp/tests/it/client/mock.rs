@@ -5,13 +5,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use helve_mcp::client::{Client, Endpoint};
+use helve_testkit::mcp::{notification, reply};
+use helve_testkit::soon;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::watch;
 
-/// Only a failing test waits this long.
-pub(super) const CEILING: Duration = Duration::from_secs(90);
 /// A deadline that is meant to pass.
 pub(super) const SHORT: Duration = Duration::from_millis(200);
 
@@ -109,7 +109,7 @@ impl Mock {
     pub(super) async fn saw(&self, method: &str) -> Seen {
         let mut seen = self.seen.clone();
         let found = seen.wait_for(|all| all.iter().any(|seen| seen.method == method));
-        let all = tokio::time::timeout(CEILING, found).await.expect(method).unwrap();
+        let all = soon(found).await.unwrap();
         all.iter().rfind(|seen| seen.method == method).unwrap().clone()
     }
 }
@@ -165,16 +165,8 @@ pub(super) fn initialized() -> Value {
     json!({"protocolVersion": "2025-06-18", "capabilities": {"tools": {"listChanged": true}}})
 }
 
-pub(super) fn reply(request: &Value, result: Value) -> Value {
-    json!({"jsonrpc": "2.0", "id": request["id"], "result": result})
-}
-
 pub(super) fn failure(request: &Value, code: i64) -> Value {
     json!({"jsonrpc": "2.0", "id": request["id"], "error": {"code": code, "message": "No."}})
-}
-
-pub(super) fn notification(name: &str, params: Value) -> Value {
-    json!({"jsonrpc": "2.0", "method": format!("notifications/{name}"), "params": params})
 }
 
 pub(super) fn progress(request: &Value, done: usize) -> Value {

@@ -1,12 +1,13 @@
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
 
 use helve_core::Ran;
 use helve_mcp::client::{Client, Endpoint, ErrorKind};
+use helve_testkit::platform::is_running;
+use helve_testkit::{PATIENCE, eventually_async};
 use serde_json::json;
 
-use super::mock::{CEILING, SHORT};
+use super::mock::SHORT;
 
 /// Shell functions: `answer RESULT` replies to the request in `$line`, and `greet` reads and
 /// answers the probe, with `$note` as the instructions.
@@ -22,19 +23,7 @@ fn script(body: &str) -> Endpoint {
 }
 
 async fn connect(endpoint: Endpoint) -> Client {
-    Client::builder(endpoint).probe_timeout(CEILING).connect().await.unwrap()
-}
-
-fn is_alive(pid: &str) -> bool {
-    std::fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| !stat.contains(") Z "))
-}
-
-async fn ends(pid: &str) {
-    let started = Instant::now();
-    while is_alive(pid) {
-        assert!(started.elapsed() < CEILING, "process {pid} lives on");
-        tokio::time::sleep(Duration::from_millis(20)).await;
-    }
+    Client::builder(endpoint).probe_timeout(PATIENCE).connect().await.unwrap()
 }
 
 #[tokio::test]
@@ -42,13 +31,13 @@ async fn closing_or_dropping_the_client_stops_the_whole_group() {
     let stop = async |body: &str, is_closed: bool| {
         let client = connect(script(body)).await;
         let pid = client.instructions().unwrap().to_owned();
-        assert!(is_alive(&pid));
+        assert!(is_running(&pid));
         if is_closed {
             client.close().await;
         } else {
             drop(client);
         }
-        ends(&pid).await;
+        eventually_async(|| !is_running(&pid)).await;
     };
     let launcher = "sleep 400 & note=$!; greet; wait";
     tokio::join!(
@@ -67,7 +56,7 @@ async fn a_killed_parent_leaves_no_child_and_passed_on_no_key() {
         let clients =
             [connect(script(&body)).await, connect(script(&body).inherit_env(false)).await];
         clients.iter().for_each(|client| println!("\nNOTE {}", client.instructions().unwrap()));
-        return tokio::time::sleep(CEILING).await;
+        return tokio::time::sleep(PATIENCE).await;
     }
     let mut parent = Command::new(std::env::current_exe().unwrap())
         .args(["a_killed_parent_leaves_no_child", "--nocapture"])
@@ -82,7 +71,7 @@ async fn a_killed_parent_leaves_no_child_and_passed_on_no_key() {
     let notes: Vec<_> = notes.iter().map(|note| note[5..].split_once(' ').unwrap()).collect();
     assert_eq!([notes[0].1, notes[1].1], ["none north", "none none"]);
     for (pid, _) in notes {
-        ends(pid).await;
+        eventually_async(|| !is_running(pid)).await;
     }
 }
 
@@ -129,9 +118,17 @@ async fn a_program_that_is_no_server_gets_a_clear_error() {
         fails(ping)
     );
 
-    let prompt = script("printf 'Password: '; cat >/dev/null");
-    let error = Client::builder(prompt).connect_timeout(SHORT).connect().await.unwrap_err();
-    assert!(error.to_string().ends_with("not MCP:\n  Password:"), "{error}");
+    // On a crowded machine, the shell may not get as far as its prompt in the shortest time.
+    let mut error = String::new();
+    for time in [SHORT, 10 * SHORT, 100 * SHORT] {
+        let prompt = script("printf 'Password: '; cat >/dev/null");
+        error =
+            Client::builder(prompt).connect_timeout(time).connect().await.unwrap_err().to_string();
+        if error.contains("Password") {
+            break;
+        }
+    }
+    assert!(error.ends_with("not MCP:\n  Password:"), "{error}");
 
     let error = Client::connect(script("echo no key >&2; exit 2")).await.unwrap_err();
     let expected = "the server exited with status 2.\nIts last lines on standard error:\n  no key";

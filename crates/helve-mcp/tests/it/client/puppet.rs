@@ -3,19 +3,19 @@
 use std::process::Command;
 
 use helve_mcp::client::{Client, ClientBuilder, Endpoint};
+use helve_testkit::mcp::reply;
+use helve_testkit::{printed, soon};
 use serde_json::Value;
 use tempfile::TempDir;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
 use tokio::net::unix::pipe::{OpenOptions, Receiver, Sender};
 
-use super::mock::{CEILING, failure, initialized, reply};
+use super::mock::{failure, initialized};
 
 /// An endpoint, with what its program is sent and what it prints.
 pub(super) fn strings() -> (Endpoint, Receiver, Sender, TempDir) {
     let dir = tempfile::tempdir().unwrap();
-    assert!(
-        Command::new("mkfifo").args(["in", "out"]).current_dir(&dir).status().unwrap().success()
-    );
+    printed(Command::new("mkfifo").args(["in", "out"]).current_dir(&dir));
     let input = OpenOptions::new().read_write(true).open_receiver(dir.path().join("in")).unwrap();
     let output = OpenOptions::new().read_write(true).open_sender(dir.path().join("out")).unwrap();
     let relay = Endpoint::stdio("sh").args(["-c", "cat out & exec cat >in"]);
@@ -52,7 +52,7 @@ impl Puppet {
 
     /// The next message, which must have this method; "" for a response.
     pub(super) async fn hear(&mut self, method: &str) -> Value {
-        let message = tokio::time::timeout(CEILING, self.hear_whenever()).await.expect(method);
+        let message = soon(self.hear_whenever()).await;
         assert_eq!(message["method"].as_str().unwrap_or_default(), method, "{message}");
         message
     }

@@ -2,11 +2,12 @@ use std::time::Duration;
 
 use helve_core::{Answer, Event, Ran};
 use helve_mcp::client::{Client, ErrorKind, Update};
+use helve_testkit::mcp::reply;
 use rmcp::handler::server::wrapper::Parameters;
 use rmcp::{ServiceExt, schemars, tool, tool_router};
 use serde_json::json;
 
-use super::mock::{SHORT, discovery, failure, progress, question, reply, text};
+use super::mock::{SHORT, discovery, failure, progress, question, text};
 use super::puppet::{Puppet, strings};
 
 #[derive(serde::Deserialize, schemars::JsonSchema)]

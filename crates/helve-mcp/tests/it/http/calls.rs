@@ -74,7 +74,7 @@ async fn stateless_clients_share_no_ids_and_cannot_cancel_each_other() {
         calls.push(Events::of(call).await);
     }
     for version in [MODERN, LEGACY] {
-        let cancel = served.post(&cancellation()).header("mcp-protocol-version", version);
+        let cancel = served.post(&cancellation(1)).header("mcp-protocol-version", version);
         assert_eq!(status(cancel).await, 202);
     }
     served.gate.add_permits(4);

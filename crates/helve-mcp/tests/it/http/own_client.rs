@@ -20,16 +20,9 @@ async fn helves_client_calls_mirrors_answers_and_hears_changes() {
     assert!(asked.await.unwrap().text().contains("rye"));
 
     let mut changes = client.list_changes();
-    // It subscribes in its own time.
-    let keep_changing = async {
-        loop {
-            served.change();
-            tokio::time::sleep(std::time::Duration::from_millis(20)).await;
-        }
-    };
-    tokio::select! {
-        heard = soon(changes.next()) => assert!(heard),
-        () = keep_changing => {}
-    }
+    // The first is for the gap between the listing and the subscription.
+    assert!(soon(changes.next()).await);
+    served.change();
+    assert!(soon(changes.next()).await);
     client.close().await;
 }

@@ -1,23 +1,18 @@
 //! A server on loopback, its tools, and a client that says exactly what a test tells it to.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use axum::extract::Request;
 use axum::serve::ListenerExt;
 use helve_core::schema::{integer, object, optional, string};
 use helve_core::{Caller, Context, Effect, Level, Tool, ToolResult, Toolset, ToolsetHandle};
 use helve_mcp::{Server, StreamableHttp};
+use helve_testkit::mcp;
+pub(super) use helve_testkit::mcp::{LEGACY, MODERN, cancellation};
+pub(super) use helve_testkit::soon;
 use reqwest::{Method, RequestBuilder, Response};
 use serde_json::{Value, json};
 use tokio::sync::{Mutex, Semaphore, mpsc};
-
-pub(super) const MODERN: &str = "2026-07-28";
-pub(super) const LEGACY: &str = "2025-11-25";
-
-pub(super) async fn soon<T>(future: impl Future<Output = T>) -> T {
-    tokio::time::timeout(Duration::from_secs(60), future).await.expect("it never happened")
-}
 
 pub(super) struct Served {
     pub(super) url: String,
@@ -200,17 +195,11 @@ impl Legacy<'_> {
 }
 
 pub(super) fn request(method: &str, params: Value) -> Value {
-    json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params})
+    mcp::request(1, method, params)
 }
 
-pub(super) fn modern(method: &str, mut params: Value) -> Value {
-    params["_meta"]["io.modelcontextprotocol/protocolVersion"] = MODERN.into();
-    params["_meta"]["io.modelcontextprotocol/clientCapabilities"] = json!({"elicitation": {}});
-    request(method, params)
-}
-
-pub(super) fn cancellation() -> Value {
-    json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 1}})
+pub(super) fn modern(method: &str, params: Value) -> Value {
+    request(method, mcp::modern(params, &json!({"elicitation": {}})))
 }
 
 pub(super) async fn send(request: RequestBuilder) -> Response {
@@ -234,7 +223,7 @@ pub(super) async fn refusal(request: RequestBuilder) -> (u16, i64) {
 }
 
 pub(super) fn text(answer: &Value) -> &str {
-    answer["result"]["content"][0]["text"].as_str().unwrap_or_else(|| panic!("no text in {answer}"))
+    mcp::text(&answer["result"])
 }
 
 pub(super) struct Events {

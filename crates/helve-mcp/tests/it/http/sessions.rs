@@ -30,14 +30,14 @@ async fn another_caller_finds_no_such_session() {
     other.caller = "bob";
     for request in [
         other.call("who"),
-        other.post(&cancellation()),
+        other.post(&cancellation(1)),
         other.request(Method::GET),
         other.request(Method::DELETE),
     ] {
         assert_eq!(status(request).await, 404);
     }
     assert_eq!(
-        status(served.post(&cancellation()).header("mcp-session-id", &session.id)).await,
+        status(served.post(&cancellation(1)).header("mcp-session-id", &session.id)).await,
         404
     );
     served.gate.add_permits(1);
@@ -49,7 +49,7 @@ async fn the_notification_cancels_a_legacy_call_and_a_disconnect_does_not() {
     let served = Served::with(eager).await;
     let session = served.session("ann").await;
     let call = Events::of(session.call("wait")).await;
-    assert_eq!(status(session.post(&cancellation())).await, 202);
+    assert_eq!(status(session.post(&cancellation(1))).await, 202);
     assert!(call.rest().await.is_empty());
     assert_eq!([served.happened().await, served.happened().await], ["started", "cancelled"]);
 

@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use helve_core::{Answer, Call, CancellationToken, Event, Level, Policy, Ran, json};
 use helve_mcp::client::Remotes;
+use helve_testkit::eventually_async;
 
-use super::{Script, call, failure, names, until};
+use super::{Script, call, failure, names};
 
 #[tokio::test]
 async fn arguments_are_repaired_and_validated_before_the_server_sees_them() {
@@ -67,12 +68,12 @@ async fn cancellation_reaches_the_server() {
     let (outcome, ()) = tokio::join!(
         tools.call(Call::new("hang", json!({})).cancellation(cancel.clone())),
         async {
-            until("the call arrives", || script.heard("tools/call") == 1).await;
+            eventually_async(|| script.heard("tools/call") == 1).await;
             cancel.cancel();
         }
     );
     assert_eq!(failure(&outcome), ("aborted", Ran::Maybe));
-    until("the server is told", || script.heard("notifications/cancelled") == 1).await;
+    eventually_async(|| script.heard("notifications/cancelled") == 1).await;
     assert_eq!(call(&remotes, "dig").await.text(), "ok");
     assert_eq!(script.lines("starts").len(), 1);
 }
@@ -84,13 +85,13 @@ async fn only_the_pipelines_deadline_ends_a_silent_call() {
     let day = Policy::new().timeout(Duration::from_secs(86_400));
     let tools = day.apply(&remotes.handle().current());
     let (outcome, ()) = tokio::join!(tools.call(Call::new("hang", json!({}))), async {
-        until("the call arrives", || script.heard("tools/call") == 1).await;
+        eventually_async(|| script.heard("tools/call") == 1).await;
         tokio::time::pause();
     });
     tokio::time::resume();
     assert_eq!(failure(&outcome), ("timeout", Ran::Maybe));
     assert!(outcome.text().contains("its deadline of 86400 s"), "{}", outcome.text());
-    until("the server is told", || script.heard("notifications/cancelled") == 1).await;
+    eventually_async(|| script.heard("notifications/cancelled") == 1).await;
 }
 
 #[tokio::test]

@@ -1,21 +1,14 @@
 //! Starting, changing, restarting and stopping.
 
-use std::process::Command;
 use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
 use helve_core::{Call, Policy, Ran, json};
 use helve_mcp::client::{Endpoint, Remote, Remotes};
+use helve_testkit::eventually_async;
+use helve_testkit::platform::is_running;
 
-use super::{Script, call, failure, named, names, until};
-
-fn is_running(pid: &str) -> bool {
-    if cfg!(target_os = "linux") {
-        let stat = std::fs::read_to_string(format!("/proc/{pid}/stat"));
-        return stat.is_ok_and(|stat| !stat.contains(") Z "));
-    }
-    Command::new("kill").args(["-0", pid]).output().unwrap().status.success()
-}
+use super::{Script, call, failure, named, names};
 
 #[tokio::test]
 async fn servers_start_at_once() {
@@ -131,13 +124,13 @@ async fn a_list_change_replaces_the_toolset_under_its_policy() {
     tools[3]["inputSchema"]["minProperties"] = "many".into();
     script.list(tools);
     call(&remotes, "change").await;
-    until("the tools change", || names(&remotes) == ["change", "sow", "burn"]).await;
+    eventually_async(|| names(&remotes) == ["change", "sow", "burn"]).await;
     assert!(served.current().get("sow").is_some() && served.current().get("burn").is_none());
 
     script.write("tools.json", json!({"tools": 7}));
     call(&remotes, "change").await;
     let is_stale = |warning: &String| warning.contains("could not be listed again");
-    until("it warns", || remotes.warnings().iter().any(is_stale)).await;
+    eventually_async(|| remotes.warnings().iter().any(is_stale)).await;
     assert_eq!(call(&remotes, "sow").await.text(), "ok");
 }
 
@@ -158,7 +151,7 @@ async fn no_process_outlives_a_crash_a_close_or_a_drop() {
         } else {
             drop(remotes);
         }
-        until("all are gone", || !pids.iter().any(|pid| is_running(pid))).await;
+        eventually_async(|| !pids.iter().any(|pid| is_running(pid))).await;
         let outcome = tools.call(Call::new("dig", json!({}))).await;
         assert_eq!(failure(&outcome), ("unavailable", Ran::No));
         assert_eq!(script.lines("starts"), pids);

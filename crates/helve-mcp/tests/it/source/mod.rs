@@ -6,7 +6,6 @@ mod lifecycle;
 mod names;
 
 use std::fs;
-use std::time::Duration;
 
 use helve_core::{Call, Outcome, Ran, Tool, Value, json};
 use helve_mcp::client::{Endpoint, Remote, Remotes};
@@ -73,13 +72,4 @@ async fn call(remotes: &Remotes, name: &str) -> Outcome {
 fn failure(outcome: &Outcome) -> (&str, Ran) {
     let error = outcome.error().unwrap_or_else(|| panic!("it succeeded: {outcome:?}"));
     (error.code(), error.ran())
-}
-
-async fn until(what: &str, mut holds: impl FnMut() -> bool) {
-    let wait = async {
-        while !holds() {
-            tokio::time::sleep(Duration::from_millis(10)).await;
-        }
-    };
-    assert!(tokio::time::timeout(Duration::from_secs(60), wait).await.is_ok(), "never: {what}");
 }

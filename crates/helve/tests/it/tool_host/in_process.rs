@@ -7,7 +7,8 @@ use helve::prelude::*;
 use helve::schema::{imported, object, raw, string};
 use helve::tool_host::{Disclosure, Envelope, Request, ToolHost, make_id, parse_line};
 use helve::{Budget, CancellationToken, Run, ToolBuilder, ToolsetHandle, Value};
-use proptest::prelude::{ProptestConfig, any, prop, prop_assert, prop_oneof, proptest};
+use helve_testkit::seeded;
+use proptest::prelude::{any, prop, prop_assert, prop_oneof, proptest};
 
 fn define(name: &str) -> ToolBuilder {
     Tool::builder(name, Effect::Read).description("A tool.")
@@ -209,11 +210,7 @@ fn the_envelope_is_read_as_javascript_reads_it() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        rng_seed: proptest::test_runner::RngSeed::Fixed(5),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(seeded(5, 256))]
 
     #[test]
     fn a_damaged_line_is_read_or_refused_on_one_line(
