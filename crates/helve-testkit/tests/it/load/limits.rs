@@ -208,7 +208,9 @@ fn at_most_256_calls_run_and_1024_wait() {
         if one_era(&way) {
             // Over HTTP, more than this would meet the limit on connections first.
             let far = if matches!(way, Way::Http(_)) { 700 } else { 3000 };
-            crowd(&mut start(way, &[]), "0", 1280, far, "256 running and 1024 waiting calls");
+            // On a loaded machine, the first call may wait for minutes until the last has come.
+            let mut host = start(way, &[("HELVE_TIMEOUT_MS", "900000")]);
+            crowd(&mut host, "0", 1280, far, "256 running and 1024 waiting calls");
         }
         let mut host = start(way, &[("HELVE_RUNNING_LIMIT", "2"), ("HELVE_WAITING_LIMIT", "3")]);
         crowd(&mut host, "0", 5, 1, "2 running and 3 waiting calls");
