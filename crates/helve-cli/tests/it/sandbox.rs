@@ -303,6 +303,104 @@ fn a_new_repository_may_stay_without_what_git_would_run() {
 }
 
 #[test]
+fn a_repository_that_appears_further_down_is_vetted_and_can_be_removed() {
+    everywhere(|user| {
+        let mut server = user.serve("");
+        server.refuses("git init -q app; echo x > app/.git/hooks/pre-commit");
+        server.refuses("git init -q sub/b; git -C sub/b config core.pager x");
+        assert!(!user.read("project/sub/b/.git/config").unwrap().contains("pager"));
+        server.refuses("echo x > app/.git/hooks/pre-commit");
+        assert_eq!(user.read("project/app/.git/hooks/pre-commit"), None);
+        server.works("git -C app remote add origin ../sub/b");
+
+        user.outside("echo own > app/.git/hooks/pre-push; git -C app config core.pager own");
+        server.works("true");
+        server.refuses("echo x > app/.git/hooks/pre-push; git -C app config core.pager x");
+        let kept = user.outside("cat app/.git/hooks/pre-push; git -C app config core.pager");
+        assert_eq!(kept, "own\nown\n");
+        server.works("rm -rf app sub/b");
+    });
+}
+
+#[test]
+fn a_removed_folder_comes_back_whole_or_the_note_says_what_is_lost() {
+    everywhere(|user| {
+        user.outside(
+            "mkdir -p .claude/a/b/c; seq 100000 > .claude/a/b/c/d; ln -s /nowhere .claude/a/link
+            ln -s sub/a .cursor",
+        );
+        let state = "cksum .claude/a/b/c/d; readlink .claude/a/link .cursor";
+        let (before, mut server) = (user.outside(state), user.serve(""));
+        server.refuses("rm -rf .claude .cursor");
+        assert_eq!(user.outside(state), before);
+        if !server.has_mounts() {
+            user.outside("truncate -s 17M .claude/a/huge");
+            server.works("true");
+            let note = server.sh("rm -rf .claude")["note"].to_string();
+            assert!(note.contains(".claude/a/huge could not be put back"), "{note}");
+            assert!(note.contains(".claude was put back only in part"), "{note}");
+            assert_eq!(user.outside(state), before);
+        }
+    });
+}
+
+#[test]
+fn whoever_may_own_a_blocked_file_is_told() {
+    everywhere(|user| {
+        user.outside(
+            "git switch -qc other; mkdir .vscode; touch .vscode/a; git add .; git commit -qm two
+            git switch -q -",
+        );
+        let mut server = user.serve("");
+        let note = server.sh("git switch -q other")["note"].to_string();
+        assert!(note.contains("git restore"), "{note}");
+        server.works("(until [ -e go ]; do sleep 0.02; done) &");
+        user.outside("echo own > .mcp.json; touch go");
+        let said = server.client.said("helve: a protected path appeared");
+        assert!(said.contains(".mcp.json was moved to .helve/blocked-"), "{said}");
+    });
+}
+
+#[test]
+fn a_private_index_or_a_proxy_is_kept_without_its_login() {
+    everywhere(|user| {
+        let url = format!("http://u:{SECRET}@127.0.0.1:1/a");
+        user.write(".config/pip/pip.conf", &format!("[global]\nindex-url = {url}\n"));
+        let mut helve = user.helve("");
+        helve.env("PIP_INDEX_URL", &url).env("https_proxy", format!("{url} {url}"));
+        helve.env("MORE", format!("{url}?token={SECRET}")).env("UNCLEAR", format!("{url}@b"));
+        let mut server = Server::start(helve);
+        assert_eq!(
+            server.works("echo $PIP_INDEX_URL $https_proxy $MORE $UNCLEAR; cat $PIP_CONFIG_FILE"),
+            "U U U\n[global]\nindex-url = U\n".replace('U', "http://127.0.0.1:1/a")
+        );
+        let note = server.sh("false")["note"].to_string();
+        assert!(note.contains("PIP_INDEX_URL") && note.contains("https_proxy"), "{note}");
+    });
+}
+
+#[test]
+fn a_start_up_file_is_hidden_only_if_it_holds_a_credential() {
+    everywhere(|user| {
+        user.write(".bashrc", &format!("alias l=ls\nexport A=1 OPENAI_API_KEY={SECRET}\n"));
+        user.write(".config/fish/config.fish", &format!("set -gx DB_PASS {SECRET}\n"));
+        user.write(".profile", "export GH_TOKEN=\"$(gh auth token)\" PATH=$HOME/bin:$PATH\n");
+        let mut server = user.serve("");
+        server.refuses("cat ~/.bashrc");
+        server.refuses("cat ~/.config/fish/config.fish");
+        assert!(server.works("cat ~/.profile").contains("GH_TOKEN"));
+    });
+}
+
+#[test]
+fn the_wrappers_of_maven_and_gradle_have_their_caches() {
+    everywhere(|user| {
+        user.outside("touch mvnw gradlew");
+        user.serve("").works("mkdir ~/.m2/wrapper/dists ~/.gradle/wrapper/dists");
+    });
+}
+
+#[test]
 fn git_commits_from_a_subfolder_a_worktree_and_a_submodule() {
     everywhere(|user| {
         user.outside(

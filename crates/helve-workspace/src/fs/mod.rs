@@ -17,6 +17,7 @@ mod seen;
 mod transaction;
 mod walk;
 
+pub(crate) use self::platform::write::symlink;
 pub(crate) use hash::Hashing;
 pub(crate) use ignore::GIT;
 pub(crate) use pattern::PathPattern;

@@ -25,6 +25,8 @@ pub(crate) struct Inherited {
     pub(crate) vars: Vec<(OsString, OsString)>,
     /// The names of those that are left out only because they look like credentials.
     pub(crate) withheld: Vec<String>,
+    /// Those of `withheld` that are in `vars` all the same, as URLs without their logins.
+    pub(crate) without_login: Vec<String>,
 }
 
 impl EnvFilter {
@@ -64,11 +66,28 @@ impl EnvFilter {
                 inherited.vars.push((key, value));
                 continue;
             }
-            inherited.vars.extend(stand_in_for(&name).map(|value| (key.clone(), value.into())));
+            // With no value at all, a program would ask the public index, or go round its proxy.
+            let bare = value.to_str().and_then(without_logins);
+            let bare = bare.filter(|bare| !is_credential(&name, bare));
+            inherited.without_login.extend(bare.is_some().then(|| name.to_string()));
+            let value = bare.as_deref().or(stand_in_for(&name));
+            inherited.vars.extend(value.map(|value| (key.clone(), value.into())));
             inherited.withheld.push(name.into_owned());
         }
         inherited
     }
+}
+
+/// The text without its URLs' logins. `None` if another `@` leaves in doubt where a login ends.
+fn without_logins(text: &str) -> Option<String> {
+    let mut parts = text.split("://");
+    let mut bare = parts.next()?.to_owned();
+    for part in parts {
+        let authority = part.split(['/', '?', '#', ' ']).next()?;
+        bare += "://";
+        bare += &part[authority.rfind('@').map_or(0, |at| at + 1)..];
+    }
+    (!bare.contains('@')).then_some(bare)
 }
 
 /// The whole prefix is withheld, so that a key which Helve gains later cannot be forgotten here.

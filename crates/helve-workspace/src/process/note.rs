@@ -33,6 +33,7 @@ pub(crate) struct Limits {
     pub(crate) is_offline: bool,
     pub(crate) hidden: Vec<PathBuf>,
     pub(crate) withheld: Vec<String>,
+    pub(crate) without_login: Vec<String>,
     pub(crate) undone: Vec<String>,
 }
 
@@ -53,8 +54,12 @@ impl Limits {
             sentences.push("The sandbox protects files that run later outside it.".to_owned());
             sentences.extend(self.undone.iter().take(MAX_NAMED).cloned());
             if let more @ 1.. = self.undone.len().saturating_sub(MAX_NAMED) {
-                sentences.push(format!("{more} more changes were undone."));
+                sentences.push(format!("{more} more paths were affected."));
             }
+            sentences.push(
+                "If git tracks a file that is gone, the user can bring it back with git restore."
+                    .to_owned(),
+            );
             sentences.push("The user can allow this with --no-sandbox.".to_owned());
         }
         let is_refused =
@@ -77,8 +82,18 @@ impl Limits {
                     .to_owned(),
             );
         }
-        let is_missed =
-            |name: &&String| failed && (said.contains(*name) || command.contains(*name));
+        if failed && !self.without_login.is_empty() {
+            let names = self.without_login.join(",");
+            sentences.push(format!(
+                "The login is withheld from the URL in {names}; if it is needed, the user can give \
+                 --env-pass {names}."
+            ));
+        }
+        let is_missed = |name: &&String| {
+            failed
+                && !self.without_login.contains(name)
+                && (said.contains(*name) || command.contains(*name))
+        };
         let missed: Vec<_> = self.withheld.iter().filter(is_missed).take(MAX_NAMED).collect();
         sentences.extend(missed.iter().map(|name| {
             format!("{name} is withheld as a credential; the user can give --env-pass {name}.")

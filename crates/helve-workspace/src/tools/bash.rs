@@ -136,7 +136,8 @@ fn start(
     let cwd = place.open_dir()?;
     config.commands.spills.remove_stale(&config.root);
     let inherited = config.commands.env.inherited(ctx.toolset());
-    let mut limits = Limits { withheld: inherited.withheld, ..Limits::default() };
+    let (withheld, without_login) = (inherited.withheld, inherited.without_login);
+    let mut limits = Limits { withheld, without_login, ..Limits::default() };
     let (script, env) = (&args.command, inherited.vars);
     let mut launch = Launch { shell, script, cwd, env, confinement: None, scratch: None, grace };
     launch.env.push(("PWD".into(), place.absolute().into()));

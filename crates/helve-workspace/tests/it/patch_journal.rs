@@ -23,11 +23,7 @@ fn stamp() -> Value {
 /// A patch that was killed after it had replaced `a`, created `n/b` and removed `d/c`.
 fn killed(ending: &str) -> Fixture {
     let ws = Fixture::new();
-    let steps = json!([["a", "replace"], ["n/b", {"create": 1}], ["d/c", "remove"]]);
-    ws.write(
-        JOURNAL,
-        format!("helve journal 1\n{steps}\n{}\n{ending}", json!([stamp(), stamp(), null])),
-    );
+    ws.write(JOURNAL, [include_str!("../../../../stored/v1/journal.txt"), ending].concat());
     ws.write("a", "new").write(&temporary("", 0, "old"), "old").write("n/b", "new");
     ws.write(&temporary("d/", 2, "old"), "old");
     for (step, path) in ["a", "n/b"].into_iter().enumerate() {
@@ -64,8 +60,13 @@ fn what_was_saved_after_the_kill_stays() {
     for path in ["a", "d/c"] {
         fs::write(ws.root.join(path), "own").unwrap();
     }
-    assert!(write(&ws).contains("\"a\" was changed since, and stays"));
-    assert_eq!(state(&ws), ["a=own", "d=", "d/c=own"]);
+    let (text, old) = (write(&ws), [temporary("", 0, "old"), temporary("", 2, "old")]);
+    for (path, old) in ["a", "d/c"].iter().zip(&old) {
+        let clause = format!("was changed since, and stays, with the old one beside it as {old}");
+        assert!(text.contains(&format!("\"{path}\" {clause}")), "{text}");
+    }
+    let kept = [format!("{}=old", old[0]), format!("d/{}=old", old[1])];
+    assert_eq!(state(&ws), [&*kept[0], "a=own", "d=", &*kept[1], "d/c=own"]);
 }
 
 #[test]

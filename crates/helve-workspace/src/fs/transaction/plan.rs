@@ -111,7 +111,11 @@ impl Plan {
                 Ok(Undone::Yes) => result.steps += 1,
                 Ok(Undone::Needless) => {}
                 Ok(Undone::ChangedSince) => {
-                    result.left.push(format!("{shown} was changed since, and stays"));
+                    let mut clause = format!("{shown} was changed since, and stays");
+                    if dir.symlink_metadata(&old).is_ok() {
+                        clause += &format!(", with the old one beside it as {}", old.display());
+                    }
+                    result.left.push(clause);
                 }
                 Err(_) if matches!(action, Action::Create(_)) => {
                     result.left.push(format!("{shown} was created"));
@@ -120,10 +124,11 @@ impl Plan {
                     result.left.push(format!("the old {shown} is beside it as {}", old.display()));
                 }
             }
-            // While the new name is there the step counts as not made, so that goes last.
-            if undone.is_ok() {
+            // An old file that could not go back may be the only copy of one that was renamed.
+            if matches!(undone, Ok(Undone::Yes | Undone::Needless)) {
                 let _ = self.remove(&dir, &old, 0);
             }
+            // While the new name is there the step counts as not made, so that goes last.
             for which in [Temporary::Link, Temporary::New] {
                 let _ = dir.remove_file(self.name(step, which));
             }

@@ -2,53 +2,45 @@
 //!
 //! No mount can cover a path that does not exist, and Landlock cannot protect a part of a writable
 //! tree. Such paths are compared after a command with what they were before it. The change may
-//! have been the user's own, so what is taken away is kept. All of it goes through a handle on the
-//! writable folder, which no link of a command's making can lead out of.
+//! have been the user's own, so what is taken away is kept.
 
 use std::{
     collections::BTreeMap,
-    io::{self, Read},
+    io::{self, Write},
     path::{Path, PathBuf},
     sync::{Arc, Mutex},
     time::SystemTime,
 };
 
-use cap_std::fs::{Dir, Permissions};
+use cap_std::fs::Dir;
 
-use super::{git, paths::Paths};
+use super::{
+    git::{self, Repository},
+    paths::{Paths, is_within},
+    spot::{Entry, MAX_ENTRIES, Spot, Tree},
+};
 use crate::{fs::GIT, mutex::lock, process::spill};
 
-/// Of a protected folder, this many levels and entries are compared, and this much of a file.
-const MAX_DEPTH: usize = 2;
-const MAX_ENTRIES: usize = 1000;
-const MAX_FILE_BYTES: u64 = 256 << 10;
+const MAX_SENTENCES: usize = 1000;
 
-/// A sentence for each change that was undone, until a result reports it.
+/// A sentence for each change that was undone or could not be, until a result reports it.
 pub(super) type Undone = Arc<Mutex<Vec<String>>>;
 
-#[derive(PartialEq)]
-enum Entry {
-    Folder,
-    File(Vec<u8>, Permissions),
-    /// A link or a large file, by its target or its size. It can be set aside, but not put back.
-    Other(PathBuf, u64),
-}
-
-type Tree = BTreeMap<PathBuf, Entry>;
-
-/// A path within a writable folder.
-#[derive(Clone)]
-struct Spot {
-    folder: Arc<(PathBuf, Dir)>,
-    path: PathBuf,
-}
-
+#[derive(Default)]
 pub(crate) struct Guard {
     workspace: PathBuf,
+    writable: Vec<Arc<(PathBuf, Dir)>>,
+    protected: Vec<PathBuf>,
     /// Each with what it held. Locked while it is compared.
     watched: Mutex<Vec<(Spot, Tree)>>,
-    /// Where a command may start a repository.
+    /// The folders in and beneath which a command may start a repository.
+    folders: Vec<PathBuf>,
+    /// The git directories that those lacked.
     new_repositories: Vec<Spot>,
+    /// The hooks and config of each repository beneath them that is not protected.
+    unprotected: BTreeMap<PathBuf, Tree>,
+    /// Whether it acts between calls, when no result may follow.
+    is_for_job: bool,
     undone: Undone,
 }
 
@@ -64,20 +56,27 @@ impl Guard {
             let dir = Dir::open_ambient_dir(path, cap_std::ambient_authority()).ok()?;
             Some(Arc::new((path.clone(), dir)))
         };
-        let writable: Vec<_> = paths.writable.iter().filter_map(open).collect();
-        let spot = |path: &PathBuf| {
-            let folder = writable.iter().find(|folder| path.starts_with(&folder.0))?.clone();
-            Some(Spot { path: path.strip_prefix(&folder.0).ok()?.to_owned(), folder })
+        let guard = Self {
+            workspace: folders.first().cloned().unwrap_or_default(),
+            writable: paths.writable.iter().filter_map(open).collect(),
+            protected: paths.protected.clone(),
+            folders: folders.to_vec(),
+            undone,
+            ..Self::default()
         };
         let is_missing = |path: &PathBuf| path.symlink_metadata().is_err();
         let watched = paths.protected.iter().filter(|path| !is_refused || is_missing(path));
-        let watched = watched.filter_map(spot).map(|spot| (spot.clone(), spot.tree())).collect();
+        let watched = watched.filter_map(|path| guard.spot(path));
         let repositories = folders.iter().map(|folder| folder.join(GIT)).filter(is_missing);
+        let record = |(path, git): (PathBuf, Spot)| {
+            let trees = ["hooks", "config", "commondir"].map(|name| git.child(name).tree());
+            (path, trees.into_iter().flatten().collect())
+        };
         Self {
-            workspace: folders.first().cloned().unwrap_or_default(),
-            watched: Mutex::new(watched),
-            new_repositories: repositories.filter_map(|path| spot(&path)).collect(),
-            undone,
+            watched: Mutex::new(watched.map(|spot| (spot.clone(), spot.tree())).collect()),
+            new_repositories: repositories.filter_map(|path| guard.spot(&path)).collect(),
+            unprotected: guard.unprotected_repositories().into_iter().map(record).collect(),
+            ..guard
         }
     }
 
@@ -89,46 +88,99 @@ impl Guard {
         Self {
             workspace: self.workspace.clone(),
             watched: Mutex::new(missing.map(|(spot, _)| (spot.clone(), Tree::new())).collect()),
-            new_repositories: Vec::new(),
+            is_for_job: true,
             undone: self.undone.clone(),
+            ..Self::default()
         }
     }
 
     pub(crate) fn undo(&self) {
-        let watched = lock(&self.watched);
-        for (spot, before) in watched.iter() {
-            let after = spot.tree();
-            for (path, _) in after.iter().filter(|(path, entry)| before.get(*path) != Some(entry)) {
-                self.set_aside(&spot.at(path));
+        let (watched, nothing) = (lock(&self.watched), Tree::new());
+        watched.iter().for_each(|(spot, before)| self.restore(spot, before));
+        self.new_repositories.iter().for_each(|repository| self.vet(repository, &nothing));
+        for (path, repository) in self.unprotected_repositories() {
+            self.vet(&repository, self.unprotected.get(&path).unwrap_or(&nothing));
+        }
+    }
+
+    fn spot(&self, path: &Path) -> Option<Spot> {
+        let folder = self.writable.iter().find(|folder| path.starts_with(&folder.0))?.clone();
+        Some(Spot { path: path.strip_prefix(&folder.0).ok()?.to_owned(), folder })
+    }
+
+    /// The git directories that have appeared since the first command, less any that the user
+    /// opened. They are vetted rather than protected, so that a command can remove its own clone.
+    fn unprotected_repositories(&self) -> Vec<(PathBuf, Spot)> {
+        let all = self.folders.iter().flat_map(|folder| Repository::within(folder));
+        all.map(|repository| repository.common)
+            .filter(|git| !is_within(&git.join("config"), &self.protected))
+            .filter(|git| !self.folders.iter().any(|folder| folder.starts_with(git)))
+            .filter_map(|git| self.spot(&git).map(|spot| (git, spot)))
+            .collect()
+    }
+
+    fn restore(&self, top: &Spot, before: &Tree) {
+        if before.is_empty() {
+            return self.set_aside(top);
+        }
+        // The outermost paths that had gone, each with whether all of it is back.
+        let mut returned: Vec<(&Path, bool)> = Vec::new();
+        for (path, was) in before {
+            let spot = top.at(path);
+            if spot.is(was) {
+                if *was == Entry::Folder {
+                    let now = spot.children(2 * MAX_ENTRIES).unwrap_or_default();
+                    let new = now.iter().filter(|path| !before.contains_key(*path));
+                    new.for_each(|path| self.set_aside(&top.at(path)));
+                }
+                continue;
             }
-            // What went with its parent, as in `rm -r .git`, has no place to go back to.
-            for (path, entry) in before.iter().filter(|(path, was)| after.get(*path) != Some(was)) {
-                if spot.at(path).put(entry).is_ok() && !after.contains_key(path) {
-                    self.report(format!("{} was put back.", self.show(&spot.at(path))));
+            let is_gone = !spot.exists();
+            self.set_aside(&spot);
+            let outer = returned.last_mut().filter(|(outer, _)| path.starts_with(outer));
+            match spot.put(was) {
+                Ok(()) if is_gone && outer.is_none() => returned.push((path, true)),
+                Ok(()) => {}
+                // What went with its parent, as in `rm -r .git`, has no place to go back to.
+                Err(error) if error.kind() == io::ErrorKind::NotFound && *path == top.path => {
+                    return;
+                }
+                Err(error) => {
+                    if let Some((_, is_whole)) = outer {
+                        *is_whole = false;
+                    }
+                    let shown = self.show(&spot);
+                    self.report(format!("{shown} could not be put back: {error}."), true);
                 }
             }
         }
-        self.new_repositories.iter().for_each(|repository| self.vet(repository));
+        for (path, is_whole) in returned {
+            let part = if is_whole { "" } else { " only in part" };
+            self.report(format!("{} was put back{part}.", self.show(&top.at(path))), false);
+        }
     }
 
-    /// A new repository may stay, without anything that git would run.
-    fn vet(&self, repository: &Spot) {
-        if repository.entry().is_none_or(|entry| entry != Entry::Folder) {
+    /// A new repository may stay, without anything that git would run and that was not in `before`.
+    fn vet(&self, repository: &Spot, before: &Tree) {
+        if !repository.is(&Entry::Folder) {
             return self.set_aside(repository);
         }
-        let child = |name| repository.at(&repository.path.join(name));
-        self.set_aside(&child("commondir"));
-        for (path, entry) in child("hooks").tree() {
+        let revert = |spot: &Spot| match before.get(&spot.path) {
+            Some(was) => self.restore(spot, &Tree::from([(spot.path.clone(), was.clone())])),
+            None => self.set_aside(spot),
+        };
+        revert(&repository.child("commondir"));
+        for (path, entry) in repository.child("hooks").tree() {
             if entry != Entry::Folder && path.extension().is_none_or(|end| end != "sample") {
-                self.set_aside(&repository.at(&path));
+                revert(&repository.at(&path));
             }
         }
-        let config = child("config");
-        let Some(Entry::File(bytes, mode)) = config.entry() else { return self.set_aside(&config) };
+        let config = repository.child("config");
+        let Some(Entry::File(bytes, mode)) = config.entry() else { return revert(&config) };
         let plain = git::plain_config(&String::from_utf8_lossy(&bytes)).into_bytes();
         if plain != bytes {
-            self.set_aside(&config);
-            // git works without the file.
+            revert(&config);
+            // This fails if the earlier one is in place. And git works without the file.
             let _ = config.put(&Entry::File(plain, mode));
         }
     }
@@ -150,10 +202,12 @@ impl Guard {
                 dir.rename(&spot.path, dir, spot.path.with_file_name(&name)).map(|()| name)
             });
         let shown = self.show(spot);
-        self.report(match moved {
+        let is_failure = moved.is_err();
+        let sentence = match moved {
             Ok(place) => format!("The new {shown} was moved to {place}."),
             Err(error) => format!("{shown} was changed, and that could not be undone: {error}."),
-        });
+        };
+        self.report(sentence, is_failure);
     }
 
     fn show(&self, spot: &Spot) -> String {
@@ -161,63 +215,19 @@ impl Guard {
         path.strip_prefix(&self.workspace).unwrap_or(&path).display().to_string()
     }
 
-    fn report(&self, sentence: String) {
+    /// Failures come first, since a note has room for only a few sentences.
+    fn report(&self, sentence: String, is_failure: bool) {
+        if self.is_for_job {
+            let _ = writeln!(
+                io::stderr(),
+                "helve: a protected path appeared while a job ran in {}. {sentence} If it is \
+                 yours, move it back once the job has ended.",
+                self.workspace.display()
+            );
+        }
         let mut undone = lock(&self.undone);
-        if undone.len() < MAX_ENTRIES {
-            undone.push(sentence);
-        }
-    }
-}
-
-impl Spot {
-    fn at(&self, path: &Path) -> Self {
-        Self { folder: self.folder.clone(), path: path.to_owned() }
-    }
-
-    fn entry(&self) -> Option<Entry> {
-        let dir = &self.folder.1;
-        let found = dir.symlink_metadata(&self.path).ok()?;
-        if found.is_dir() {
-            return Some(Entry::Folder);
-        }
-        let mut bytes = Vec::new();
-        let mut read = || dir.open(&self.path)?.take(MAX_FILE_BYTES).read_to_end(&mut bytes);
-        Some(if found.is_file() && found.len() <= MAX_FILE_BYTES && read().is_ok() {
-            Entry::File(bytes, found.permissions())
-        } else {
-            Entry::Other(dir.read_link_contents(&self.path).unwrap_or_default(), found.len())
-        })
-    }
-
-    /// What is here, and beneath it, level by level. It is empty if nothing is.
-    fn tree(&self) -> Tree {
-        let (mut tree, mut level) = (Tree::new(), vec![self.path.clone()]);
-        for _ in 0..=MAX_DEPTH {
-            for path in std::mem::take(&mut level) {
-                let Some(entry) = self.at(&path).entry() else { continue };
-                // Claude Code keeps whole checkouts there, in which others are at work.
-                if entry == Entry::Folder && !path.ends_with(".claude/worktrees") {
-                    let entries = self.folder.1.read_dir(&path).into_iter().flatten().flatten();
-                    let room = MAX_ENTRIES.saturating_sub(level.len());
-                    level.extend(entries.take(room).map(|entry| path.join(entry.file_name())));
-                }
-                tree.insert(path, entry);
-            }
-        }
-        tree
-    }
-
-    fn put(&self, entry: &Entry) -> io::Result<()> {
-        let dir = &self.folder.1;
-        match entry {
-            Entry::Folder => dir.create_dir(&self.path),
-            Entry::File(bytes, mode) => {
-                let mut new = cap_std::fs::OpenOptions::new();
-                let mut file = dir.open_with(&self.path, new.write(true).create_new(true))?;
-                file.set_permissions(mode.clone())?;
-                io::Write::write_all(&mut file, bytes)
-            }
-            Entry::Other(..) => Err(io::ErrorKind::Unsupported.into()),
-        }
+        let at = if is_failure { 0 } else { undone.len() };
+        undone.insert(at, sentence);
+        undone.truncate(MAX_SENTENCES);
     }
 }

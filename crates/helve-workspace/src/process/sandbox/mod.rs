@@ -10,6 +10,7 @@ mod places;
 mod policy;
 mod probe;
 mod settings;
+mod spot;
 
 use std::{
     ffi::OsString,
@@ -115,13 +116,13 @@ impl Sandbox {
         }
         let confinement = means.prepare(&paths, cwd, scratch.path())?;
         let mut env = vec![("TMPDIR".into(), temp_dir.into())];
-        if let Some(settings) = policy.npm_settings() {
+        for (name, list, variables) in places::COPIED {
+            let Some(settings) = policy.settings_to_copy(list) else { continue };
             let (mut draft, copy) =
-                (NamedTempFile::new_in(scratch.path())?, scratch.path().join("npmrc"));
+                (NamedTempFile::new_in(scratch.path())?, scratch.path().join(name));
             draft.write_all(settings.as_bytes())?;
             draft.persist(&copy)?;
-            let names = ["NPM_CONFIG_USERCONFIG", "npm_config_userconfig"];
-            env.extend(names.map(|name| (name.into(), copy.clone().into())));
+            env.extend(variables.split(' ').map(|name| (name.into(), copy.clone().into())));
         }
         let mut shared = lock(&self.0.guard);
         let guard = shared.upgrade().unwrap_or_else(|| {

@@ -48,14 +48,30 @@ pub(super) const STORES: &str = "
 /// The agent's socket, which is a store unless commands are given its variable.
 pub(super) const SSH_AGENT: &str = "$SSH_AUTH_SOCK";
 
-pub(super) const NPM_SETTINGS: &str = "$NPM_CONFIG_USERCONFIG";
+/// Settings of which commands get a copy without credentials: the copy's name, the places of which
+/// the first that exists counts, and the variables that name the copy.
+pub(super) const COPIED: [(&str, &str, &str); 2] = [
+    ("npmrc", "$NPM_CONFIG_USERCONFIG", "NPM_CONFIG_USERCONFIG npm_config_userconfig"),
+    (
+        "pip.conf",
+        "$PIP_CONFIG_FILE $XDG_CONFIG_HOME/pip/pip.conf ~/.pip/pip.conf",
+        "PIP_CONFIG_FILE",
+    ),
+];
 
 /// Settings that ordinary work needs. Each is a store only if it holds a credential.
 pub(super) const SETTINGS: &str = "
     $NPM_CONFIG_USERCONFIG ~/.yarnrc ~/.yarnrc.yml ~/.bunfig.toml $XDG_CONFIG_HOME/pnpm/rc
     $XDG_CONFIG_HOME/pip/pip.conf ~/.pip/pip.conf $XDG_CONFIG_HOME/uv/uv.toml ~/.m2/settings.xml
     $GRADLE_USER_HOME/gradle.properties ~/.bundle/config ~/.cursor/mcp.json $CODEX_HOME/config.toml
-    ~/.gemini/settings.json $CLAUDE_CONFIG_DIR/settings.json $XDG_CONFIG_HOME/Code/User/mcp.json";
+    ~/.gemini/settings.json $CLAUDE_CONFIG_DIR/settings.json $XDG_CONFIG_HOME/Code/User/mcp.json
+    $PIP_CONFIG_FILE";
+
+/// Shells' start-up files. These too are stores only if they hold a credential.
+pub(super) const START_UP: &str = "
+    ~/.bashrc ~/.bash_profile ~/.bash_login ~/.bash_aliases ~/.profile ~/.zshrc ~/.zshenv
+    ~/.zprofile ~/.zlogin $ZDOTDIR/.zshrc $ZDOTDIR/.zshenv $ZDOTDIR/.zprofile $ZDOTDIR/.zlogin
+    $XDG_CONFIG_HOME/fish/config.fish";
 
 /// What hosts and editors load from a project, and run.
 pub(super) const RUN_FROM_PROJECT: &str =
@@ -84,7 +100,7 @@ pub(super) const CACHES: [(&str, &str); 15] = [
     ("uv", "$UV_CACHE_DIR"),
     ("poetry", "$XDG_CACHE_HOME/pypoetry"),
     ("go", "$GOCACHE $GOMODCACHE $GOPATH/pkg/sumdb"),
-    ("mvn", "~/.m2/repository"),
+    ("mvn", "~/.m2/repository ~/.m2/wrapper"),
     (
         "gradle",
         "$GRADLE_USER_HOME/caches $GRADLE_USER_HOME/daemon $GRADLE_USER_HOME/native \
@@ -93,6 +109,9 @@ pub(super) const CACHES: [(&str, &str); 15] = [
     ("composer", "$XDG_CACHE_HOME/composer"),
     ("dotnet", "~/.nuget/packages"),
 ];
+
+/// The scripts with which a project fetches a package manager. With one, that counts as installed.
+pub(super) const WRAPPERS: [(&str, &str); 2] = [("mvn", "mvnw"), ("gradle", "gradlew")];
 
 /// The files by which Cargo locks its caches. They are writable if they exist.
 pub(super) const CACHE_LOCKS: &str = "$CARGO_HOME/.package-cache $CARGO_HOME/.package-cache-mutate";

@@ -40,9 +40,8 @@ impl Policy {
     /// The paths as they are at this moment, less the caches and the settings that only a command
     /// could reach. It changes nothing, and opens no file of the user's outside the folders.
     pub(crate) fn paths(&self) -> Paths {
-        let mut settings = self.places.possible(places::SETTINGS);
-        settings.retain(|file| is_within(&in_real_parent(file), &self.folders));
-        self.paths_with(&[], &[], settings)
+        let is_in_folders = |file: &Path| is_within(&in_real_parent(file), &self.folders);
+        self.paths_with(&[], &[], self.settings_to_hide(is_in_folders))
     }
 
     /// The paths for a command that is about to start.
@@ -57,16 +56,29 @@ impl Policy {
             let _ = std::fs::create_dir(repository.common.join("hooks"));
         }
         let caches = self.caches.get_or_init(|| self.make_caches());
-        let mut paths = self.paths_with(caches, &others, self.places.possible(places::SETTINGS));
+        let mut paths = self.paths_with(caches, &others, self.settings_to_hide(|_| true));
         paths.private = existing(self.places.current(places::PRIVATE));
         paths.private.retain(|path| !self.is_named(path) && !is_within(path, &self.folders));
         paths
     }
 
-    /// npm's settings without their credentials, if there are any to leave out.
-    pub(super) fn npm_settings(&self) -> Option<String> {
-        let text = settings::read(self.places.current(places::NPM_SETTINGS).first()?)?;
+    /// The first file of a list without its credentials, if there are any to leave out.
+    pub(super) fn settings_to_copy(&self, list: &str) -> Option<String> {
+        let text = settings::read(self.places.current(list).iter().find(|file| file.exists())?)?;
         settings::has_credential(&text).then(|| settings::without_credentials(&text))
+    }
+
+    /// The settings and start-up files that hold a credential, of those that may be opened.
+    fn settings_to_hide(&self, may_open: impl Fn(&Path) -> bool) -> Vec<PathBuf> {
+        let those = |list, has_credential: fn(&str) -> bool| {
+            let mut files = self.places.possible(list);
+            files.retain(|file| {
+                may_open(file) && settings::read(file).is_some_and(|text| has_credential(&text))
+            });
+            files
+        };
+        let scripts = those(places::START_UP, settings::script_has_credential);
+        [those(places::SETTINGS, settings::has_credential), scripts].concat()
     }
 
     fn paths_with(
@@ -83,10 +95,7 @@ impl Policy {
         if self.hides_ssh_agent {
             stores.extend(self.places.current(places::SSH_AGENT));
         }
-        let has_credential = |file: &PathBuf| {
-            settings::read(file).is_some_and(|text| settings::has_credential(&text))
-        };
-        stores.extend(settings.into_iter().filter(has_credential));
+        stores.extend(settings);
         stores.retain(|store| store.exists());
         let mut hidden = existing(stores.clone());
         // A variable may name `/dev/null` to say that there is no such file.
@@ -120,7 +129,10 @@ impl Policy {
     fn make_caches(&self) -> Vec<PathBuf> {
         let mut caches = self.places.current(places::CACHE_LOCKS);
         for (program, list) in places::CACHES {
-            let is_installed = self.places.has_program(program);
+            let has_wrapper = places::WRAPPERS.iter().any(|(wrapped, script)| {
+                *wrapped == program && self.folders.iter().any(|top| top.join(script).is_file())
+            });
+            let is_installed = has_wrapper || self.places.has_program(program);
             for cache in self.places.current(list) {
                 if is_installed && !is_within(&cache, &self.folders) {
                     // A package manager reports a cache that it cannot have.

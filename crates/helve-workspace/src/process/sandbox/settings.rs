@@ -19,6 +19,21 @@ pub(super) fn has_credential(text: &str) -> bool {
     text.lines().any(is_credential)
 }
 
+/// The same for a shell's script, where a value is often a variable or a command.
+pub(super) fn script_has_credential(text: &str) -> bool {
+    text.lines().any(|line| {
+        // fish has `set -x NAME value`.
+        let mut words = line.split_whitespace().filter(|word| !word.starts_with('-'));
+        let is_set = match (words.next(), words.next(), words.next()) {
+            (Some("set"), Some(name), Some(value)) if !value.starts_with('(') => {
+                holds_credential(&format!("{name}={value}"))
+            }
+            _ => false,
+        };
+        is_set || holds_credential(line)
+    })
+}
+
 /// The other settings. A URL stays without its login, so that a private registry is never
 /// exchanged for the public one.
 pub(super) fn without_credentials(text: &str) -> String {
