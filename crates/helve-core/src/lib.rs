@@ -79,6 +79,7 @@ pub use {schemars, serde, serde_json};
 /// Support for the macros and for Helve's other crates. It may change in any release.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::definition::meta_key;
     pub use crate::definition::params::{Param, Params, Rules};
     pub use crate::govern::credential::{
         credentials_in, holds_credential, is_credential, names_credential, stand_in_for,
@@ -86,7 +87,7 @@ pub mod __private {
     pub use crate::govern::redact::Redactor;
     pub use crate::govern::store::{Addition, Store, StoreError, StoreReply, memory::MemoryStore};
     pub use crate::pipeline::{count_values, grace_period};
-    pub use crate::schema::param_headers::{MARK, Mark, marks};
+    pub use crate::schema::param_headers::{HEADER_KEYWORD, ParamHeader, headers_of};
     pub use crate::schema::view::bottom_up as each_schema;
     pub use crate::sort::{sort_by, sort_by_key};
     pub use crate::text::exact::{read_arguments, read_message, read_number, stands_for};

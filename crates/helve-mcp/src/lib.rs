@@ -36,6 +36,8 @@ mod source;
 pub use helve_io::fetch;
 #[doc(inline)]
 pub use helve_io::lines::Stdio;
+#[doc(hidden)]
+pub use protocol::SERVER_ERROR;
 pub use protocol::{InputKind, InputRequest};
 #[cfg(feature = "http")]
 pub use server::StreamableHttp;

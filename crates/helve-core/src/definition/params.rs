@@ -57,7 +57,7 @@ impl Rules {
     }
 
     pub fn header(self, name: impl Into<String>) -> Self {
-        self.keyword(crate::schema::param_headers::MARK, name.into())
+        self.keyword(crate::schema::param_headers::HEADER_KEYWORD, name.into())
     }
 
     pub fn default_value(self, value: &impl Serialize) -> Self {

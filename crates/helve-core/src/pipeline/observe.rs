@@ -22,7 +22,7 @@ impl Record<'_> {
         let error = self.outcome().error();
         Line {
             version: audit::VERSION,
-            time: format!("{:.3}", jiff::Timestamp::now()),
+            time: humantime::format_rfc3339_millis(std::time::SystemTime::now()).to_string(),
             caller: self.caller().map(Caller::id),
             tool: self.name(),
             code: error.map_or("ok", ToolError::code),

@@ -1,6 +1,6 @@
 use serde_json::{Map, Value, json};
 
-use super::{param_headers::MARK, portable, view};
+use super::{param_headers::HEADER_KEYWORD, portable, view};
 
 /// A JSON Schema for a tool's input or output, or for a part of one.
 #[derive(Clone, Debug, PartialEq)]
@@ -153,7 +153,7 @@ impl Schema {
     /// for a proxy to route by. It sets `x-mcp-header`.
     #[must_use]
     pub fn header(self, name: impl Into<String>) -> Self {
-        self.keyword(MARK, name.into())
+        self.keyword(HEADER_KEYWORD, name.into())
     }
 
     /// Makes a field optional. The handler gets `value` where the field is left out.

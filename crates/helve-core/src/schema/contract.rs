@@ -2,7 +2,7 @@ use std::sync::OnceLock;
 
 use serde_json::{Value, json};
 
-use super::param_headers::{MARK, Mark, marks};
+use super::param_headers::{HEADER_KEYWORD, ParamHeader, headers_of};
 use super::validator::Validator;
 use super::view::{Shape, Types, View, walk};
 use super::{Schema, build::Source, mistakes, portable};
@@ -17,7 +17,7 @@ pub(crate) struct Contract {
     fills_defaults: bool,
     pub(crate) mistakes: Vec<String>,
     /// None where any of them is not valid.
-    pub(crate) marks: Vec<Mark>,
+    pub(crate) param_headers: Vec<ParamHeader>,
     validator: OnceLock<Result<Validator, String>>,
 }
 
@@ -56,12 +56,12 @@ impl Contract {
             }
             exact = (before != json).then_some(before);
         }
-        let marks = if is_input { marks(&json) } else { Ok(Vec::new()) };
-        if let (Err(why), false) = (&marks, source == Source::Imported) {
-            mistakes.push(format!(" has an {MARK} that {why}"));
+        let headers = if is_input { headers_of(&json) } else { Ok(Vec::new()) };
+        if let (Err(why), false) = (&headers, source == Source::Imported) {
+            mistakes.push(format!(" has an {HEADER_KEYWORD} that {why}"));
         }
         Self {
-            marks: marks.unwrap_or_default(),
+            param_headers: headers.unwrap_or_default(),
             published: json,
             exact,
             source,

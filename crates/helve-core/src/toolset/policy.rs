@@ -1,7 +1,5 @@
 use std::{fmt, time::Duration};
 
-use globset::{Glob, GlobMatcher};
-
 use crate::{Effect, Tool, Toolset, text};
 
 /// What an operator allows, applied on top of an author's toolset.
@@ -11,9 +9,9 @@ use crate::{Effect, Tool, Toolset, text};
 #[must_use]
 pub struct Policy {
     read_only: bool,
-    allow: Vec<GlobMatcher>,
-    deny: Vec<GlobMatcher>,
-    defer: Vec<GlobMatcher>,
+    allow: Vec<Glob>,
+    deny: Vec<Glob>,
+    defer: Vec<Glob>,
     ask: Option<Effect>,
     assume_yes: bool,
     timeout: Option<Duration>,
@@ -115,7 +113,7 @@ impl Policy {
         let globs = self.allow.iter().chain(&self.deny).chain(&self.defer);
         globs
             .filter(|glob| !toolset.tools().any(|tool| glob.is_match(tool.name())))
-            .map(|glob| glob.glob().glob().to_owned())
+            .map(|glob| glob.0.clone())
             .collect()
     }
 
@@ -135,15 +133,25 @@ impl Policy {
     }
 }
 
-fn matches(globs: &[GlobMatcher], tool: &Tool) -> bool {
+fn matches(globs: &[Glob], tool: &Tool) -> bool {
     globs.iter().any(|glob| glob.is_match(tool.name()))
 }
 
-fn compile(glob: &str) -> Result<GlobMatcher, GlobError> {
-    let compiled = Glob::new(glob).map(|glob| glob.compile_matcher());
-    compiled.map_err(|error| {
-        GlobError(format!("{} is not a glob: {}", text::quote(glob), error.kind()))
-    })
+fn compile(glob: &str) -> Result<Glob, GlobError> {
+    fast_glob::validate(glob)
+        .map(|()| Glob(glob.to_owned()))
+        .map_err(|error| GlobError(format!("{} is not a glob: {error}", text::quote(glob))))
+}
+
+/// A glob that is well-formed.
+#[derive(Clone, Debug)]
+struct Glob(String);
+
+impl Glob {
+    /// No name starts with `!`, which the library would read as "all but".
+    fn is_match(&self, name: &str) -> bool {
+        !self.0.starts_with('!') && fast_glob::glob_match(&self.0, name)
+    }
 }
 
 /// A glob of a [`Policy`] is malformed.

@@ -129,3 +129,25 @@ fn text_that_nests_without_end_is_no_danger_to_a_format_or_a_pattern() {
             .contains("is not a regular expression")
     );
 }
+
+#[test]
+fn many_long_names_are_matched_by_one_built_pattern() {
+    let name = json!({"pattern": r"^\p{L}[\p{L}\p{N}_-]{0,255}$"});
+    assert_eq!(problems(json!({"items": name}), json!([]), json!(vec!["é".repeat(30); 2_000])), "");
+}
+
+#[test]
+fn a_costly_check_keeps_no_other_task_from_the_only_worker() {
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).build().unwrap();
+    let mut parts: Vec<_> = (1..=60).map(|n| json!({"allOf": [part(n), part(n)]})).collect();
+    parts.push(json!({"type": "integer"}));
+    let checking = runtime.spawn(async move {
+        let other = tokio::spawn(async {});
+        // It never yields, so the other task can run only if a check gives up the worker.
+        (0..20).any(|_| {
+            problems(part(0), parts.clone().into(), json!(1));
+            other.is_finished()
+        })
+    });
+    assert!(runtime.block_on(checking).unwrap());
+}

@@ -119,3 +119,21 @@ async fn a_tool_learns_what_the_agent_has_and_unknown_is_not_empty() {
         assert_eq!(toolset.call(call).await.text(), text);
     }
 }
+
+#[test]
+fn a_glob_matches_whole_names_and_is_never_negated() {
+    let tool = |name| define(name, Effect::Read).handler(|(): (), _| async {});
+    let all = Toolset::builder("t").tools(["a.b", "a_b", "ab", "c"].map(tool)).build().unwrap();
+    for (glob, expected) in [
+        ("a*", "a.b a_b ab"),
+        ("a?b", "a.b a_b"),
+        ("{c,ab}", "ab c"),
+        ("[!a]", "c"),
+        ("a", ""),
+        ("!c", ""),
+    ] {
+        let allowed = Policy::new().allow(glob).unwrap().apply(&all);
+        let names: Vec<_> = allowed.tools().map(|tool| tool.name()).collect();
+        assert_eq!(names.join(" "), expected, "{glob}");
+    }
+}

@@ -12,7 +12,7 @@ use helve_core::{Event, Keep, Level, text};
 use tokio::sync::mpsc;
 use tokio::time::Instant;
 
-use super::incoming::{Elicitation, Progress};
+use super::server_message::{Elicitation, Progress};
 use crate::protocol::Id;
 
 /// Unread events beyond this many push out the oldest.

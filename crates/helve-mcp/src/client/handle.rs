@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
 
 use super::Definition;
 use super::connection::{CloseGuard, Connection};
-use super::incoming::ServerInfo;
+use super::server_message::ServerInfo;
 use super::settings::Settings;
 
 /// A connection to one MCP server. Clones share it, and may call at the same time.

@@ -8,7 +8,7 @@ use tokio::time::timeout;
 
 use super::connection::{CloseGuard, Connection, client_info};
 use super::error::seconds;
-use super::incoming::{ServerInfo, offered_revisions};
+use super::server_message::{ServerInfo, offered_revisions};
 use super::settings::Settings;
 use super::{ClientError, Endpoint, ErrorKind};
 use crate::protocol::{InputKind, Revision, RpcError};

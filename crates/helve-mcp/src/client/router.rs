@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 use tokio::sync::{oneshot, watch};
 
 use super::call_events::CallEvents;
-use super::incoming::{Incoming, our_id};
 use super::secrets::{Redaction, Secrets};
+use super::server_message::{ServerMessage, our_id};
 use super::tail::Tail;
 use super::{ClientError, ErrorKind};
 use crate::protocol::{Id, IdScanner, RpcError, frame};
@@ -149,13 +149,13 @@ impl Router {
         let refuse = |id: &Id, why| {
             Some(frame::failure(Some(id), &RpcError::new(RpcError::METHOD_NOT_FOUND, why)))
         };
-        match Incoming::read(message)? {
-            Incoming::Response { id, reply } => self.response(id, reply, origin),
-            Incoming::Ping(id) => return Some(frame::success(&id, &json!({}))),
-            Incoming::UnknownRequest(id) => {
+        match ServerMessage::read(message)? {
+            ServerMessage::Response { id, reply } => self.response(id, reply, origin),
+            ServerMessage::Ping(id) => return Some(frame::success(&id, &json!({}))),
+            ServerMessage::UnknownRequest(id) => {
                 return refuse(&id, "This client offers no such method.");
             }
-            Incoming::Elicitation(id, question) => {
+            ServerMessage::Elicitation(id, question) => {
                 let Some(events) = self.events(origin, None) else {
                     return refuse(
                         &id,
@@ -166,8 +166,10 @@ impl Router {
                     return refuse(&id, "Nobody can be asked during this call.");
                 }
             }
-            Incoming::Progress(id, progress) => self.events(Some(id), None)?.progress(progress),
-            Incoming::Log(log) => match self.events(origin, log.logger.as_deref()) {
+            ServerMessage::Progress(id, progress) => {
+                self.events(Some(id), None)?.progress(progress)
+            }
+            ServerMessage::Log(log) => match self.events(origin, log.logger.as_deref()) {
                 Some(events) => events.log(log.level, &log.line()),
                 None => {
                     let mut data = log.data.to_string();
@@ -175,8 +177,8 @@ impl Router {
                     tracing::debug!(%data, "a log that belongs to no one call");
                 }
             },
-            Incoming::ToolsChanged => self.changes.send_replace(()),
-            Incoming::Subscribed => self.listening(),
+            ServerMessage::ToolsChanged => self.changes.send_replace(()),
+            ServerMessage::Subscribed => self.listening(),
         }
         None
     }

@@ -6,6 +6,9 @@ use helve_core::text::quote;
 use serde::Serialize;
 use serde_json::Value;
 
+/// The start of JSON-RPC's range for a server's own errors.
+pub const SERVER_ERROR: i64 = -32000;
+
 #[derive(Debug, Serialize)]
 pub(crate) struct RpcError {
     pub(crate) code: i64,
@@ -22,7 +25,7 @@ impl RpcError {
     pub(crate) const INVALID_PARAMS: i64 = -32602;
     pub(crate) const INTERNAL_ERROR: i64 = -32603;
     /// JSON-RPC's first code for a server's own errors.
-    pub(crate) const OVERLOADED: i64 = -32000;
+    pub(crate) const OVERLOADED: i64 = SERVER_ERROR;
     /// From 2026-07-28 on, [`Self::INVALID_PARAMS`] stands in its place.
     pub(crate) const RESOURCE_NOT_FOUND: i64 = -32002;
     #[cfg(any(feature = "client", feature = "http"))]

@@ -1,5 +1,6 @@
 //! A tool's definition as MCP lists it, read back into a [`ToolBuilder`].
 
+use helve_core::__private::meta_key;
 use helve_core::text::quote;
 use helve_core::{Effect, Tool, ToolBuilder, schema};
 use serde_json::{Value, json};
@@ -43,12 +44,12 @@ pub(crate) fn tool(
     }
     // `helve/confirm` stays behind: the server asks for that approval itself.
     let text = |key: &str| meta[key].as_str();
-    tool = text("helve/snippet").into_iter().fold(tool, ToolBuilder::snippet);
-    tool = text("helve/version").into_iter().fold(tool, ToolBuilder::version);
+    tool = text(meta_key::SNIPPET).into_iter().fold(tool, ToolBuilder::snippet);
+    tool = text(meta_key::VERSION).into_iter().fold(tool, ToolBuilder::version);
     if definition["name"] == name {
-        tool = text("helve/namespace").into_iter().fold(tool, ToolBuilder::namespace);
+        tool = text(meta_key::NAMESPACE).into_iter().fold(tool, ToolBuilder::namespace);
     }
-    let guidelines = items(&meta["helve/guidelines"]).filter_map(Value::as_str);
+    let guidelines = items(&meta[meta_key::GUIDELINES]).filter_map(Value::as_str);
     tool = guidelines.fold(tool, ToolBuilder::guideline);
     tool.__check_imported()?;
     Ok(tool)
@@ -64,7 +65,7 @@ fn claimed_effect(hints: &Value, meta: &Value) -> Effect {
         (None, None) => Effect::Exec,
         _ => Effect::Destructive,
     };
-    meta["helve/effect"].as_str().and_then(|effect| effect.parse().ok()).unwrap_or(hinted)
+    meta[meta_key::EFFECT].as_str().and_then(|effect| effect.parse().ok()).unwrap_or(hinted)
 }
 
 fn schema_at(definition: &Value, key: &str) -> Result<Option<Value>, String> {

@@ -25,6 +25,7 @@ pub(crate) mod tool;
 
 pub(crate) use capabilities::{ClientCapabilities, ServerCapabilities};
 pub(crate) use error::RpcError;
+pub use error::SERVER_ERROR;
 pub(crate) use id::{Id, string};
 pub(crate) use id_scanner::IdScanner;
 pub use input::{InputKind, InputRequest};

@@ -1,10 +1,10 @@
 //! How an argument or a name is written in an HTTP header, which client and server must agree on.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use helve_core::__private::Mark;
+use helve_core::__private::ParamHeader;
 use serde_json::Value;
 
-pub(crate) fn header_name(mark: &Mark) -> String {
+pub(crate) fn header_name(mark: &ParamHeader) -> String {
     format!("Mcp-Param-{}", mark.header)
 }
 

@@ -140,7 +140,7 @@ impl Relay<'_> {
         let notification = match (event, &self.token) {
             (Event::Progress { done, total, message, .. }, Some(token)) => json!({
                 "method": "notifications/progress",
-                "params": {"progressToken": token, "progress": done, "total": total, "message": message},
+                "params": {(crate::protocol::meta::PROGRESS_TOKEN): token, "progress": done, "total": total, "message": message},
             }),
             (Event::Log { level, message, .. }, _)
                 if self.log_level.is_some_and(|least| level >= least) =>

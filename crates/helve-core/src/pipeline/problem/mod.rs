@@ -47,10 +47,12 @@ pub(super) struct Problems {
 /// The problems of a value that the validator did not pass. There is at least one.
 pub(super) fn find(validator: &Validator, shape: &Shape<'_>, value: &Value) -> Problems {
     let root = Place::root(shape, value);
-    let mut evaluation = Evaluation::new(validator, value);
-    let faults = evaluation.faults();
-    let mut problems = Problems { is_partial: faults.is_partial, ..Problems::default() };
-    problems.add_all(&root, &mut evaluation, &faults.found);
+    let mut problems = validator.evaluate(value, |evaluation| {
+        let faults = evaluation.faults();
+        let mut problems = Problems { is_partial: faults.is_partial, ..Problems::default() };
+        problems.add_all(&root, evaluation, &faults.found);
+        problems
+    });
     if problems.is_empty() {
         problems.found.push(Problem::at_root("does not fit the schema.".to_owned()));
     }

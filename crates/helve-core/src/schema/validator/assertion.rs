@@ -6,9 +6,9 @@ use base64::Engine;
 use serde_json::{Number, Value};
 
 use super::{
+    allowance::{self, Allowance, TooCostly},
     compare::{self, Same},
     format::Check,
-    meter::{self, Meter, TooCostly},
     pattern::Pattern,
 };
 use crate::schema::Types;
@@ -65,15 +65,15 @@ impl Listed {
         Self { values, strings, others }
     }
 
-    fn contains(&self, value: &Value, meter: &mut Meter<'_>) -> Result<bool, TooCostly> {
+    fn contains(&self, value: &Value, allowance: &mut Allowance) -> Result<bool, TooCostly> {
         if let Value::String(text) = value {
-            meter.read(text)?;
+            allowance.read(text)?;
             let found =
                 self.strings.binary_search_by_key(&Some(&**text), |at| self.values[*at].as_str());
             return Ok(found.is_ok());
         }
         for listed in self.others.iter().map(|at| &self.values[*at]) {
-            meter.spend(meter::size(listed))?;
+            allowance.spend(allowance::size(listed))?;
             if Same(listed) == Same(value) {
                 return Ok(true);
             }
@@ -84,33 +84,41 @@ impl Listed {
 
 impl Assertion {
     /// A keyword holds for any value of a type that it does not speak of.
-    pub(super) fn holds(&self, value: &Value, meter: &mut Meter<'_>) -> Result<bool, TooCostly> {
+    pub(super) fn holds(
+        &self,
+        value: &Value,
+        allowance: &mut Allowance,
+    ) -> Result<bool, TooCostly> {
         Ok(match (self, value) {
             (Self::Never, _) => false,
             (Self::Type(types), _) => types.intersects(Types::of(value)),
-            (Self::Listed(listed), _) => listed.contains(value, meter)?,
+            (Self::Listed(listed), _) => listed.contains(value, allowance)?,
             (Self::Minimum(bound), Value::Number(n)) => compare::order(n, bound).is_ge(),
             (Self::Maximum(bound), Value::Number(n)) => compare::order(n, bound).is_le(),
             (Self::Above(bound), Value::Number(n)) => compare::order(n, bound).is_gt(),
             (Self::Below(bound), Value::Number(n)) => compare::order(n, bound).is_lt(),
             (Self::MultipleOf(divisor), Value::Number(n)) => {
-                meter.spend(FORMAT_STEPS)?;
+                allowance.spend(FORMAT_STEPS)?;
                 compare::is_multiple(n, divisor)
             }
-            (Self::AtLeast(measure, min), _) => measure.of(value, meter)?.is_none_or(|n| n >= *min),
-            (Self::AtMost(measure, max), _) => measure.of(value, meter)?.is_none_or(|n| n <= *max),
+            (Self::AtLeast(measure, min), _) => {
+                measure.of(value, allowance)?.is_none_or(|n| n >= *min)
+            }
+            (Self::AtMost(measure, max), _) => {
+                measure.of(value, allowance)?.is_none_or(|n| n <= *max)
+            }
             (Self::Unique, Value::Array(items)) => {
-                meter.spend(4 * meter::size(value))?;
+                allowance.spend(4 * allowance::size(value))?;
                 let mut seen = HashSet::with_capacity(items.len());
                 items.iter().all(|item| seen.insert(Same(item)))
             }
-            (Self::Pattern(pattern), Value::String(text)) => pattern.matches(text, meter)?,
+            (Self::Pattern(pattern), Value::String(text)) => pattern.matches(text, allowance)?,
             (Self::Format(..) | Self::Base64 | Self::Json { .. }, Value::String(text)) => {
-                meter.spend(FORMAT_STEPS * meter::size(value))?;
+                allowance.spend(FORMAT_STEPS * allowance::size(value))?;
                 self.is_form_of(text)
             }
             (Self::Schema(check), _) => {
-                meter.spend(FORMAT_STEPS * meter::size(value))?;
+                allowance.spend(FORMAT_STEPS * allowance::size(value))?;
                 check(value)
             }
             _ => true,
@@ -131,10 +139,10 @@ impl Assertion {
 }
 
 impl Measure {
-    fn of(self, value: &Value, meter: &mut Meter<'_>) -> Result<Option<u64>, TooCostly> {
+    fn of(self, value: &Value, allowance: &mut Allowance) -> Result<Option<u64>, TooCostly> {
         let length = match (self, value) {
             (Self::Characters, Value::String(text)) => {
-                meter.read(text)?;
+                allowance.read(text)?;
                 text.chars().count()
             }
             (Self::Items, Value::Array(items)) => items.len(),

@@ -3,9 +3,10 @@
 use std::{collections::HashMap, ptr};
 
 use serde_json::{Map, Value};
+use tokio::runtime::{self, Handle, RuntimeFlavor};
 
 use super::{
-    meter::{Meter, TooCostly},
+    allowance::{Allowance, TooCostly},
     report::{FaultKind, Faults, Report, Step, Union, Verdict},
     rule::{Contains, Fields, Node, NodeId, Rule, Validator, Visit},
 };
@@ -23,7 +24,32 @@ type Seen = [bool];
 impl Validator {
     /// False also for a value that is too costly to check.
     pub(crate) fn passes(&self, value: &Value) -> bool {
-        Evaluation::new(self, value).fits(0, value, &mut []) == Ok(true)
+        self.evaluate(value, |evaluation| evaluation.fits(0, value, &mut []) == Ok(true))
+    }
+
+    /// Does `work` on the caller's thread. If that proves not to be brief, it starts again once the
+    /// runtime has handed this worker's other tasks to another thread, so that they do not wait.
+    pub(crate) fn evaluate<'a, T>(
+        &'a self,
+        value: &'a Value,
+        work: impl Fn(&mut Evaluation<'a>) -> T,
+    ) -> T {
+        let begin = |allowance| Evaluation {
+            validator: self,
+            value,
+            allowance,
+            scope: Vec::new(),
+            kept: HashMap::new(),
+        };
+        let mut brief = begin(Allowance::brief());
+        let result = work(&mut brief);
+        if !brief.allowance.has_run_out() {
+            return result;
+        }
+        let whole = || work(&mut begin(Allowance::whole(value)));
+        let is_on_worker = runtime::worker_index().is_some()
+            && Handle::current().runtime_flavor() == RuntimeFlavor::MultiThread;
+        if is_on_worker { tokio::task::block_in_place(whole) } else { whole() }
     }
 }
 
@@ -31,7 +57,7 @@ impl Validator {
 pub(crate) struct Evaluation<'a> {
     validator: &'a Validator,
     value: &'a Value,
-    meter: Meter<'a>,
+    allowance: Allowance,
     /// The open schemas, outermost first.
     scope: Vec<Visit>,
     /// The verdicts of references, by address. Every branch of a recursive union comes back to the
@@ -40,10 +66,6 @@ pub(crate) struct Evaluation<'a> {
 }
 
 impl<'a> Evaluation<'a> {
-    pub(crate) fn new(validator: &'a Validator, value: &'a Value) -> Self {
-        Self { validator, value, meter: Meter::new(value), scope: Vec::new(), kept: HashMap::new() }
-    }
-
     pub(crate) fn faults(&mut self) -> Faults<'a> {
         self.explain(0, self.value, &[])
     }
@@ -68,7 +90,7 @@ impl<'a> Evaluation<'a> {
 
     /// Tries a schema whose failure need not be the value's. It counts as evaluating only if it fits.
     fn fits(&mut self, node: NodeId, value: &Value, seen: &mut Seen) -> Verdict {
-        self.meter.spend(seen.len() / 16)?;
+        self.allowance.spend(seen.len() / 16)?;
         let mut own = seen.to_vec();
         let fits = self.check(node, value, &mut own, &mut Report::default())?;
         if fits {
@@ -91,7 +113,7 @@ impl<'a> Evaluation<'a> {
         if self.scope.len() >= MAX_DEPTH {
             return Err(TooCostly);
         }
-        self.meter.spend(1)?;
+        self.allowance.spend(1)?;
         self.scope.push((id, value));
         let verdict = match (value, node.leftover_fields, node.leftover_items) {
             (Value::Object(_), Some(rest), _) | (Value::Array(_), _, Some(rest)) => {
@@ -113,7 +135,7 @@ impl<'a> Evaluation<'a> {
     ) -> Verdict {
         let mut is_valid = true;
         for part in parts {
-            self.meter.spend(1)?;
+            self.allowance.spend(1)?;
             is_valid &= holds(self, part, report)?;
             if !is_valid && !report.has_room() {
                 break;
@@ -146,16 +168,16 @@ impl<'a> Evaluation<'a> {
         'a: 'v,
     {
         match (rule, value) {
-            (Rule::Assert(assertion), _) => (assertion.holds(value, &mut self.meter))
+            (Rule::Assert(assertion), _) => (assertion.holds(value, &mut self.allowance))
                 .map(|holds| report.unless(holds, || FaultKind::Failed(assertion))),
             (Rule::Required(keys), Value::Object(fields)) => {
                 self.all(keys, report, |this, key, report| {
-                    this.meter.read(key)?;
+                    this.allowance.read(key)?;
                     Ok(report.unless(fields.contains_key(key), || FaultKind::Missing(key)))
                 })
             }
             (Rule::Dependent(key, node), Value::Object(fields)) => {
-                self.meter.read(key)?;
+                self.allowance.read(key)?;
                 if fields.contains_key(key) {
                     self.check(*node, value, seen, report)
                 } else {
@@ -165,7 +187,7 @@ impl<'a> Evaluation<'a> {
             (Rule::Fields(rule), Value::Object(fields)) => self.fields(rule, fields, seen, report),
             (Rule::Names(node), Value::Object(fields)) => {
                 self.all(fields.keys(), report, |this, key, report| {
-                    this.meter.read(key)?;
+                    this.allowance.read(key)?;
                     let fits = this.fits(*node, &key.as_str().into(), &mut [])?;
                     Ok(report.unless(fits, || FaultKind::BadKey(key)))
                 })
@@ -187,7 +209,7 @@ impl<'a> Evaluation<'a> {
             (Rule::Also(node), _) => self.check(*node, value, seen, report),
             (Rule::Reference(node), _) => self.reference(*node, value, seen, report),
             (Rule::DynamicReference(anchor, node), _) => {
-                self.meter.spend(self.scope.len() * (1 + anchor.len() / 64))?;
+                self.allowance.spend(self.scope.len() * (1 + anchor.len() / 64))?;
                 let Validator { nodes, dynamic_anchors } = self.validator;
                 let outermost = self
                     .scope
@@ -221,9 +243,9 @@ impl<'a> Evaluation<'a> {
         let can_keep = seen.is_empty()
             && (value.is_object() || value.is_array())
             && self.validator.dynamic_anchors.is_empty();
-        let (key, began) = ((node, ptr::from_ref(value)), self.meter.spent());
+        let (key, began) = ((node, ptr::from_ref(value)), self.allowance.spent());
         let here = self.scope.iter().rev().take_while(|open| open.1 == key.1);
-        self.meter.spend(here.clone().count() / 16)?;
+        self.allowance.spend(here.clone().count() / 16)?;
         // To come back to a schema with the same value adds nothing.
         if here.into_iter().any(|open| *open == key) {
             return Ok(true);
@@ -233,7 +255,8 @@ impl<'a> Evaluation<'a> {
             _ => {}
         }
         let holds = self.check(node, value, seen, report)?;
-        if can_keep && self.meter.spent() - began >= WORTH_KEEPING && self.kept.len() < MAX_KEPT {
+        if can_keep && self.allowance.spent() - began >= WORTH_KEEPING && self.kept.len() < MAX_KEPT
+        {
             self.kept.insert(key, holds);
         }
         Ok(holds)
@@ -274,10 +297,10 @@ impl<'a> Evaluation<'a> {
         'a: 'v,
     {
         self.all(fields.iter().enumerate(), report, |this, (at, (key, field)), report| {
-            this.meter.read(key)?;
+            this.allowance.read(key)?;
             let mut matched = Vec::new();
             for (pattern, node) in &rule.patterns {
-                matched.extend(pattern.matches(key, &mut this.meter)?.then_some(node));
+                matched.extend(pattern.matches(key, &mut this.allowance)?.then_some(node));
             }
             let declared = rule.declared.get(key);
             let other = rule.other.as_ref().filter(|_| declared.is_none() && matched.is_empty());
@@ -328,7 +351,7 @@ impl<'a> Evaluation<'a> {
         let parts = (fields.map(|(key, field)| (Step::Key(key), field)))
             .chain(items.map(|(at, item)| (Step::Index(at), item)));
         let mut seen = vec![false; parts.clone().count()];
-        self.meter.spend(seen.len())?;
+        self.allowance.spend(seen.len())?;
         let is_valid = self.rules(node, value, &mut seen, report)?;
         if !is_valid && !report.has_room() {
             return Ok(false);

@@ -65,9 +65,12 @@ fn is_like(text: &str, form: &str) -> bool {
     text.len() == form.len() && text.bytes().zip(form.bytes()).all(fits)
 }
 
-/// The library reads more of ISO 8601 than RFC 3339 allows, so the form is checked first.
 fn is_date(text: &str) -> bool {
-    is_like(text, "0000-00-00") && text.parse::<jiff::civil::Date>().is_ok()
+    let year = text.get(..4).filter(|_| is_like(text, "0000-00-00"));
+    // The library's years start at 1970, and the calendar repeats every 400.
+    year.and_then(|year| year.parse::<u16>().ok()).is_some_and(|year| {
+        humantime::parse_rfc3339(&format!("{}{}T00:00:00Z", 2000 + year % 400, &text[4..])).is_ok()
+    })
 }
 
 fn is_time(text: &str) -> bool {

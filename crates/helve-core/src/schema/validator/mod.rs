@@ -6,12 +6,12 @@
 //!
 //! Drafts 4, 6, 7, 2019-09 and 2020-12 are read. Nothing is ever fetched.
 
+mod allowance;
 mod assertion;
 mod compare;
 mod compile;
 mod evaluate;
 mod format;
-mod meter;
 mod pattern;
 mod report;
 mod rule;

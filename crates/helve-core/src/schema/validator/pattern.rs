@@ -4,13 +4,14 @@ use std::sync::OnceLock;
 
 use fancy_regex::{Expr, Regex, RegexBuilder};
 
-use super::meter::{Meter, TooCostly};
+use super::allowance::{Allowance, TooCostly};
 
 /// The memory of an automaton, and of its cache.
 const MAX_AUTOMATON_BYTES: usize = 256 << 10;
 /// A pattern that is longer when written out is not given to an automaton.
 const MAX_WRITTEN_OUT: usize = 512;
-const MAX_BACKTRACKS: usize = 100_000;
+/// A match may backtrack at most ten to the power of this many times.
+const MAX_POWER: u32 = 5;
 /// A match cannot be interrupted. At worst it reads each byte of the text once for each character
 /// of the pattern, and again at each backtrack. That product is kept below this.
 const MAX_WORK: usize = 1 << 30;
@@ -23,8 +24,8 @@ pub(crate) struct Pattern {
     is_counted: bool,
     /// Its characters, with the repetitions that are not counted written out.
     length: usize,
-    /// None if it is too large to build.
-    regex: OnceLock<Option<Regex>>,
+    /// One for each power of ten of backtracks. None if it is too large to build.
+    regexes: [OnceLock<Option<Regex>>; MAX_POWER as usize + 1],
 }
 
 impl Pattern {
@@ -40,7 +41,7 @@ impl Pattern {
             translated,
             is_counted,
             length: length(&expr, is_counted),
-            regex: OnceLock::new(),
+            regexes: Default::default(),
         })
     }
 
@@ -48,13 +49,13 @@ impl Pattern {
         &self.source
     }
 
-    pub(super) fn matches(&self, text: &str, meter: &mut Meter<'_>) -> Result<bool, TooCostly> {
-        let passes = MAX_WORK / self.length.saturating_mul(text.len()).max(1);
-        let run = |regex: &Option<Regex>| regex.as_ref()?.is_match(text).ok();
-        let verdict = meter.time(|| match passes {
-            0 => None,
-            1..MAX_BACKTRACKS => run(&self.build(passes)),
-            _ => run(self.regex.get_or_init(|| self.build(MAX_BACKTRACKS))),
+    pub(super) fn matches(&self, text: &str, allowance: &mut Allowance) -> Result<bool, TooCostly> {
+        let pass = self.length.saturating_mul(text.len()).max(1);
+        let verdict = allowance.time(pass, || {
+            let power = (MAX_WORK / pass).checked_ilog10()?.min(MAX_POWER);
+            let regex =
+                self.regexes[power as usize].get_or_init(|| self.build(10_usize.pow(power)));
+            regex.as_ref()?.is_match(text).ok()
         });
         verdict?.ok_or(TooCostly)
     }

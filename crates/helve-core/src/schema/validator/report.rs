@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use super::{
+    allowance::TooCostly,
     assertion::Assertion,
-    meter::TooCostly,
     rule::{NodeId, Visit},
 };
 

@@ -69,7 +69,7 @@ fn run(mut group: Value, draft: &str, fail: &mut dyn FnMut(String)) -> usize {
         cases.filter(|case| case["valid"] == peer.is_valid(&case["data"])).collect();
     for case in &cases {
         let verdicts = ours.as_ref().map(|ours| {
-            let faults = Evaluation::new(ours, &case["data"]).faults();
+            let faults = ours.evaluate(&case["data"], Evaluation::faults);
             (ours.passes(&case["data"]), faults.found.is_empty())
         });
         let is_valid = case["valid"] == true;

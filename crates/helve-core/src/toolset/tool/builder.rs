@@ -1,5 +1,6 @@
 use std::{fmt, sync::Arc, time::Duration};
 
+use helve_io::backlog::ResultSizes;
 use serde_json::Value;
 
 use super::{Handler, Parts, Ready, Tool};
@@ -23,15 +24,21 @@ pub struct ToolBuilder {
     spec: Spec,
     input: Option<Arc<Contract>>,
     output: Option<Arc<Contract>>,
+    result_sizes: Option<Arc<ResultSizes>>,
 }
 
 impl ToolBuilder {
     pub(super) fn new(name: String, effect: Effect) -> Self {
-        Self { spec: Spec::new(name, effect), input: None, output: None }
+        Self { spec: Spec::new(name, effect), input: None, output: None, result_sizes: None }
     }
 
     pub(super) fn of(tool: &Tool) -> Self {
-        Self { spec: tool.0.spec.clone(), input: None, output: tool.0.output.clone() }
+        Self {
+            spec: tool.0.spec.clone(),
+            input: None,
+            output: tool.0.output.clone(),
+            result_sizes: Some(tool.0.result_sizes.clone()),
+        }
     }
 
     pub(crate) fn set(mut self, change: impl FnOnce(&mut Spec)) -> Self {
@@ -312,8 +319,7 @@ impl ToolBuilder {
             input,
             output,
             handler,
-
-            result_sizes: Default::default(),
+            result_sizes: self.result_sizes.unwrap_or_default(),
         }))
     }
 }

@@ -1,6 +1,6 @@
 use serde_json::{Map, Value, json};
 
-use crate::{Effect, Tool};
+use crate::{Effect, Tool, definition::meta_key};
 
 impl Tool {
     /// The tool as MCP lists it. What MCP has no field for is in `_meta`: `helve/effect` always,
@@ -17,12 +17,15 @@ impl Tool {
         let icons = &self.spec().icons;
         let mut meta = self.spec().meta.clone();
         meta.extend(fields([
-            ("helve/effect", Some(json!(self.effect()))),
-            ("helve/namespace", self.namespace().map(Value::from)),
-            ("helve/version", self.version().map(Value::from)),
-            ("helve/snippet", self.snippet().map(Value::from)),
-            ("helve/guidelines", (!self.guidelines().is_empty()).then(|| self.guidelines().into())),
-            ("helve/confirm", self.needs_approval().then_some(true.into())),
+            (meta_key::EFFECT, Some(json!(self.effect()))),
+            (meta_key::NAMESPACE, self.namespace().map(Value::from)),
+            (meta_key::VERSION, self.version().map(Value::from)),
+            (meta_key::SNIPPET, self.snippet().map(Value::from)),
+            (
+                meta_key::GUIDELINES,
+                (!self.guidelines().is_empty()).then(|| self.guidelines().into()),
+            ),
+            (meta_key::CONFIRM, self.needs_approval().then_some(true.into())),
         ]));
         Value::Object(fields([
             ("name", Some(self.name().into())),

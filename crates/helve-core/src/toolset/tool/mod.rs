@@ -20,7 +20,8 @@ struct Parts {
     input: Arc<Contract>,
     output: Option<Arc<Contract>>,
     handler: Handler,
-    result_sizes: ResultSizes,
+    /// Shared with every copy that has the same handler.
+    result_sizes: Arc<ResultSizes>,
 }
 
 impl Tool {
@@ -131,8 +132,8 @@ impl Tool {
 
     /// The arguments that MCP clients copy into headers.
     #[doc(hidden)]
-    pub fn header_marks(&self) -> &[crate::schema::param_headers::Mark] {
-        &self.0.input.marks
+    pub fn param_headers(&self) -> &[crate::schema::param_headers::ParamHeader] {
+        &self.0.input.param_headers
     }
 
     /// The published schema of the data.

@@ -17,7 +17,7 @@ use super::input::{Input, Stop};
 use super::param_headers;
 use crate::client::call_events::{Asked, CallEvents};
 use crate::client::connection::RequestOptions;
-use crate::client::incoming::{CallResult, InputRequests};
+use crate::client::server_message::{CallResult, InputRequests};
 use crate::client::transport::Headers;
 use crate::client::{Client, ClientError, Definition, ErrorKind, Request, ToolRef};
 use crate::protocol::{RpcError, outcome};

@@ -6,7 +6,7 @@ use helve_core::{Answer, Question, ToolError, ToolResult};
 use serde_json::{Map, Value, json};
 
 use crate::client::call_events::Asked;
-use crate::client::incoming::{Elicitation, InputRequests};
+use crate::client::server_message::{Elicitation, InputRequests};
 use crate::client::transport::Transport;
 use crate::client::{ClientError, ErrorKind};
 use crate::protocol::{Id, frame};

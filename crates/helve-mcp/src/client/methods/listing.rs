@@ -15,7 +15,7 @@ use tokio::time::Instant;
 
 use super::param_headers;
 use crate::client::error::seconds;
-use crate::client::incoming::ListResult;
+use crate::client::server_message::ListResult;
 use crate::client::{Client, ClientError, Definition, ErrorKind, size};
 use crate::protocol::RpcError;
 
@@ -188,7 +188,7 @@ impl Client {
             match Definition::try_from(tool) {
                 Ok(tool) => match connection
                     .is_modern_http()
-                    .then(|| param_headers::marks(tool.input_schema()))
+                    .then(|| param_headers::headers_of(tool.input_schema()))
                 {
                     Some(Err(reason)) => {
                         page.warnings

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::call::Call;
 use super::input::Stop;
 use crate::client::connection::Connection;
-use crate::client::incoming::Task;
+use crate::client::server_message::Task;
 use crate::client::{ClientError, ErrorKind};
 
 /// Between polls, in milliseconds: if the server suggests nothing, and the least and most it may.

@@ -92,7 +92,7 @@ fn compare_arguments(
     toolset: &Toolset,
     caller: Option<&Caller>,
 ) -> Result<(), Rejection> {
-    let marks = toolset.get(name).map_or(&[][..], |tool| tool.header_marks());
+    let marks = toolset.get(name).map_or(&[][..], |tool| tool.param_headers());
     // A mismatch would give away a tool that policy hides.
     if marks.is_empty() || !toolset.allowed(caller).any(|tool| tool.name() == name) {
         return Ok(());

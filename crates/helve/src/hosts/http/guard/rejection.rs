@@ -4,9 +4,7 @@ use axum::http::request::Parts;
 use axum::http::{HeaderName, HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use helve_core::{Outcome, Ran, ToolError, code, json};
-
-/// The start of JSON-RPC's range for a server's own errors.
-const SERVER_ERROR: i32 = -32000;
+use helve_mcp::SERVER_ERROR;
 
 #[derive(Debug)]
 pub(crate) struct Rejection {

@@ -25,7 +25,7 @@ impl<'s> Reader<'s> {
         if !choices.is_empty() {
             let order: Vec<_> = choices.iter().map(summary).collect();
             let sentence = format!("The first items are, in order: {}.", order.join(", "));
-            self.tell(&mut node, "prefixItems", sentence, spot);
+            self.describe_keyword(&mut node, "prefixItems", sentence, spot);
         }
         let others = self.child(&rest, spot, path)?;
         if others.kind == Kind::Never {
@@ -97,7 +97,7 @@ impl<'s> Reader<'s> {
             let sentence = format!("Use {how_many} one of these forms: {}.", forms.join(" | "));
             // Folding copies what was read, once for each union around it.
             self.spend(sentence.len() + fields.named.len())?;
-            self.tell(&mut node, keyword, sentence, spot);
+            self.describe_keyword(&mut node, keyword, sentence, spot);
             fold(&mut fields, &choices);
         }
         Ok(Node { kind: Kind::Object(fields), ..node })

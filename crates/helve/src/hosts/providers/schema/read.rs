@@ -265,13 +265,19 @@ impl<'s> Reader<'s> {
                 _ => false,
             };
             if is_told {
-                self.tell(&mut node, keyword, sentence(keyword, value), spot);
+                self.describe_keyword(&mut node, keyword, sentence(keyword, value), spot);
             }
         }
         node
     }
 
-    pub(super) fn tell(&mut self, node: &mut Node, keyword: &str, sentence: String, spot: &Spot) {
+    pub(super) fn describe_keyword(
+        &mut self,
+        node: &mut Node,
+        keyword: &str,
+        sentence: String,
+        spot: &Spot,
+    ) {
         node.told.push(sentence);
         let reason = format!("\"{keyword}\" is stated in the description");
         let remedy = "Calls are still checked. Separate tools or plain keys are easier on a model.";

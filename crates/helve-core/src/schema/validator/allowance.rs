@@ -12,54 +12,71 @@ const STEPS_PER_UNIT: usize = 256;
 const BYTES_PER_STEP: usize = 64;
 /// The regular expression engine counts no steps, so its share is a time.
 const PATTERN_TIME: Duration = Duration::from_secs(2);
+/// The most work of a check that is brief, and of one of its matches.
+const BRIEF_STEPS: usize = 50_000;
+const BRIEF_PATTERN_TIME: Duration = Duration::from_millis(2);
+const BRIEF_MATCH: usize = 100_000;
 
 /// Checking a value was given up. It is neither valid nor invalid.
 #[derive(Debug, PartialEq, Eq)]
 pub(super) struct TooCostly;
 
-pub(super) struct Meter<'a> {
+pub(super) struct Allowance {
     spent: usize,
-    allowed: usize,
-    /// Measured only if the base does not suffice, which is rare.
-    unmeasured: Option<&'a Value>,
+    steps: usize,
     pattern_time: Duration,
+    longest_match: usize,
+    has_run_out: bool,
 }
 
-impl<'a> Meter<'a> {
-    pub(super) fn new(value: &'a Value) -> Self {
-        Self {
-            spent: 0,
-            allowed: BASE_STEPS,
-            unmeasured: Some(value),
-            pattern_time: Duration::ZERO,
-        }
+impl Allowance {
+    /// A few milliseconds, which nearly every check stays within.
+    pub(super) fn brief() -> Self {
+        Self::new(BRIEF_STEPS, BRIEF_PATTERN_TIME, BRIEF_MATCH)
+    }
+
+    pub(super) fn whole(value: &Value) -> Self {
+        let steps = size(value).saturating_mul(STEPS_PER_UNIT).saturating_add(BASE_STEPS);
+        Self::new(steps, PATTERN_TIME, usize::MAX)
+    }
+
+    fn new(steps: usize, pattern_time: Duration, longest_match: usize) -> Self {
+        Self { spent: 0, steps, pattern_time, longest_match, has_run_out: false }
     }
 
     pub(super) fn spent(&self) -> usize {
         self.spent
     }
 
+    pub(super) fn has_run_out(&self) -> bool {
+        self.has_run_out
+    }
+
     pub(super) fn spend(&mut self, steps: usize) -> Result<(), TooCostly> {
         self.spent = self.spent.saturating_add(steps);
-        if self.spent > self.allowed {
-            self.allowed += self.unmeasured.take().map_or(0, size).saturating_mul(STEPS_PER_UNIT);
-        }
-        if self.spent > self.allowed { Err(TooCostly) } else { Ok(()) }
+        self.require(self.spent <= self.steps)
     }
 
     pub(super) fn read(&mut self, text: &str) -> Result<(), TooCostly> {
         self.spend(text_size(text))
     }
 
-    /// Runs one match of a pattern.
-    pub(super) fn time<T>(&mut self, work: impl FnOnce() -> T) -> Result<T, TooCostly> {
-        if self.pattern_time > PATTERN_TIME {
-            return Err(TooCostly);
-        }
+    /// Runs one match of a pattern, which compares up to `length` characters in each pass.
+    pub(super) fn time<T>(
+        &mut self,
+        length: usize,
+        work: impl FnOnce() -> T,
+    ) -> Result<T, TooCostly> {
+        self.require(length <= self.longest_match && !self.pattern_time.is_zero())?;
         let began = Instant::now();
         let result = work();
-        self.pattern_time += began.elapsed();
+        self.pattern_time = self.pattern_time.saturating_sub(began.elapsed());
         Ok(result)
+    }
+
+    fn require(&mut self, is_within: bool) -> Result<(), TooCostly> {
+        self.has_run_out |= !is_within;
+        if is_within { Ok(()) } else { Err(TooCostly) }
     }
 }
 

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::{ClientError, ErrorKind};
 use crate::protocol::{Id, InputKind, RpcError, meta};
 
-pub(crate) enum Incoming {
+pub(crate) enum ServerMessage {
     Ping(Id),
     Elicitation(Id, Elicitation),
     UnknownRequest(Id),
@@ -27,7 +27,7 @@ pub(crate) enum Incoming {
     },
 }
 
-impl Incoming {
+impl ServerMessage {
     /// `None` for what is of no use to this client.
     pub(crate) fn read(message: Value) -> Option<Self> {
         let Value::Object(mut message) = message else { return None };
