@@ -131,7 +131,15 @@ def rates(driver: Driver, servers: Mapping[str, Server], svg: Path | None) -> li
         era = f", {ERAS[eras[0]]}" if len(eras) == 1 else ""
         return Verdict(f"{LOADS[load]} calls/s ÷ {peer}{era}", worst, "at least", must, aim)
 
-    both, verdicts = list(ERAS), []
+    def piped(load: str, peer: str) -> float:
+        return min(rate(load, era, "pipes", HELVE) / rate(load, era, "pipes", peer) for era in ERAS)
+
+    both = list(ERAS)
+    verdicts = [
+        Verdict(f"Async calls/s over pipes ÷ {RMCP}", piped(ASYNC, RMCP), "at least", 13, 20),
+        Verdict(f"Round trip over pipes ÷ {SDK}", 1 / piped(SINGLE, SDK), "at most", 1),
+        Verdict(f"Round trip over pipes ÷ {TUNED}", 1 / piped(SINGLE, TUNED), "at most", None, 1),
+    ]
     for load in (ASYNC, NESTED):
         verdicts += [verdict(load, ["legacy"], RMCP, 5), verdict(load, ["modern"], RMCP, 4)]
         verdicts += [verdict(load, both, SDK, 1.3), verdict(load, both, TUNED, None, 1)]
@@ -142,13 +150,13 @@ def start(driver: Driver, servers: Mapping[str, Server]) -> list[Verdict]:
     """From the start of the process to its first listing, and its memory then."""
     medians = driver.compare(servers, "pipes", "legacy", [])
     rows, verdicts = [], []
-    for key, name, unit in [
-        ("start_ms", "Start to first listing", "ms"),
-        ("idle_mb", "Idle memory", "MB"),
+    for key, name, unit, must in [
+        ("start_ms", "Start to first listing", "ms", 1.2),
+        ("idle_mb", "Idle memory", "MB", 1.5),
     ]:
         rows.append([f"{name}, {unit}", *(f"{own[key]:,.1f}" for own in medians.values())])
         ratio = medians[HELVE][key] / medians[RMCP][key]
-        verdicts.append(Verdict(f"{name} ÷ {RMCP}", ratio, "at most", 2, 1.2))
+        verdicts.append(Verdict(f"{name} ÷ {RMCP}", ratio, "at most", must, 1))
     table(["", *servers], rows)
     return verdicts
 

@@ -18,8 +18,6 @@ const USE = `import { close, tools } from "helve-bridge/ai";
 import omp from "helve-bridge/omp";
 import { extension } from "helve-bridge/pi";
 
-import { scratchFolder } from "../setup/scratch.js";
-
 const command = ${JSON.stringify(command)};
 const all = await tools({ command });
 for await (const output of all.repeat.execute({ word: "ai" })) {
