@@ -23,7 +23,7 @@ const folder = scratchFolder();
 const archive = execFileSync("git", ["archive", release, "docs", EXAMPLES], { cwd: root });
 execFileSync("tar", ["-x"], { cwd: folder, input: archive });
 
-const built = libraries(["helve", "reqwest", "rmcp", "tokio"]);
+const built = libraries(["helve", "reqwest", "rmcp", "serde_json", "tokio"]);
 const flags = [
   "--edition=2024",
   `-Ldependency=${join(dirname(built.helve).replace(/\/deps$/, ""), "deps")}`,

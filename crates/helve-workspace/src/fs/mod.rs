@@ -25,5 +25,5 @@ pub(crate) use platform::Kind;
 pub(crate) use resolved::Resolved;
 pub(crate) use root::Root;
 pub(crate) use seen::{Changes, Seen};
-pub(crate) use transaction::{Allowance, Slot, Target, Transaction};
+pub(crate) use transaction::{Allowance, LockedFile, Target, Transaction};
 pub(crate) use walk::{Entry, Skipped, Visitor, Walk};

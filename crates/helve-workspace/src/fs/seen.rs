@@ -11,7 +11,7 @@ use std::{
 
 use helve_core::{Caller, Context, ToolResult};
 
-use super::{Hashing, Resolved, Slot};
+use super::{Hashing, LockedFile, Resolved};
 use crate::{code, error, mutex::lock};
 
 /// At least this many files are remembered, over all sessions, and at most twice as many.
@@ -91,7 +91,12 @@ impl Seen {
     }
 
     /// Fails if the session has seen the file, but not as it is.
-    pub(crate) fn require_current(&self, ctx: &Context, slot: &Slot, path: &str) -> ToolResult<()> {
+    pub(crate) fn require_current(
+        &self,
+        ctx: &Context,
+        slot: &LockedFile,
+        path: &str,
+    ) -> ToolResult<()> {
         let record = lock(&self.records).get(self.key(ctx, slot.resolved()));
         let Some(record) = record.filter(|_| slot.exists()) else { return Ok(()) };
         let predicate = if record.version != self.stored_version(slot)? {
@@ -127,7 +132,7 @@ impl Seen {
         }
     }
 
-    fn stored_version(&self, slot: &Slot) -> ToolResult<u64> {
+    fn stored_version(&self, slot: &LockedFile) -> ToolResult<u64> {
         let (_, metadata) = slot.resolved().open_file()?;
         let hash = (metadata.len() <= self.max_hashed_bytes).then(|| slot.hash()).transpose()?;
         Ok(self.version(&metadata, hash.as_deref()))
@@ -154,14 +159,14 @@ pub(crate) struct Changes<'a> {
 
 impl Changes<'_> {
     /// The caller gave all of the file's new bytes.
-    pub(crate) fn written(&mut self, slot: &Slot, bytes: &[u8]) {
+    pub(crate) fn written(&mut self, slot: &LockedFile, bytes: &[u8]) {
         let record = |version| Record { version, shown: WHOLE_FILE, unread: 0..0 };
         self.set(slot, self.seen.new_version(bytes).map(record));
     }
 
     /// The file at `from` goes to `to`, which may be the same place, with `bytes` if they change.
     /// A session that was behind stays behind.
-    pub(crate) fn edited(&mut self, from: &Slot, to: &Slot, bytes: Option<&[u8]>) {
+    pub(crate) fn edited(&mut self, from: &LockedFile, to: &LockedFile, bytes: Option<&[u8]>) {
         let seen = self.seen;
         let record = lock(&seen.records).get(seen.key(self.ctx, from.resolved()));
         let record = record.and_then(|record| match bytes {
@@ -177,7 +182,7 @@ impl Changes<'_> {
         self.undo.clear();
     }
 
-    fn set(&mut self, slot: &Slot, record: Option<Record>) {
+    fn set(&mut self, slot: &LockedFile, record: Option<Record>) {
         let key = self.seen.key(self.ctx, slot.resolved());
         self.undo.push((key, lock(&self.seen.records).set(key, record)));
     }

@@ -7,7 +7,7 @@ use crate::{
     code,
     config::Config,
     error,
-    fs::{Hashing, Slot, Target, Transaction},
+    fs::{Hashing, LockedFile, Target, Transaction},
     page::printable,
     text::{Diff, Document},
 };
@@ -72,7 +72,7 @@ impl<'a> Rewrite<'a> {
         Ok(self)
     }
 
-    pub(super) fn slot(&self) -> &Slot {
+    pub(super) fn slot(&self) -> &LockedFile {
         &self.transaction[0]
     }
 
@@ -143,7 +143,7 @@ impl<'a> Rewrite<'a> {
     }
 }
 
-fn check_hash(slot: &Slot, path: &str, expected: &str) -> ToolResult<()> {
+fn check_hash(slot: &LockedFile, path: &str, expected: &str) -> ToolResult<()> {
     let digest = expected.strip_prefix("sha256:").unwrap_or(expected);
     if digest.len() != 64 || !digest.bytes().all(|byte| byte.is_ascii_hexdigit()) {
         let predicate = "was not changed: expected_hash must be sha256: and 64 hexadecimal \

@@ -18,8 +18,8 @@ use helve_core::{
 
 use super::{
     journal::{self, Journal},
+    locked_file::{Body, Change, LockedFile},
     plan::{Action, Plan, RolledBack, Stamp, Temporary},
-    slot::{Body, Change, Slot},
 };
 use crate::{
     code, error,
@@ -44,7 +44,7 @@ impl Name {
 }
 
 struct Commit<'a> {
-    slots: &'a [Slot],
+    slots: &'a [LockedFile],
     plan: Plan,
     /// Absent only for a lone step, which can do without.
     journal: Option<Journal>,
@@ -56,7 +56,7 @@ struct Commit<'a> {
 }
 
 pub(super) fn run(
-    slots: &[Slot],
+    slots: &[LockedFile],
     root: &Root,
     cancel: &CancellationToken,
 ) -> ToolResult<Vec<String>> {
@@ -76,7 +76,7 @@ pub(super) fn run(
 
 /// A deletion comes last, so that no reader finds a renamed file under neither name, unless its name
 /// or its directory's is needed for something new.
-fn steps(slots: &[Slot]) -> Vec<(&Slot, Action)> {
+fn steps(slots: &[LockedFile]) -> Vec<(&LockedFile, Action)> {
     let puts = || slots.iter().filter(|slot| matches!(slot.change, Some(Change::Put { .. })));
     let paths: HashSet<_> = puts().map(|slot| slot.place.absolute()).collect();
     let parents: HashSet<_> = paths.iter().flat_map(|path| path.ancestors()).collect();
@@ -98,7 +98,7 @@ fn steps(slots: &[Slot]) -> Vec<(&Slot, Action)> {
 impl Commit<'_> {
     fn apply(
         &mut self,
-        steps: &[(&Slot, Action)],
+        steps: &[(&LockedFile, Action)],
         root: &Root,
         cancel: &CancellationToken,
     ) -> ToolResult<()> {
@@ -135,12 +135,17 @@ impl Commit<'_> {
     }
 
     /// A step's temporary name. The deepest parent that exists is on the file system of the slot.
-    fn temporary(&self, step: usize, slot: &Slot, which: Temporary) -> Name {
+    fn temporary(&self, step: usize, slot: &LockedFile, which: Temporary) -> Name {
         Name(slot.place.dirs[slot.place.dirs.len() - 1].clone(), self.plan.name(step, which))
     }
 
     /// Gets a step's new file ready, and gives its stamp.
-    fn stage(&mut self, step: usize, slot: &Slot, is_lone: bool) -> ToolResult<Option<Stamp>> {
+    fn stage(
+        &mut self,
+        step: usize,
+        slot: &LockedFile,
+        is_lone: bool,
+    ) -> ToolResult<Option<Stamp>> {
         let Some(Change::Put { body, like, executable }) = &slot.change else { return Ok(None) };
         let new = self.temporary(step, slot, Temporary::New);
         self.prepare(slot, &new, body, like.map(|like| &self.slots[like]), *executable)?;
@@ -155,10 +160,10 @@ impl Commit<'_> {
     /// Makes the new file under a temporary name.
     fn prepare(
         &mut self,
-        slot: &Slot,
+        slot: &LockedFile,
         new: &Name,
         body: &Body,
-        like: Option<&Slot>,
+        like: Option<&LockedFile>,
         executable: Option<bool>,
     ) -> ToolResult<()> {
         let failed = |error| failure(slot, &error);
@@ -192,7 +197,13 @@ impl Commit<'_> {
         file.sync_all().map_err(failed)
     }
 
-    fn make(&mut self, step: usize, slot: &Slot, action: Action, is_lone: bool) -> ToolResult<()> {
+    fn make(
+        &mut self,
+        step: usize,
+        slot: &LockedFile,
+        action: Action,
+        is_lone: bool,
+    ) -> ToolResult<()> {
         let failed = |error| failure(slot, &error);
         let [new, old] = [Temporary::New, Temporary::Old].map(|it| self.temporary(step, slot, it));
         let own = self.make_parents(slot).map_err(failed)?;
@@ -217,7 +228,7 @@ impl Commit<'_> {
     }
 
     /// The slot's own name, in a parent that now exists.
-    fn make_parents(&mut self, slot: &Slot) -> io::Result<Name> {
+    fn make_parents(&mut self, slot: &LockedFile) -> io::Result<Name> {
         let names = slot.place.deepest().1;
         let mut path: PathBuf = slot.place.absolute.clone();
         names.iter().for_each(|_| _ = path.pop());
@@ -259,7 +270,7 @@ fn unrecorded(error: io::Error) -> ToolError {
     ToolError::new(code::IO_ERROR, message)
 }
 
-fn failure(slot: &Slot, error: &io::Error) -> ToolError {
+fn failure(slot: &LockedFile, error: &io::Error) -> ToolError {
     let predicate = match error.kind() {
         io::ErrorKind::AlreadyExists | io::ErrorKind::NotFound => return slot.conflict(),
         io::ErrorKind::PermissionDenied => {

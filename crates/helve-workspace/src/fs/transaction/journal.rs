@@ -26,8 +26,8 @@ use helve_core::{CancellationToken, ToolResult};
 
 use super::{
     lock,
+    locked_file::is_in_git,
     plan::{self, Action, Plan},
-    slot::is_in_git,
 };
 use crate::{
     code, error,

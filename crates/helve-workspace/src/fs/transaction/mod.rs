@@ -1,6 +1,6 @@
 //! The only way to change a file: lock, read, stage, and commit all or nothing.
 //!
-//! [`Transaction::begin`] locks some paths and gives a [`Slot`] for each, by index. A slot tells
+//! [`Transaction::begin`] locks some paths and gives a [`LockedFile`] for each, by index. A slot tells
 //! what is there and takes what is to be. Nothing is touched until [`Transaction::commit`], so a
 //! dry run is a transaction that is dropped after [`Transaction::check`].
 
@@ -8,8 +8,8 @@ mod allowance;
 mod commit;
 mod journal;
 mod lock;
+mod locked_file;
 mod plan;
-mod slot;
 
 use std::{
     collections::{BTreeMap, HashMap, HashSet},
@@ -19,8 +19,8 @@ use std::{
 
 use helve_core::{CancellationToken, ToolResult, code::INVALID_INPUT, text::quote};
 
-use self::slot::{Body, Change};
-pub(crate) use self::{allowance::Allowance, slot::Slot};
+use self::locked_file::{Body, Change};
+pub(crate) use self::{allowance::Allowance, locked_file::LockedFile};
 use self::{allowance::Share, lock::Locks};
 use super::{Kind, Resolved, Root, platform};
 use crate::{code, error};
@@ -44,7 +44,7 @@ pub(crate) struct Transaction<'a> {
     root: &'a Root,
     cancel: &'a CancellationToken,
     /// One for each place, in order of absolute path.
-    slots: Vec<Slot>,
+    slots: Vec<LockedFile>,
     /// Which slot each target has.
     places: Vec<usize>,
     /// What was done about the commits of processes that were killed.
@@ -81,9 +81,9 @@ impl<'a> Transaction<'a> {
         let (mut slots, mut places) = (Vec::new(), vec![0; targets.len()]);
         for (place, targets) in by_path.into_values() {
             targets.into_iter().for_each(|target| places[target] = slots.len());
-            slots.push(Slot::new(root, place, slots.len(), max_file_bytes));
+            slots.push(LockedFile::new(root, place, slots.len(), max_file_bytes));
         }
-        let share = FILE_BYTES.take(slots.iter().map(Slot::size_in_memory).sum(), cancel)?;
+        let share = FILE_BYTES.take(slots.iter().map(LockedFile::size_in_memory).sum(), cancel)?;
         Ok(Self { root, cancel, slots, places, recovered, _locks: locks, _share: share })
     }
 
@@ -115,7 +115,7 @@ impl<'a> Transaction<'a> {
     /// of side effects, a sentence each.
     pub(crate) fn check(&self) -> ToolResult<Vec<String>> {
         let mut notes = self.recovered.clone();
-        let mut last_put: Option<&Slot> = None;
+        let mut last_put: Option<&LockedFile> = None;
         for slot in &self.slots {
             let Some(Change::Put { body, like, executable }) = &slot.change else { continue };
             // In this order, what lies beneath a path follows it directly.
@@ -172,15 +172,15 @@ impl<'a> Transaction<'a> {
 }
 
 impl Index<usize> for Transaction<'_> {
-    type Output = Slot;
+    type Output = LockedFile;
 
-    fn index(&self, target: usize) -> &Slot {
+    fn index(&self, target: usize) -> &LockedFile {
         &self.slots[self.places[target]]
     }
 }
 
 impl IndexMut<usize> for Transaction<'_> {
-    fn index_mut(&mut self, target: usize) -> &mut Slot {
+    fn index_mut(&mut self, target: usize) -> &mut LockedFile {
         &mut self.slots[self.places[target]]
     }
 }

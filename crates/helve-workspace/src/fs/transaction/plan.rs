@@ -16,7 +16,7 @@ use cap_std::fs::{Dir, Metadata};
 use helve_core::text::quote;
 use serde::{Deserialize, Serialize};
 
-use super::slot::Slot;
+use super::locked_file::LockedFile;
 use crate::fs::{Kind, Resolved, Root, platform};
 
 /// How deep a directory that was set aside is cleared.
@@ -258,6 +258,6 @@ pub(super) fn enter(root: &Root, path: &Path) -> Option<Dir> {
 fn may_change(root: &Root, path: &Path) -> bool {
     let place = root.resolve_with(&root.show(path), false, &|_| false);
     place.is_ok_and(|place| {
-        place.absolute() == path && Slot::new(root, place, 0, 0).require_writable().is_ok()
+        place.absolute() == path && LockedFile::new(root, place, 0, 0).require_writable().is_ok()
     })
 }

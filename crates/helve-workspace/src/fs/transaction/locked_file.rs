@@ -35,7 +35,7 @@ pub(super) enum Body {
     Symlink(Vec<u8>),
 }
 
-pub(crate) struct Slot {
+pub(crate) struct LockedFile {
     pub(super) place: Resolved,
     pub(super) change: Option<Change>,
     index: usize,
@@ -50,7 +50,7 @@ pub(super) fn is_in_git(root: &Root, path: &Path) -> bool {
     path.iter().any(|name| name.eq_ignore_ascii_case(GIT))
 }
 
-impl Slot {
+impl LockedFile {
     /// It holds at most `limit` bytes of the old file in memory.
     pub(super) fn new(root: &Root, place: Resolved, index: usize, limit: u64) -> Self {
         let in_git = is_in_git(root, &place.absolute) || is_in_git(root, Path::new(&place.given));
