@@ -17,7 +17,7 @@ pub(crate) const CLIENT_CAPABILITIES: &str = "io.modelcontextprotocol/clientCapa
 pub(crate) const CLIENT_INFO: &str = "io.modelcontextprotocol/clientInfo";
 #[cfg(feature = "client")]
 pub(crate) const LOG_LEVEL: &str = "io.modelcontextprotocol/logLevel";
-#[cfg(feature = "client")]
+#[cfg(any(feature = "client", feature = "rmcp-3"))]
 pub(crate) const PROGRESS_TOKEN: &str = "progressToken";
 /// Its key among the `extensions` of capabilities.
 #[cfg(feature = "client")]
