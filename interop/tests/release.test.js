@@ -23,7 +23,7 @@ const folder = scratchFolder();
 const archive = execFileSync("git", ["archive", release, "docs", EXAMPLES], { cwd: root });
 execFileSync("tar", ["-x"], { cwd: folder, input: archive });
 
-const built = libraries(["helve", "reqwest", "rmcp", "serde_json", "tokio"]);
+const built = libraries(["helve", "reqwest", "rmcp", "tokio"]);
 const flags = [
   "--edition=2024",
   `-Ldependency=${join(dirname(built.helve).replace(/\/deps$/, ""), "deps")}`,
@@ -34,6 +34,11 @@ const run = (program, args) => {
   const cwd = join(root, "crates/helve");
   return spawnSync(program, [...flags, ...args], { cwd, env, encoding: "utf8" });
 };
+
+// A build script has a serde_json of its own, so take the one that Helve re-exports.
+writeFileSync(join(folder, "json.rs"), "pub use helve::serde_json::*;");
+run("rustc", ["--crate-type=lib", `--out-dir=${folder}`, join(folder, "json.rs")]);
+flags.push(`--extern=serde_json=${join(folder, "libjson.rlib")}`);
 
 /** Runs the Rust blocks of some pages. The names of those that fail are as in `docs/http.md:12`. */
 function doctests(pages) {
