@@ -31,7 +31,7 @@ struct State {
     is_requested: bool,
 }
 
-/// The result of `job`, or `None` if it panics or the runtime shuts down first.
+/// The result of `job`, or `None` if it panics or gets no thread.
 pub(crate) async fn run<T: Send + 'static>(job: impl FnOnce() -> T + Send + 'static) -> Option<T> {
     let (send, result) = oneshot::channel();
     let runtime = Handle::current().id();
@@ -56,7 +56,11 @@ impl Queue {
         if !state.jobs.is_empty() && !std::mem::replace(&mut state.is_requested, true) {
             drop(state);
             let request = ThreadRequest(Some(Arc::clone(self)));
-            tokio::task::spawn_blocking(move || request.serve());
+            // Tokio panics if it has no thread and the system gives none. It keeps the request.
+            let ask = || tokio::task::spawn_blocking(move || request.serve());
+            if catch_unwind(AssertUnwindSafe(ask)).is_err() {
+                drop(ThreadRequest(Some(Arc::clone(self))));
+            }
         }
     }
 }

@@ -46,7 +46,7 @@ struct Workers {
     idle_ticks: u32,
 }
 
-/// Awaits an async handler. `None` if it panics on a blocking thread, or the runtime shuts down.
+/// Awaits an async handler. `None` if it panics on a blocking thread.
 pub(super) async fn run(
     context: &Context,
     mut handler: BoxFuture<'static, Outcome>,
@@ -61,9 +61,18 @@ pub(super) async fn run(
         }
         let wakeup = Arc::new(Wakeup(Notify::new()));
         let waker = Waker::from(wakeup.clone());
-        let poll =
-            move |_| (handler.as_mut().poll(&mut task::Context::from_waker(&waker)), handler);
-        match on_thread(context, poll).await? {
+        let lent = Arc::new(Mutex::new(Some(handler)));
+        let take = move || lent.lock().unwrap_or_else(PoisonError::into_inner).take();
+        let take_back = take.clone();
+        let poll = move |_| {
+            let mut handler = take()?;
+            Some((handler.as_mut().poll(&mut task::Context::from_waker(&waker)), handler))
+        };
+        let Some(polled) = on_thread(context, poll).await.flatten() else {
+            // If it is still here, there was no thread for it, and a worker is better than a failure.
+            return Some(take_back()?.await);
+        };
+        match polled {
             (Poll::Ready(outcome), _) => return Some(outcome),
             (Poll::Pending, rest) => handler = rest,
         }
