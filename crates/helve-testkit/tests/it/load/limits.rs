@@ -221,8 +221,14 @@ fn at_most_256_calls_run_and_1024_wait() {
 fn calls_together_hold_at_most_four_times_the_values_of_one() {
     let any = json!(vec![0; 19_990]).to_string();
     for way in SERVERS.into_iter().filter(one_era) {
-        // All of them together would not fit.
-        let mut host = start_within(48, way, &[("HELVE_VALUE_LIMIT", "20000")]);
+        // All of them together would not fit. The cap is meant for arguments, so it must not
+        // depend on how many threads start, each with a stack and an arena of the allocator.
+        let variables = [
+            ("HELVE_VALUE_LIMIT", "20000"),
+            ("MALLOC_ARENA_MAX", "1"),
+            ("RUST_MIN_STACK", "1048576"),
+        ];
+        let mut host = start_within(48, way, &variables);
         crowd(&mut host, &any, 4, 30, "limit of 80000 values");
         crowd(&mut host, &any, 4, 1, "limit of 80000 values");
     }
