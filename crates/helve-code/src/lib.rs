@@ -1,0 +1,1 @@
+//! Scripts that call the tools of a Helve toolset.
