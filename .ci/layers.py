@@ -11,7 +11,7 @@ CRATES = Path(__file__).resolve().parent.parent / "crates"
 # The entries of a folder, lowest first. Each imports only those before it.
 LAYERS = {
     "helve-core/src": (
-        "platform sort text schema outcome govern definition toolset"
+        "platform sort text schema outcome govern definition jobs toolset"
         " pipeline discovery examples source"
     ),
     "helve-mcp/src": "protocol server client source rmcp3",

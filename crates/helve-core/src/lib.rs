@@ -28,6 +28,7 @@ mod definition;
 mod discovery;
 mod examples;
 mod govern;
+mod jobs;
 mod outcome;
 mod pipeline;
 pub mod schema;
@@ -91,6 +92,7 @@ pub mod __private {
     };
     pub use crate::govern::redact::Redactor;
     pub use crate::govern::store::{Addition, Store, StoreError, StoreReply, memory::MemoryStore};
+    pub use crate::jobs::{owner::JobOwner, shared::JOB_LEASE, status::JobState};
     pub use crate::pipeline::{count_values, grace_period};
     pub use crate::schema::aliases::Variants;
     pub use crate::schema::build::remote as remote_schema;

@@ -28,7 +28,7 @@ use proc_macro::TokenStream;
 /// |---|---|
 /// | `effect = read` | Required: `read`, `write`, `destructive` or `exec` |
 /// | `name`, `title`, `description`, `namespace`, `version` | Text, as in `title = "Repeat"` |
-/// | `idempotent`, `open_world`, `confirm`, `deferred`, `cli_skip` | Flags, bare or `= false` |
+/// | `idempotent`, `open_world`, `confirm`, `deferred`, `background`, `starts_jobs`, `job_input`, `cli_skip` | Flags, bare or `= false` |
 /// | `approval = path` | Words the approval: a function with the same parameters, async if this one is |
 /// | `mentions = "name"` | A tool that the texts name, and that a namespace renames; repeats |
 /// | `snippet = ".."`, `guideline = ".."` | Text for the system prompt; `guideline` repeats |

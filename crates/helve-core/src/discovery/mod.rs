@@ -1,6 +1,9 @@
-//! How a model reaches deferred tools: `tool_search` finds them and `tool_call` runs them.
+//! How a model reaches deferred tools: `tool_search` finds them and `tool_call` runs them. And how it
+//! reaches jobs. A toolset derives these tools from its own.
 
 mod call_tool;
+mod job_tool;
+mod jobs;
 mod search_tool;
 
 use std::sync::Arc;

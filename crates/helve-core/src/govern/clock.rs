@@ -17,14 +17,14 @@ pub(crate) fn span(timeout: Duration) -> Duration {
 
 /// A call's running time. It stands still until the call starts, and while the user is asked.
 pub(crate) struct Clock {
-    pub(crate) allowed: Duration,
-    /// Whether the declared cost, and not the deadline, is what ends the time.
-    pub(crate) is_cost: bool,
+    /// The time that the tool's declared cost allows.
+    cost: Option<Duration>,
     state: Mutex<Reading>,
     resumed: Notify,
 }
 
 struct Reading {
+    timeout: Duration,
     before: Duration,
     since: Instant,
     stops: usize,
@@ -38,14 +38,28 @@ impl Reading {
 
 impl Clock {
     pub(crate) fn new(timeout: Duration, cost: Option<Cost>) -> Self {
-        let (allowed, is_cost) = match cost {
-            Some(Cost::ComputeMs(ms)) if Duration::from_millis(ms) <= span(timeout) => {
-                (Duration::from_millis(ms), true)
-            }
-            _ => (span(timeout), false),
+        let cost = match cost {
+            Some(Cost::ComputeMs(ms)) => Some(Duration::from_millis(ms)),
+            _ => None,
         };
-        let state = Mutex::new(Reading { before: Duration::ZERO, since: Instant::now(), stops: 1 });
-        Self { allowed, is_cost, state, resumed: Notify::new() }
+        let (timeout, before, since) = (span(timeout), Duration::ZERO, Instant::now());
+        let state = Mutex::new(Reading { timeout, before, since, stops: 1 });
+        Self { cost, state, resumed: Notify::new() }
+    }
+
+    pub(crate) fn allowed(&self) -> Duration {
+        self.read().timeout.min(self.cost.unwrap_or(FOREVER))
+    }
+
+    /// Whether the declared cost, and not the deadline, is what ends the time.
+    pub(crate) fn is_cost(&self) -> bool {
+        self.cost == Some(self.allowed())
+    }
+
+    pub(crate) fn change_timeout(&self, change: impl FnOnce(Duration) -> Duration) {
+        let mut reading = self.read();
+        reading.timeout = change(reading.timeout);
+        self.resumed.notify_waiters();
     }
 
     fn read(&self) -> MutexGuard<'_, Reading> {
@@ -57,7 +71,7 @@ impl Clock {
     }
 
     pub(crate) fn deadline(&self) -> std::time::Instant {
-        (Instant::now() + self.allowed.saturating_sub(self.elapsed())).into_std()
+        (Instant::now() + self.allowed().saturating_sub(self.elapsed())).into_std()
     }
 
     pub(crate) fn stop(&self) {
@@ -77,21 +91,23 @@ impl Clock {
     }
 
     pub(crate) fn is_expired(&self) -> bool {
+        let allowed = self.allowed();
         let reading = self.read();
-        reading.stops == 0 && reading.elapsed() >= self.allowed
+        reading.stops == 0 && reading.elapsed() >= allowed
     }
 
     pub(crate) async fn expired(&self) {
         loop {
             let resumed = self.resumed.notified();
             let (left, is_stopped) = {
+                let allowed = self.allowed();
                 let reading = self.read();
-                (self.allowed.saturating_sub(reading.elapsed()), reading.stops > 0)
+                (allowed.saturating_sub(reading.elapsed()), reading.stops > 0)
             };
             match left {
                 _ if is_stopped => resumed.await,
                 Duration::ZERO => return,
-                left => tokio::time::sleep(left).await,
+                left => drop(tokio::time::timeout(left, resumed).await),
             }
         }
     }

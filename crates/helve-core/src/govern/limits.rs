@@ -42,6 +42,17 @@ pub struct Limits {
     /// The same for a handshake, which carries the sources' instructions: 0.5 s,
     /// `HELVE_HANDSHAKE_WAIT_MS`.
     pub handshake_wait: Duration,
+    /// How long a call of a [background](crate::ToolBuilder::background) tool runs before it
+    /// becomes a job: 25 s, `HELVE_BACKGROUND_AFTER_MS`.
+    pub background_after: Duration,
+    /// How many jobs run at once in one process: 256, `HELVE_JOB_LIMIT`.
+    pub jobs: usize,
+    /// How many of them are one caller's: 32, `HELVE_CALLER_JOB_LIMIT`.
+    pub caller_jobs: usize,
+    /// How long a job may run; zero means for ever: 24 hours, `HELVE_JOB_LIFETIME_MS`.
+    pub job_lifetime: Duration,
+    /// How long its outcome is kept; zero means for ever: 1 hour, `HELVE_JOB_RETENTION_MS`.
+    pub job_retention: Duration,
     /// The pages of a remote toolset's listing: 1,000, `HELVE_REMOTE_PAGE_LIMIT`. A remote toolset
     /// is connected before any builder sees it, so only the variable can set this.
     #[doc(hidden)]
@@ -74,7 +85,7 @@ impl Limits {
         fn ms(n: usize) -> Duration {
             Duration::from_millis(n as u64)
         }
-        const VARIABLES: [(&str, Set); 16] = [
+        const VARIABLES: [(&str, Set); 21] = [
             ("HELVE_MESSAGE_BYTE_LIMIT", |limits, n| limits.message_bytes = n),
             ("HELVE_NESTING_LIMIT", |limits, n| limits.depth = n),
             ("HELVE_VALUE_LIMIT", |limits, n| limits.values = n),
@@ -89,6 +100,11 @@ impl Limits {
             ("HELVE_ANSWER_TIMEOUT_MS", |limits, n| limits.answer_timeout = ms(n)),
             ("HELVE_START_WAIT_MS", |limits, n| limits.start_wait = ms(n)),
             ("HELVE_HANDSHAKE_WAIT_MS", |limits, n| limits.handshake_wait = ms(n)),
+            ("HELVE_BACKGROUND_AFTER_MS", |limits, n| limits.background_after = ms(n)),
+            ("HELVE_JOB_LIMIT", |limits, n| limits.jobs = n),
+            ("HELVE_CALLER_JOB_LIMIT", |limits, n| limits.caller_jobs = n),
+            ("HELVE_JOB_LIFETIME_MS", |limits, n| limits.job_lifetime = ms(n)),
+            ("HELVE_JOB_RETENTION_MS", |limits, n| limits.job_retention = ms(n)),
             ("HELVE_REMOTE_PAGE_LIMIT", |limits, n| limits.remote_pages = n),
             ("HELVE_REMOTE_TOOL_LIMIT", |limits, n| limits.remote_tools = n),
         ];
@@ -138,6 +154,11 @@ impl Default for Limits {
             answer_timeout: Duration::from_secs(600),
             start_wait: Duration::from_secs(5),
             handshake_wait: Duration::from_millis(500),
+            background_after: Duration::from_secs(25),
+            jobs: 256,
+            caller_jobs: 32,
+            job_lifetime: Duration::from_secs(24 * 3600),
+            job_retention: Duration::from_secs(3600),
             remote_pages: 1_000,
             remote_tools: 10_000,
             is_timeout_chosen: false,

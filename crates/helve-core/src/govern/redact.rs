@@ -57,6 +57,18 @@ impl Redactor {
         self.mask(text, true);
     }
 
+    /// How much of a text that will go on can be redacted now, as no secret reaches beyond it.
+    pub(crate) fn settled(&self, text: &str) -> usize {
+        let mut found = Vec::new();
+        for spelling in &self.spellings {
+            find_in_url(text.as_bytes(), spelling.as_bytes(), Some(0), &mut found);
+        }
+        found.sort_unstable_by_key(|range| range.start);
+        found.iter().rfold(text.len(), |cut, range| {
+            if range.end > cut || range.end == text.len() { cut.min(range.start) } else { cut }
+        })
+    }
+
     /// All are found before any is replaced, as two secrets may overlap.
     fn mask(&self, text: &mut String, is_cut: bool) {
         if self.spellings.is_empty() {
@@ -67,7 +79,8 @@ impl Redactor {
         for spelling in &self.spellings {
             found.extend(text.match_indices(spelling).map(|(at, _)| at..at + spelling.len()));
             if is_cut || has_escapes || (has_plus && spelling.contains(' ')) {
-                find_in_url(text.as_bytes(), spelling.as_bytes(), is_cut, &mut found);
+                let part = is_cut.then_some(MIN_PART);
+                find_in_url(text.as_bytes(), spelling.as_bytes(), part, &mut found);
             }
         }
         if found.is_empty() {
@@ -157,14 +170,14 @@ fn in_base64(value: &str) -> Vec<String> {
 }
 
 /// Encoders differ in which bytes they escape and in the case of the digits, so each byte may
-/// stand in any of its forms.
-fn find_in_url(text: &[u8], secret: &[u8], is_cut: bool, found: &mut Vec<Range<usize>>) {
+/// stand in any of its forms. With a `part`, so many bytes of its start at the text's end count too.
+fn find_in_url(text: &[u8], secret: &[u8], part: Option<usize>, found: &mut Vec<Range<usize>>) {
     let end_from = |mut at: usize| {
         for (matched, &byte) in secret.iter().enumerate() {
             at += match text[at..] {
                 [b'%', high, low, ..] if unescape(high, low) == Some(byte) => 3,
                 [first, ..] if first == byte || (first, byte) == (b'+', b' ') => 1,
-                [] | [b'%'] | [b'%', _] if is_cut && matched >= MIN_PART => {
+                [] | [b'%'] | [b'%', _] if part.is_some_and(|part| matched >= part) => {
                     return Some(text.len());
                 }
                 _ => return None,

@@ -1,6 +1,8 @@
-use std::fmt;
+use std::{fmt, sync::Arc};
 
 use serde::{Deserialize, Serialize};
+
+pub(crate) type Listener = Arc<dyn Fn(Event) + Send + Sync>;
 
 /// What a handler reports while it runs. Its text is sanitised, redacted and bounded.
 #[derive(Clone, Debug, PartialEq)]

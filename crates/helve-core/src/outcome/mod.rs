@@ -34,6 +34,8 @@ pub struct Outcome {
     pub(crate) omitted: usize,
     #[serde(default)]
     pub(crate) data_omitted: bool,
+    #[serde(skip)]
+    pub(crate) job: Option<String>,
 }
 
 /// `null` is data too, where the key is there.
@@ -88,6 +90,12 @@ impl Outcome {
     /// The typed result, if there is one.
     pub fn data(&self) -> Option<&Value> {
         self.data.as_ref()
+    }
+
+    /// The id of the job that the call goes on as, if this is not its outcome yet. No tool's own
+    /// data can set it.
+    pub fn job(&self) -> Option<&str> {
+        self.job.as_deref()
     }
 
     /// The data, or else the text read as JSON, as a `T`.

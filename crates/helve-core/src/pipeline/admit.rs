@@ -31,7 +31,16 @@ pub(super) struct Admission<'a> {
     _result: Option<Expected<'a>>,
 }
 
-impl Admission<'_> {
+impl<'a> Admission<'a> {
+    /// What gives back all but the budget, for a call that becomes a job.
+    pub(super) fn release(&mut self) -> impl FnOnce() + use<'a> {
+        let (permit, held) = (self.permit.clone(), (self._room.take(), self._result.take()));
+        move || {
+            permit.retire();
+            drop(held);
+        }
+    }
+
     /// Charges the run for a call that has ended, and says how much.
     pub(super) fn charge(mut self, used: Usage) -> Usage {
         let charge = self.payable(used);
@@ -86,7 +95,7 @@ pub(super) async fn admit<'a>(
                     ledger.covers(ceiling).await.map_err(|error| no_budget(context, error))?;
                 }
                 gather_secrets(context).await?;
-                approval::approve(context).await
+                approval::approve_if(context, context.tool().needs_approval()).await
             }),
         )
         .await?;
@@ -113,6 +122,9 @@ pub(super) async fn admit<'a>(
 /// The accounts that pay for a call, each once: its own run's, and those that a policy named.
 fn ledgers(context: &Context) -> Vec<&Ledger> {
     let state = context.call_state();
+    if context.tool().spec().follows_jobs {
+        return Vec::new();
+    }
     let payers = state.entry().layers.iter().flat_map(|layer| &layer.payers);
     let mut ledgers: Vec<&Ledger> = Vec::new();
     for run in state.options().run.iter().chain(payers) {
@@ -125,7 +137,8 @@ fn ledgers(context: &Context) -> Vec<&Ledger> {
 
 /// The last wait, so that whoever has such room is running. A nested call's result goes to no host.
 async fn room_for_result(context: &Context) -> ToolResult<Option<Expected<'_>>> {
-    if context.call_state().parent().is_some() {
+    // A wait for a job is long, and its result is held already.
+    if context.call_state().parent().is_some() || context.tool().spec().follows_jobs {
         return Ok(None);
     }
     let (result_sizes, declared) =

@@ -15,11 +15,13 @@ use crate::{
 const VALUE_CHARS: usize = 4_000;
 
 pub(super) fn may_apply(context: &Context) -> bool {
+    let mut layers = context.call_state().entry().layers.iter();
     context.tool().needs_approval()
-        || context.call_state().entry().layers.iter().any(|layer| !layer.approvers.is_empty())
+        || (layers.any(|layer| !layer.approvers.is_empty()) && !context.tool().spec().follows_jobs)
 }
 
-pub(super) async fn approve(context: &Context) -> ToolResult<()> {
+/// Puts a call to its approvers. Unless one of them decides, the user is asked if `confirm`.
+pub(crate) async fn approve_if(context: &Context, confirm: bool) -> ToolResult<()> {
     let denied =
         |reason: &str| Err(ToolError::refusal(code::DENIED, context.tool().name(), reason));
     let (mut is_approved, mut must_ask) = (false, false);
@@ -33,9 +35,7 @@ pub(super) async fn approve(context: &Context) -> ToolResult<()> {
             }
         }
     }
-    if !(must_ask || (context.tool().needs_approval() && !is_approved))
-        || context.toolset().0.settings.assume_yes
-    {
+    if !(must_ask || (confirm && !is_approved)) || context.toolset().0.settings.assume_yes {
         return Ok(());
     }
     let words = match context.tool().extension() {

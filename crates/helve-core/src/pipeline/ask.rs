@@ -71,7 +71,7 @@ impl Context {
         self.ask_user(message, schema, false).await
     }
 
-    pub(super) async fn ask_user(
+    pub(crate) async fn ask_user(
         &self,
         message: String,
         schema: Value,

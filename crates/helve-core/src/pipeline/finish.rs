@@ -15,6 +15,8 @@ const PREVIEW_CHARS: usize = 2_000;
 
 /// Holds a result to its schema and its cost, and says what it used.
 pub(super) fn settle(context: &Context, mut outcome: Outcome) -> (Outcome, Usage) {
+    // A handler may return what a call on another task gave it.
+    outcome.job = None;
     if !outcome.is_error() && outcome.data.is_none() {
         outcome.data = data_in_text(context, &outcome.text);
     }
@@ -45,9 +47,12 @@ fn rough_size(context: &Context, outcome: &Outcome) -> usize {
     media + text.min(limit) + outcome.data.as_ref().map_or(0, of).min(limit)
 }
 
-/// What a call used. One that ended before its handler started, with no result, used nothing.
+/// What a call used. One that ended before its handler started, with no result, used nothing. Nor
+/// does following a job.
 pub(super) fn usage(context: &Context, outcome: Option<&Outcome>) -> Usage {
-    if !context.call_state().has_started() && outcome.is_none_or(Outcome::is_error) {
+    if context.tool().spec().follows_jobs
+        || (!context.call_state().has_started() && outcome.is_none_or(Outcome::is_error))
+    {
         return Usage::default();
     }
     let call = Usage { tool_calls: 1, ..Usage::default() };

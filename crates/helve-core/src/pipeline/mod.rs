@@ -2,11 +2,12 @@
 
 pub(crate) mod admit;
 mod aliases;
-mod approval;
+pub(crate) mod approval;
 mod ask;
 pub(crate) mod envelope;
 mod find;
 mod finish;
+mod hand_over;
 mod measure;
 mod observe;
 mod overtime;
@@ -83,13 +84,16 @@ async fn answer(toolset: &Toolset, call: Call) -> Outcome {
     // A call that must not be dropped half-way, or that an observer must hear of, gets a task of
     // its own. Any other stays on the caller's, which saves a wake-up.
     let is_droppable = entry.tool.effect() == Effect::Read && !entry.is_observed();
+    let of_host = hand_over::prepare(toolset, &entry.tool, &mut options);
     let context = Context::new(CallState::new(toolset.clone(), entry, arguments.value, options));
     let turn = Turn::of(&context, turn);
     let guard = CancelOnDrop(Some(&context));
     let work = CURRENT
         .scope(context.clone(), proceed(context.clone(), valid, turn, began))
         .instrument(span);
-    let outcome = if is_droppable {
+    let outcome = if let Some(job) = &context.call_state().options().job {
+        Box::pin(hand_over::race(&context, job, of_host, work)).await
+    } else if is_droppable {
         work.await
     } else {
         tokio::spawn(work).await.unwrap_or_else(|_| run::crash(&context).into())
@@ -99,11 +103,27 @@ async fn answer(toolset: &Toolset, call: Call) -> Outcome {
 }
 
 /// Steps 4 to 6.
-async fn proceed(context: Context, valid: Valid, turn: Option<Turn>, began: Instant) -> Outcome {
+async fn proceed(
+    context: Context,
+    valid: Valid,
+    mut turn: Option<Turn>,
+    began: Instant,
+) -> Outcome {
     let _tracked = context.call_state().options().run.as_ref().map(|run| run.0.calls.token());
     let (outcome, usage) = match admit::admit(&context, valid.values, turn.as_ref()).await {
-        Ok(admission) => {
-            let outcome = run::run(&context, valid.handler, admission.permit.clone()).await;
+        Ok(mut admission) => {
+            let (ready, permit) = (valid.handler, admission.permit.clone());
+            let outcome = match &context.call_state().options().job {
+                None => run::run(&context, ready, permit).await,
+                Some(job) => {
+                    let (work, release) = (run::run(&context, ready, permit), admission.release());
+                    let release = || {
+                        release();
+                        turn = None;
+                    };
+                    Box::pin(hand_over::run(&context, job, work, release)).await
+                }
+            };
             let (outcome, used) = finish::settle(&context, outcome);
             (outcome, admission.charge(used))
         }

@@ -134,21 +134,21 @@ fn with_remains(mut stop: ToolError, outcome: Outcome) -> Outcome {
 
 fn stopped(context: &Context, timed_out: bool) -> ToolError {
     let (tool, clock) = (context.tool().name(), context.call_state().clock());
-    let allowed = clock::spell(clock.allowed);
+    let allowed = clock::spell(clock.allowed());
     let error = match timed_out {
         false => ToolError::new(code::ABORTED, format!("{tool} was cancelled.")),
-        true if clock.is_cost => overrun(context),
+        true if clock.is_cost() => overrun(context),
         true => ToolError::new(
             code::TIMEOUT,
             format!("{tool} did not finish within its deadline of {allowed}."),
         )
-        .with_detail("timeout_ms", u64::try_from(clock.allowed.as_millis()).unwrap_or(u64::MAX)),
+        .with_detail("timeout_ms", u64::try_from(clock.allowed().as_millis()).unwrap_or(u64::MAX)),
     };
     error.with_ran(if context.call_state().has_started() { Ran::Maybe } else { Ran::No })
 }
 
 pub(super) fn overrun(context: &Context) -> ToolError {
-    let (tool, most) = (context.tool().name(), context.call_state().clock().allowed.as_millis());
+    let (tool, most) = (context.tool().name(), context.call_state().clock().allowed().as_millis());
     let message = format!("{tool} took longer than its declared maximum of {most} compute_ms.");
     ToolError::new(code::BUDGET_EXCEEDED, message).with_detail("unit", "compute_ms")
 }

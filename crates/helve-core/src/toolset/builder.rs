@@ -103,6 +103,9 @@ impl ToolsetBuilder {
     pub fn merge(mut self, other: &Toolset) -> Self {
         self.entries.extend(other.0.table.entries.iter().map(|entry| Entry::clone(entry)));
         self.settings.hidden_secrets.extend(other.0.settings.hidden_secrets.iter().cloned());
+        if self.settings.jobs.is_empty() && !other.jobs().is_empty() {
+            self.settings.jobs = other.jobs().clone();
+        }
         self.settings.content.extend_from_slice(&other.0.settings.content);
         let included = other.0.settings.included.iter();
         self.settings.included.extend(included.map(|item| item.leaving(&other.0.layer)));

@@ -10,11 +10,10 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     Answer, Caller, Context, Event, Question, Run, ToolResult,
     definition::extensions::Extensions,
-    outcome::question::Asker,
+    jobs::{job::Job, owner::JobOwner},
+    outcome::{event::Listener, question::Asker},
     toolset::{content::ContentHandler, order::Turn},
 };
-
-pub(crate) type Listener = Arc<dyn Fn(Event) + Send + Sync>;
 
 /// A request to run one tool, with all that a host knows about it.
 ///
@@ -52,6 +51,10 @@ pub(crate) struct CallOptions {
     pub(crate) extensions: Extensions,
     pub(crate) parent: Option<Context>,
     pub(crate) turn: Option<Turn>,
+    pub(crate) no_jobs: bool,
+    pub(crate) unlisted_jobs: bool,
+    /// Set by the pipeline where the call may become a job.
+    pub(crate) job: Option<Arc<Job>>,
 }
 
 impl Call {
@@ -124,6 +127,21 @@ impl Call {
     #[must_use]
     pub fn repair(mut self, repair: bool) -> Self {
         self.options.no_repair = !repair;
+        self
+    }
+
+    /// `false` waits for the outcome however long it takes, where the call would have become a job.
+    #[must_use]
+    pub fn jobs(mut self, jobs: bool) -> Self {
+        self.options.no_jobs = !jobs;
+        self
+    }
+
+    /// Says that strangers may make calls with this one's session, or with none as it does. Unless
+    /// it has a caller, `job` then lists nothing, and only its id leads to a job.
+    #[must_use]
+    pub fn unlisted_jobs(mut self) -> Self {
+        self.options.unlisted_jobs = true;
         self
     }
 
@@ -205,6 +223,10 @@ impl CallOptions {
         self.session_id.as_deref().or_else(|| FROM_ENV.as_deref())
     }
 
+    pub(crate) fn job_owner(&self) -> JobOwner {
+        JobOwner::new(self.caller.as_ref(), self.session_id.as_deref())
+    }
+
     pub(crate) fn nest_in(&mut self, parent: Context) {
         fn inherit<T: Clone>(own: &mut Option<T>, parent: &Option<T>) {
             if own.is_none() {
@@ -219,6 +241,7 @@ impl CallOptions {
         inherit(&mut self.available_tools, &from.available_tools);
         inherit(&mut self.available_toolsets, &from.available_toolsets);
         self.no_repair |= from.no_repair;
+        self.unlisted_jobs |= from.unlisted_jobs;
         self.parent = Some(parent);
     }
 }

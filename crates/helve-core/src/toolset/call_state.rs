@@ -11,7 +11,10 @@ use tokio_util::sync::CancellationToken;
 use super::{call::CallOptions, capacity::CallPermit, layer::Entry};
 use crate::{
     Context, Event, Toolset,
-    govern::{clock::Clock, secret::Secrets},
+    govern::{
+        clock::{self, Clock},
+        secret::Secrets,
+    },
 };
 
 /// The calls that have been given secrets. Those that have ended are cleared out by the next.
@@ -51,7 +54,12 @@ impl CallState {
         let parent = options.parent.as_ref().map(Context::cancellation);
         let cancel = parent.or(options.cancel.as_ref()).map(CancellationToken::child_token);
         let timeout = options.timeout.or(entry.tool.spec().timeout);
-        let clock = Clock::new(timeout.unwrap_or(toolset.limits().timeout), entry.tool.cost());
+        let limits = toolset.limits();
+        let default = match entry.tool.is_background() {
+            true => limits.timeout_or(limits.job_lifetime),
+            false => limits.timeout,
+        };
+        let clock = Clock::new(timeout.unwrap_or(default), entry.tool.cost());
         Self {
             toolset,
             entry,
@@ -89,6 +97,23 @@ impl CallState {
 
     pub(crate) fn clock(&self) -> &Clock {
         &self.clock
+    }
+
+    /// Gives the call the lifetime of a job, unless somebody chose its deadline.
+    pub(crate) fn lift_deadline(&self) {
+        let limits = self.toolset.limits();
+        if self.options.timeout.or(self.entry.tool.timeout()).is_none() {
+            self.clock.change_timeout(|_| clock::span(limits.timeout_or(limits.job_lifetime)));
+        }
+        if self.options.job.is_some() {
+            self.bound_deadline();
+        }
+    }
+
+    /// Holds the call to the lifetime of a job, whoever chose its deadline.
+    pub(crate) fn bound_deadline(&self) {
+        let lifetime = clock::span(self.toolset.limits().job_lifetime);
+        self.clock.change_timeout(|timeout| timeout.min(lifetime));
     }
 
     pub(crate) fn cancellation(&self) -> &CancellationToken {
@@ -136,10 +161,15 @@ impl CallState {
         let may_run = !self.is_cancelled();
         if !may_run {
             self.started.store(false, SeqCst);
-        } else if !self.entry.tool.is_idempotent() {
+        } else if !self.entry.tool.is_idempotent() && !self.is_direct_job_call() {
             self.lineage().for_each(|call| call.unrepeatable.store(true, SeqCst));
         }
         may_run
+    }
+
+    /// `job` asks nothing after it has written, so it can always be made again for an answer.
+    fn is_direct_job_call(&self) -> bool {
+        self.entry.tool.spec().follows_jobs && self.parent().is_none()
     }
 
     pub(crate) fn has_started(&self) -> bool {

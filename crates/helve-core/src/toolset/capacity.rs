@@ -99,13 +99,14 @@ impl fmt::Debug for OwnSlots {
 pub(crate) struct CallPermit(Mutex<Slot>);
 
 struct Slot {
-    running: Arc<Semaphore>,
+    /// `None` once the call is a job, which needs no slot.
+    running: Option<Arc<Semaphore>>,
     permit: Option<OwnedSemaphorePermit>,
 }
 
 impl CallPermit {
     fn new(permit: OwnedSemaphorePermit) -> Self {
-        Self(Mutex::new(Slot { running: permit.semaphore().clone(), permit: Some(permit) }))
+        Self(Mutex::new(Slot { running: Some(permit.semaphore().clone()), permit: Some(permit) }))
     }
 
     /// Lets another call run while this one waits for the user.
@@ -114,17 +115,27 @@ impl CallPermit {
     }
 
     pub(crate) async fn retake(&self) {
-        if self.slot().permit.is_none() {
-            let running = self.slot().running.clone();
+        let running =
+            Some(self.slot()).filter(|it| it.permit.is_none()).and_then(|it| it.running.clone());
+        if let Some(running) = running {
             let permit = running.acquire_owned().await.ok();
-            self.slot().permit = permit;
+            let mut slot = self.slot();
+            slot.permit = permit.filter(|_| slot.running.is_some());
         }
+    }
+
+    /// Gives the slot back for good.
+    pub(crate) fn retire(&self) {
+        *self.slot() = Slot { running: None, permit: None };
     }
 
     /// Goes on in the slot of `other`, and comes back to its like after a release.
     #[cfg(feature = "source")]
     pub(crate) fn replace(&self, other: Self) {
-        *self.slot() = other.0.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let mut slot = self.slot();
+        if slot.running.is_some() {
+            *slot = other.0.into_inner().unwrap_or_else(PoisonError::into_inner);
+        }
     }
 
     fn slot(&self) -> MutexGuard<'_, Slot> {

@@ -36,6 +36,8 @@ use self::{
 };
 use crate::{
     Caller, Limits, Tool,
+    govern::store::Store,
+    jobs::{registry::Registry, shared::Shared},
     text::index::Index,
     toolset::{call::CallOptions, deferred::Discovery},
 };
@@ -73,14 +75,19 @@ pub(crate) struct Settings {
     pub(crate) assume_yes: bool,
     /// A merge adds these up.
     pub(crate) withheld: withheld::Withheld,
+    store: Option<Arc<dyn Store>>,
+    /// A toolset that replaces this one takes these over.
+    jobs: Arc<Registry>,
 }
 
 pub(crate) struct Table {
     pub(crate) entries: Vec<Arc<Entry>>,
     pub(crate) index: HashMap<String, usize>,
-    /// These two are made on first use, so a toolset that is only a step to another pays for neither.
+    /// These are made on first use, so a toolset that is only a step to another pays for none.
     pub(crate) discovery: OnceLock<Option<Discovery>>,
     pub(crate) ranking: OnceLock<Index>,
+    pub(crate) job_starters: OnceLock<Vec<Arc<Entry>>>,
+    pub(crate) job: OnceLock<Arc<Entry>>,
 }
 
 impl Table {
@@ -91,6 +98,8 @@ impl Table {
             entries,
             discovery: OnceLock::new(),
             ranking: OnceLock::new(),
+            job_starters: OnceLock::new(),
+            job: OnceLock::new(),
         })
     }
 }
@@ -127,7 +136,9 @@ impl Toolset {
         name: Option<&str>,
         patience: Duration,
     ) -> Option<impl Future<Output = ()> + Send + use<>> {
-        if name.is_some_and(|name| self.0.table.index.contains_key(name)) {
+        let is_here =
+            |name| self.0.table.index.contains_key(name) || self.job_entry_named(name).is_some();
+        if name.is_some_and(is_here) {
             return None;
         }
         // `tool_search` and `tool_call` are about the tools of every source.
@@ -167,6 +178,19 @@ impl Toolset {
         &self.0.settings.limits
     }
 
+    /// The store that this toolset's replicas share, if a [`Policy`] gave it one.
+    pub fn store(&self) -> Option<&Arc<dyn Store>> {
+        self.0.settings.store.as_ref()
+    }
+
+    pub(crate) fn jobs(&self) -> &Arc<Registry> {
+        &self.0.settings.jobs
+    }
+
+    pub(crate) fn shared_jobs(&self) -> Option<Shared> {
+        self.store().cloned().map(Shared)
+    }
+
     /// Every tool that was added, in that order.
     pub fn tools(&self) -> impl ExactSizeIterator<Item = &Tool> + Clone {
         self.0.table.entries.iter().map(|entry| &entry.tool)
@@ -180,7 +204,8 @@ impl Toolset {
         layers.any(|layer| !layer.gates.is_empty())
     }
 
-    /// The tools that `caller` may call, with the [`discovery_tools`](Self::discovery_tools) last.
+    /// The tools that `caller` may call, then the [`job_tool`](Self::job_tool) and the
+    /// [`discovery_tools`](Self::discovery_tools).
     pub fn allowed(&self, caller: Option<&Caller>) -> impl Iterator<Item = &Tool> + Clone {
         self.0
             .table
@@ -188,6 +213,7 @@ impl Toolset {
             .iter()
             .filter(move |entry| entry.is_allowed(caller))
             .map(|entry| &entry.tool)
+            .chain(self.job_tool(caller))
             .chain(self.discovery_tools(caller))
     }
 
@@ -271,7 +297,7 @@ impl Toolset {
     pub(crate) fn entry(&self, name: &str) -> Option<&Arc<Entry>> {
         match self.0.table.index.get(name) {
             Some(place) => self.0.table.entries.get(*place),
-            None => self.discovery()?.entry(name),
+            None => self.job_entry_named(name).or_else(|| self.discovery()?.entry(name)),
         }
     }
 
@@ -279,6 +305,9 @@ impl Toolset {
     pub(crate) fn entry_for(&self, name: &str, caller: Option<&Caller>) -> Option<&Arc<Entry>> {
         if self.0.table.index.contains_key(name) {
             return self.entry(name).filter(|entry| entry.is_allowed(caller));
+        }
+        if let Some(job) = self.job_entry_named(name) {
+            return Some(job);
         }
         self.discovery()?.offered(caller)?.into_iter().find(|entry| entry.tool.name() == name)
     }
@@ -330,16 +359,14 @@ impl Toolset {
         }))
     }
 
-    /// This toolset on the slots of the one that it replaces, so that the limit on running calls
-    /// spans the change.
+    /// This toolset with the jobs and on the slots of the one that it replaces, so that both span
+    /// the change.
     fn succeeding(self, previous: &Self) -> Self {
-        if !previous.0.capacity.fits(self.limits()) {
-            return self;
-        }
-        let Snapshot { settings, layer, table, .. } = &*self.0;
-        let capacity = previous.0.capacity.clone();
+        let Snapshot { settings, layer, table, capacity } = &*self.0;
+        let fits = previous.0.capacity.fits(self.limits());
+        let capacity = if fits { &previous.0.capacity } else { capacity }.clone();
         Self(Arc::new(Snapshot {
-            settings: settings.clone(),
+            settings: Settings { jobs: previous.jobs().clone(), ..settings.clone() },
             layer: layer.clone(),
             capacity,
             table: table.clone(),

@@ -1,7 +1,7 @@
 use std::{fmt, sync::Arc, time::Duration};
 
 use super::{Entry, Layer, Snapshot, Table};
-use crate::{Effect, Run, Tool, Toolset, text};
+use crate::{Effect, Run, Tool, Toolset, govern::store::Store, text};
 
 /// What an operator allows, applied on top of an author's toolset.
 ///
@@ -13,6 +13,9 @@ pub struct Policy {
     allow: Vec<Glob>,
     deny: Vec<Glob>,
     defer: Vec<Glob>,
+    background: Vec<Glob>,
+    background_after: Option<Duration>,
+    store: Option<SharedStore>,
     ask: Option<Effect>,
     assume_yes: bool,
     payer: Option<Run>,
@@ -20,6 +23,15 @@ pub struct Policy {
     result_limit: Option<usize>,
     no_repair: bool,
     ignored_keys: Vec<String>,
+}
+
+#[derive(Clone)]
+struct SharedStore(Arc<dyn Store>);
+
+impl fmt::Debug for SharedStore {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Store").finish_non_exhaustive()
+    }
 }
 
 impl Policy {
@@ -59,6 +71,27 @@ impl Policy {
     pub fn defer(mut self, glob: &str) -> Result<Self, GlobError> {
         self.defer.push(compile(glob)?);
         Ok(self)
+    }
+
+    /// Lets slow calls of the tools that match go on as [jobs](crate::ToolBuilder::background).
+    ///
+    /// # Errors
+    /// When the glob is malformed.
+    pub fn background(mut self, glob: &str) -> Result<Self, GlobError> {
+        self.background.push(compile(glob)?);
+        Ok(self)
+    }
+
+    /// Sets [`Limits::background_after`](crate::Limits::background_after).
+    pub fn background_after(mut self, wait: Duration) -> Self {
+        self.background_after = Some(wait);
+        self
+    }
+
+    /// Keeps what the replicas of a server must agree on in `store`.
+    pub fn store(mut self, store: Arc<dyn Store>) -> Self {
+        self.store = Some(SharedStore(store));
+        self
     }
 
     /// Asks the user before any tool of this effect or above.
@@ -111,6 +144,10 @@ impl Policy {
             settings.limits.choose_timeout(timeout);
         }
         settings.limits.result_chars = self.result_limit.or(settings.limits.result_chars);
+        if let Some(wait) = self.background_after {
+            settings.limits.background_after = wait;
+        }
+        settings.store = self.store.clone().map(|store| store.0).or(settings.store);
         settings.no_repair |= self.no_repair;
         settings.assume_yes |= self.assume_yes;
         settings.ignored_keys.extend_from_slice(&self.ignored_keys);
@@ -120,7 +157,7 @@ impl Policy {
 
     /// The globs that match no tool of `toolset`, which are likely slips.
     pub fn unmatched(&self, toolset: &Toolset) -> Vec<String> {
-        let globs = self.allow.iter().chain(&self.deny).chain(&self.defer);
+        let globs = self.allow.iter().chain(&self.deny).chain(&self.defer).chain(&self.background);
         globs
             .filter(|glob| !toolset.tools().any(|tool| glob.is_match(tool.name())))
             .map(|glob| glob.0.clone())
@@ -136,10 +173,15 @@ impl Policy {
     fn mark(&self, tool: &Tool) -> Tool {
         let confirm = tool.needs_approval() || self.ask.is_some_and(|ask| tool.effect() >= ask);
         let deferred = tool.is_deferred() || matches(&self.defer, tool);
-        if (confirm, deferred) == (tool.needs_approval(), tool.is_deferred()) {
+        let background = tool.is_background() || matches(&self.background, tool);
+        if (confirm, deferred, background)
+            == (tool.needs_approval(), tool.is_deferred(), tool.is_background())
+        {
             return tool.clone();
         }
-        tool.edit_throughout(&|edit| edit.confirm(confirm).deferred(deferred))
+        tool.edit_throughout(&|edit| {
+            edit.confirm(confirm).deferred(deferred).background(background)
+        })
     }
 }
 

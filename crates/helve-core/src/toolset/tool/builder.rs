@@ -127,6 +127,28 @@ impl ToolBuilder {
         self.set(|spec| spec.deferred = deferred)
     }
 
+    /// Whether a slow call goes on as a job: its caller gets an id, and later the outcome. The
+    /// default deadline gives way to [`job_lifetime`](crate::Limits::job_lifetime).
+    pub fn background(self, background: bool) -> Self {
+        self.set(|spec| spec.background = background)
+    }
+
+    /// As [`background`](Self::background), with the tool's own wait before the hand-over. With
+    /// zero, a call is a job as soon as it is admitted.
+    pub fn background_after(self, wait: Duration) -> Self {
+        self.background(true).set(|spec| spec.background_after = Some(wait))
+    }
+
+    /// Whether the handler may make a call a job, with [`Context::start_job`].
+    pub fn starts_jobs(self, starts_jobs: bool) -> Self {
+        self.set(|spec| spec.starts_jobs = starts_jobs)
+    }
+
+    /// Whether the tool's jobs can be written to. The handler reads with [`Context::input`].
+    pub fn job_input(self, job_input: bool) -> Self {
+        self.set(|spec| spec.job_input = job_input)
+    }
+
     /// The schema of the arguments, in place of the one that the handler's type gives.
     pub fn input(mut self, schema: impl Into<Schema>) -> Self {
         self.input = Some(Arc::new(Contract::input(schema.into())));
@@ -359,6 +381,7 @@ impl ToolBuilder {
             spec: self.spec,
             input,
             output,
+            output_or_job: std::sync::OnceLock::new(),
             handler,
             result_sizes: self.result_sizes.unwrap_or_default(),
         }))

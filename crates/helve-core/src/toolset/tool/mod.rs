@@ -1,8 +1,13 @@
 mod builder;
 mod definition;
 mod handler;
+mod job_schema;
 
-use std::{fmt, sync::Arc, time::Duration};
+use std::{
+    fmt,
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
 pub use builder::ToolBuilder;
 pub(crate) use handler::{ApprovalWords, Handler, Ready};
@@ -19,6 +24,7 @@ struct Parts {
     spec: Spec,
     input: Arc<Contract>,
     output: Option<Arc<Contract>>,
+    output_or_job: OnceLock<Value>,
     handler: Handler,
     /// Shared with every copy that has the same handler.
     result_sizes: Arc<ResultSizes>,
@@ -90,6 +96,16 @@ impl Tool {
         self.0.spec.deferred
     }
 
+    /// Whether a slow call goes on as a job.
+    pub fn is_background(&self) -> bool {
+        self.0.spec.background
+    }
+
+    /// Whether a call may become a job, by being slow or by its handler's choice.
+    pub fn may_start_job(&self) -> bool {
+        self.0.spec.background || self.0.spec.starts_jobs
+    }
+
     /// One line for a system prompt's list of tools.
     pub fn snippet(&self) -> Option<&str> {
         self.0.spec.snippet.as_deref()
@@ -136,8 +152,16 @@ impl Tool {
         &self.0.input.param_headers
     }
 
-    /// The published schema of the data.
+    /// The published schema of the data. Where a call may become a job, it allows `{"job": ID}` too.
     pub fn output_schema(&self) -> Option<&Value> {
+        let own = self.__outcome_schema()?;
+        let or_job = || self.0.output_or_job.get_or_init(|| job_schema::or_job(own));
+        Some(if self.may_start_job() { or_job() } else { own })
+    }
+
+    /// The same for a caller who waits for the outcome.
+    #[doc(hidden)]
+    pub fn __outcome_schema(&self) -> Option<&Value> {
         self.0.output.as_deref().map(Contract::published)
     }
 

@@ -1,0 +1,186 @@
+//! A call that may become a job runs on a task of its own. Its host waits for whichever comes
+//! first, the outcome or the hand-over.
+
+use std::{future::pending, panic::AssertUnwindSafe, sync::Arc, time::Duration};
+
+use futures_util::FutureExt;
+use serde_json::json;
+use tokio::time::sleep;
+use tokio_util::sync::CancellationToken;
+
+use super::run;
+use crate::{
+    Context, Outcome, Ran, Tool, ToolError, ToolResult, Toolset, code,
+    govern::clock,
+    jobs::{
+        job::{Host, Job},
+        status::{Status, millis},
+    },
+    toolset::call::CallOptions,
+};
+
+/// How often a slow call that could not become a job tries again.
+const RETRY: Duration = Duration::from_secs(1);
+
+/// Puts a job between a call and its host, if the call may become one. The host's token is given
+/// back, as it must not reach the call after the hand-over.
+pub(super) fn prepare(
+    toolset: &Toolset,
+    tool: &Tool,
+    options: &mut CallOptions,
+) -> Option<CancellationToken> {
+    if !tool.may_start_job() || options.no_jobs || options.parent.is_some() {
+        return None;
+    }
+    let limits = toolset.limits();
+    let retention = clock::span(limits.job_retention);
+    let mut status = Status::new(tool.name(), options.job_owner(), tool.spec().job_input);
+    status.ttl_ms = millis(clock::span(limits.job_lifetime) + retention);
+    let can_ask = options.asker.is_some();
+    let host = Host { listener: options.listener.take(), asker: options.asker.take() };
+    let job = Job::new(status, retention, host);
+    let (heard, asked) = (job.clone(), job.clone());
+    options.listener = Some(Arc::new(move |event| heard.emit(event)));
+    if can_ask {
+        options.asker = Some(Arc::new(move |question| Box::pin(asked.clone().ask(question))));
+    }
+    let of_host = options.cancel.replace(job.cancel.clone());
+    if of_host.as_ref().is_some_and(CancellationToken::is_cancelled) {
+        job.cancel.cancel();
+    }
+    options.job = Some(job);
+    of_host
+}
+
+/// The outcome of `work`, or the job that it goes on as.
+pub(super) async fn race(
+    context: &Context,
+    job: &Arc<Job>,
+    of_host: Option<CancellationToken>,
+    work: impl Future<Output = Outcome> + Send + 'static,
+) -> Outcome {
+    let (own, ending) = (context.clone(), job.clone());
+    let task = tokio::spawn(async move {
+        let outcome = AssertUnwindSafe(work).catch_unwind().await;
+        ending.end(outcome.unwrap_or_else(|_| run::crash(&own).into()))
+    });
+    let cancel = async {
+        of_host.unwrap_or_default().cancelled().await;
+        job.cancel.cancel();
+        pending().await
+    };
+    let slow = async {
+        if let Some(wait) = wait(context).filter(|wait| !wait.is_zero()) {
+            sleep(clock::span(wait)).await;
+            while begin(context, job).await.is_err() {
+                sleep(RETRY).await;
+            }
+        }
+        pending().await
+    };
+    let direct = tokio::select! {
+        biased;
+        never = cancel => never,
+        () = job.handed.cancelled() => None,
+        ended = task => ended.unwrap_or_else(|_| Some(run::crash(context).into())),
+        never = slow => never,
+    };
+    direct.unwrap_or_else(|| notice(context, job))
+}
+
+/// How long a call runs before it becomes a job, unless only its handler decides.
+fn wait(context: &Context) -> Option<Duration> {
+    let spec = context.call_state().entry().tool.spec();
+    let wait = spec.background_after.unwrap_or(context.toolset().limits().background_after);
+    spec.background.then_some(wait)
+}
+
+/// Runs an admitted call, which does `release` once it is a job.
+pub(super) async fn run(
+    context: &Context,
+    job: &Arc<Job>,
+    work: impl Future<Output = Outcome>,
+    release: impl FnOnce(),
+) -> Outcome {
+    if wait(context) == Some(Duration::ZERO) {
+        // With no room for a job, the host waits.
+        let _ = begin(context, job).await;
+    }
+    let released = async {
+        job.handed.cancelled().await;
+        context.call_state().bound_deadline();
+        release();
+        pending().await
+    };
+    tokio::select! {
+        biased;
+        never = released => never,
+        outcome = work => outcome,
+    }
+}
+
+async fn begin(context: &Context, job: &Arc<Job>) -> ToolResult<bool> {
+    let toolset = context.toolset();
+    if context.call_state().is_cancelled() {
+        return Ok(job.handed.is_cancelled());
+    }
+    let started = toolset.jobs().start(job, toolset.limits(), toolset.shared_jobs()).await;
+    started.map_err(|(code, reason)| ToolError::refusal(code, context.__called_name(), reason))
+}
+
+fn notice(context: &Context, job: &Job) -> Outcome {
+    let (tool, id) = (context.__called_name(), &job.id);
+    let reader = context.toolset().job_entry().tool.name();
+    let text = format!(
+        "{tool} is running in the background as a job. Do not call it again. For its output and \
+         its result, call {reader} with {{\"action\":\"wait\",\"id\":\"{id}\"}}. The action \
+         \"cancel\" stops it."
+    );
+    Outcome { job: Some(id.clone()), ..Outcome::from_text(text).with_data(json!({"job": id})) }
+}
+
+impl Context {
+    /// Makes this call a job now, in a tool that [starts jobs](crate::ToolBuilder::starts_jobs).
+    /// The caller is answered, and the handler goes on. `false` means that this caller waits for
+    /// the outcome instead, as a command line and a nested call do.
+    ///
+    /// Either way, the default deadline gives way to [`job_lifetime`](crate::Limits::job_lifetime).
+    ///
+    /// # Errors
+    /// `busy` at a limit on jobs, `unavailable` with the store down, and `aborted`. Each says that
+    /// the tool was not run, so call this before doing anything.
+    pub async fn start_job(&self) -> ToolResult<bool> {
+        let state = self.call_state();
+        let is_job = match &state.options().job {
+            Some(job) if begin(self, job).await? => true,
+            Some(_) => {
+                let message = format!("{} was cancelled.", self.__called_name());
+                return Err(ToolError::new(code::ABORTED, message).with_ran(Ran::No));
+            }
+            None => false,
+        };
+        state.lift_deadline();
+        Ok(is_job)
+    }
+
+    /// The id of the job that this call has become.
+    pub fn job_id(&self) -> Option<&str> {
+        let job = self.call_state().options().job.as_ref();
+        job.filter(|job| job.handed.is_cancelled()).map(|job| &*job.id)
+    }
+
+    /// Adds to what a `wait` for this call's job gives while it runs. The text is sanitised and
+    /// redacted, wherever it is split. It is no part of the outcome.
+    pub fn output(&self, text: &str) {
+        if let Some(job) = &self.call_state().options().job {
+            job.print(text, self.call_state().own_secrets().map(|secrets| &**secrets));
+        }
+    }
+
+    /// The next text that was written to this call's job, in a tool that
+    /// [takes input](crate::ToolBuilder::job_input). `None` at its end, or if the call is no job.
+    pub async fn input(&self) -> Option<String> {
+        let job = self.call_state().options().job.as_ref();
+        job.filter(|job| job.handed.is_cancelled())?.input().await
+    }
+}
