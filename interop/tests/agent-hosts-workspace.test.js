@@ -55,7 +55,7 @@ for (const host of [pi, omp]) {
       const [read, found, ran, timed] = done.texts;
       assert.equal(read.trim(), "3\tleeks");
       assert.equal(found, "beds.txt:2:Kale\nbeds.txt-3-leeks");
-      assert.equal(JSON.parse(ran).stdout, "sown\n");
+      assert.equal(ran, "sown");
       assert.match(timed, /^invalid_input: .*"timeout_ms", in milliseconds/s);
     });
 

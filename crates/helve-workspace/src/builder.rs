@@ -43,6 +43,7 @@ pub struct WorkspaceBuilder {
     allow_outside_workspace: Option<bool>,
     max_output_bytes: Option<usize>,
     max_file_bytes: Option<u64>,
+    bash_output_tokens: Option<usize>,
     bash_timeout: Option<Duration>,
     bash_timeout_max: Option<Duration>,
     max_spill_bytes: Option<u64>,
@@ -100,6 +101,13 @@ impl WorkspaceBuilder {
     /// default, at least 1,024. Larger ones can still be read and searched.
     pub fn max_file_bytes(mut self, bytes: u64) -> Self {
         self.max_file_bytes = Some(bytes);
+        self
+    }
+
+    /// About how many tokens of a command's output its text shows (`BASH_OUTPUT_TOKENS`): 6,000 by
+    /// default, at least 200.
+    pub fn bash_output_tokens(mut self, tokens: usize) -> Self {
+        self.bash_output_tokens = Some(tokens);
         self
     }
 
@@ -219,6 +227,7 @@ impl WorkspaceBuilder {
                 "ALLOW_OUTSIDE_WORKSPACE" => fill(&mut self.allow_outside_workspace, boolean(text)),
                 "MAX_OUTPUT_BYTES" => fill(&mut self.max_output_bytes, number(text)),
                 "MAX_FILE_BYTES" => fill(&mut self.max_file_bytes, number(text)),
+                "BASH_OUTPUT_TOKENS" => fill(&mut self.bash_output_tokens, number(text)),
                 "BASH_TIMEOUT_MS" => fill(&mut self.bash_timeout, millis()),
                 "BASH_TIMEOUT_MAX_MS" => fill(&mut self.bash_timeout_max, millis()),
                 "MAX_SPILL_BYTES" => fill(&mut self.max_spill_bytes, number(text)),
@@ -295,12 +304,14 @@ impl WorkspaceBuilder {
         let max_output_bytes = self.max_output_bytes.unwrap_or(131_072);
         let max_file_bytes = self.max_file_bytes.unwrap_or(20_000_000);
         let max_spill_bytes = self.max_spill_bytes.unwrap_or(64 << 20);
+        let bash_output_tokens = self.bash_output_tokens.unwrap_or(6000);
         let bash_timeout = self.bash_timeout.unwrap_or(Duration::from_secs(120));
         let bash_timeout_max = self.bash_timeout_max.unwrap_or(Duration::from_secs(600));
         for (name, value, least) in [
             ("MAX_OUTPUT_BYTES", max_output_bytes as u128, 1024),
             ("MAX_FILE_BYTES", max_file_bytes.into(), 1024),
             ("MAX_SPILL_BYTES", max_spill_bytes.into(), 1024),
+            ("BASH_OUTPUT_TOKENS", bash_output_tokens as u128, 200),
             ("BASH_TIMEOUT_MS", bash_timeout.as_millis(), 1),
         ] {
             if value < least {
@@ -345,6 +356,7 @@ impl WorkspaceBuilder {
                     max_output_bytes,
                     max_file_bytes,
                     seen: Seen::new(max_file_bytes),
+                    bash_output_tokens,
                     bash_timeout,
                     bash_timeout_max,
                     commands,

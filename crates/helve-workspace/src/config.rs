@@ -18,6 +18,7 @@ pub(crate) struct Config {
     pub(crate) allow_outside_workspace: bool,
     pub(crate) max_output_bytes: usize,
     pub(crate) max_file_bytes: u64,
+    pub(crate) bash_output_tokens: usize,
     pub(crate) bash_timeout: Duration,
     pub(crate) bash_timeout_max: Duration,
     pub(crate) commands: Commands,

@@ -5,24 +5,23 @@ use std::process::Command;
 use helve_testkit::mcp::{Client, LEGACY, text};
 use helve_testkit::platform::{peak_bytes, working_in};
 use helve_testkit::{Scratch, ended, eventually, printed};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::helve;
 
 #[track_caller]
 fn stdout_of(command: &mut Command, script: &str) -> String {
-    let result: Value = serde_json::from_str(&printed(command.args(["bash", script]))).unwrap();
-    result["stdout"].as_str().unwrap().to_owned()
+    printed(command.args(["bash", script]))
 }
 
 /// A server that has been asked to run `scripts`, and the result of the first.
-fn serve(root: &Scratch, scripts: &[&str]) -> (Client, Value) {
+fn serve(root: &Scratch, scripts: &[&str]) -> (Client, String) {
     // From another folder, so that it is not counted among those that work in this one.
     let mut command = helve(root, "--workspace");
     let mut server = Client::serve(command.arg(&**root).current_dir("/")).open(LEGACY);
     let ids: Vec<_> =
         scripts.iter().map(|it| server.begin_call("bash", json!({"command": it}))).collect();
-    let result = text(&server.until_answer(ids[0]).1["result"]).parse().unwrap();
+    let result = text(&server.until_answer(ids[0]).1["result"]).to_owned();
     (server, result)
 }
 
@@ -32,7 +31,7 @@ fn end_a_busy_server(end: impl FnOnce(&mut Client)) -> Scratch {
     let stubborn = |mark| format!("(setsid sh -c 'trap \"\" TERM; touch {mark}; sleep 600' &)");
     let running = format!("trap 'touch tidied' EXIT; {}; sleep 600", stubborn("b"));
     let (mut server, result) = serve(&root, &[&stubborn("a"), &running]);
-    assert_eq!(result["exit_code"], 0);
+    assert_eq!(result, "(no output)");
     eventually(|| ["a", "b"].iter().all(|mark| root.join(mark).exists()));
     assert!(working_in(&root) >= 3);
     end(&mut server);
@@ -62,10 +61,9 @@ fn sigkill_leaves_no_child() {
 #[test]
 fn a_gigabyte_of_output_takes_under_64_megabytes() {
     let root = Scratch::new();
-    let (mut server, result) = serve(&root, &["head -c 1073741824 /dev/zero; echo end"]);
+    let (mut server, text) = serve(&root, &["head -c 1073741824 /dev/zero; echo end"]);
 
-    let text = result["stdout"].as_str().unwrap();
-    assert!(text.contains("of 1073741828 bytes shown") && text.ends_with("end\n"));
+    assert!(text.contains("of 1073741828 bytes shown") && text.ends_with("end"));
     let peak = peak_bytes(server.pid());
     assert!(peak < 64_000_000, "{peak} bytes");
     server.finish();
@@ -73,7 +71,7 @@ fn a_gigabyte_of_output_takes_under_64_megabytes() {
     printed(helve(&root, "bash").arg("seq 50000"));
     assert_eq!(printed(&mut helve(&root, "self sweep")), "Removed 0 file(s) from .helve.\n");
     let all = printed(&mut helve(&root, "self sweep --older-than 0"));
-    assert_eq!(all, "Removed 1 file(s) from .helve.\n");
+    assert_eq!(all, "Removed 2 file(s) from .helve.\n");
 }
 
 #[test]

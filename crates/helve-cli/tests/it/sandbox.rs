@@ -110,8 +110,11 @@ impl Server {
     }
 
     fn sh(&mut self, command: &str) -> Value {
-        let text = self.call("bash", json!({"command": command}));
-        serde_json::from_str(&text).expect(&text)
+        let result = self.client.call("bash", json!({"command": command}));
+        let data = &result["_meta"]["helve/data"];
+        assert!(result["isError"] != true && data.is_object(), "{result}");
+        assert!(text(&result).contains(data["note"].as_str().unwrap_or_default()), "{result}");
+        data.clone()
     }
 
     /// The output of a script of which no part may fail, or be blamed on the sandbox.
@@ -588,7 +591,7 @@ fn saved_output_lasts_as_long_as_it_can_be_asked_for() {
     let once = |script| ended(user.helve("--no-sandbox bash").arg(script)).stdout;
     let file = named(&once("seq 50000"));
     once("true");
-    user.outside(&format!("test -s {file}; touch -d '25 hours ago' {file}"));
+    user.outside(&format!("test -s {file}; touch -d '25 hours ago' .helve/*.log"));
     once("true");
     assert!(!user.home.join("project/.helve").exists());
 }

@@ -3,13 +3,16 @@
 use std::{collections::VecDeque, io};
 
 use super::{
-    excerpt,
+    excerpt::{self, Excerpt},
     spill::{Spill, Spills},
+    tokens,
 };
 use crate::fs::Root;
 
-/// The most of one stream in one report of progress. Both fit within the core's cap on a report.
-const FRESH_BYTES: usize = 8000;
+/// How much of a stream's end is searched for the cause of a failure.
+const END_BYTES: usize = 8000;
+/// What the marker costs.
+const MARKER_TOKENS: usize = 60;
 /// The marker, where the full one would leave no room for output.
 const BRIEF_MARKER: &str = "[...]";
 
@@ -21,8 +24,7 @@ pub(crate) struct Capture<'a> {
     keep: usize,
     head: Vec<u8>,
     tail: VecDeque<u8>,
-    /// The end of what has not been reported as progress.
-    fresh: VecDeque<u8>,
+    is_text: bool,
     total: u64,
     spill: Option<io::Result<Spill>>,
 }
@@ -39,8 +41,13 @@ pub(crate) struct Shown {
 impl<'a> Capture<'a> {
     /// `keep` is the most room that the stream will be shown in.
     pub(crate) fn new(root: &'a Root, spills: &'a Spills, name: &'static str, keep: usize) -> Self {
-        let (tail, fresh) = Default::default();
-        Self { root, spills, name, keep, head: Vec::new(), tail, fresh, total: 0, spill: None }
+        let (head, tail) = Default::default();
+        Self { root, spills, name, keep, head, tail, is_text: false, total: 0, spill: None }
+    }
+
+    /// Its file is for reading as text, and need not have the very bytes.
+    pub(super) fn of_text(self) -> Self {
+        Self { is_text: true, ..self }
     }
 
     pub(crate) fn push(&mut self, bytes: &[u8]) {
@@ -52,23 +59,11 @@ impl<'a> Capture<'a> {
         }
         self.head.extend(&bytes[..bytes.len().min(self.keep - self.head.len())]);
         slide(&mut self.tail, bytes, self.keep);
-        slide(&mut self.fresh, bytes, FRESH_BYTES);
-    }
-
-    /// The text since the last time. A character that is not complete yet waits for the next.
-    pub(crate) fn take_fresh(&mut self) -> String {
-        let fresh = self.fresh.make_contiguous();
-        let last = fresh.utf8_chunks().last().map_or(&[][..], |chunk| chunk.invalid());
-        let is_partial = str::from_utf8(last).is_err_and(|error| error.error_len().is_none());
-        let end = fresh.len() - if is_partial { last.len() } else { 0 };
-        let text = String::from_utf8_lossy(&fresh[..end]).into_owned();
-        self.fresh.drain(..end);
-        text
     }
 
     /// The last lines, where a command says why it failed.
     pub(crate) fn end(&mut self) -> String {
-        excerpt::end(self.tail.make_contiguous(), FRESH_BYTES).text
+        excerpt::end(self.tail.make_contiguous(), END_BYTES).text
     }
 
     pub(crate) fn total(&self) -> u64 {
@@ -86,13 +81,34 @@ impl<'a> Capture<'a> {
         if self.total > self.keep as u64 { usize::MAX } else { excerpt::cost(&self.head) }
     }
 
-    fn fit(mut self, room: usize) -> Shown {
+    /// Shows it in `room` bytes, and about `budget` tokens.
+    pub(super) fn fit_tokens(self, room: usize, budget: usize) -> Shown {
+        if self.cost() <= room && tokens::fits(&String::from_utf8_lossy(&self.head), budget) {
+            return self.fit(room);
+        }
+        let half = budget.saturating_sub(MARKER_TOKENS) / 2;
+        self.cut(room, |start, end| {
+            let kept = [tokens::start(&start.text, half), tokens::end(&end.text, half)];
+            let kept = kept.map(str::to_owned);
+            for (part, text) in [start, end].into_iter().zip(kept) {
+                (part.bytes, part.text) = (part.bytes.min(text.len()), text);
+            }
+        })
+    }
+
+    fn fit(self, room: usize) -> Shown {
         let total = self.total;
         if self.cost() <= room {
             let whole = excerpt::start(&self.head, room);
             let (text, lossy) = (whole.text, whole.lossy);
             return Shown { text, total, truncated: false, lossy, file: None };
         }
+        self.cut(room, |_, _| {})
+    }
+
+    /// Shows the start and the end, which `narrow` may shorten, and between them names the file.
+    fn cut(mut self, room: usize, narrow: impl FnOnce(&mut Excerpt, &mut Excerpt)) -> Shown {
+        let total = self.total;
         let (place, file) = match self.spill() {
             Ok(Spill { path, written, .. }) if *written == total => {
                 (format!("full output in {path}"), Some(path.clone()))
@@ -107,13 +123,16 @@ impl<'a> Capture<'a> {
         };
         let left = room.checked_sub(excerpt::cost(marker(total).as_bytes()));
         let space = left.unwrap_or(room.saturating_sub(BRIEF_MARKER.len()));
-        let start = excerpt::start(&self.head, space / 2);
-        let end = excerpt::end(self.tail.make_contiguous(), space - space / 2);
+        let mut start = excerpt::start(&self.head, space / 2);
+        let mut end = excerpt::end(self.tail.make_contiguous(), space - space / 2);
+        narrow(&mut start, &mut end);
         let marker = match left {
             Some(_) => marker((start.bytes + end.bytes) as u64),
             None if room >= BRIEF_MARKER.len() => BRIEF_MARKER.to_owned(),
             None => String::new(),
         };
+        let is_between_lines = self.is_text && start.text.ends_with('\n');
+        let marker = marker.strip_prefix('\n').filter(|_| is_between_lines).unwrap_or(&marker);
         let text = format!("{}{marker}{}", start.text, end.text);
         Shown { text, total, truncated: true, lossy: start.lossy || end.lossy, file }
     }
@@ -122,6 +141,7 @@ impl<'a> Capture<'a> {
     fn spill(&mut self) -> &mut io::Result<Spill> {
         self.spill.get_or_insert_with(|| {
             let mut spill = self.spills.create(self.root, self.name)?;
+            spill.is_text = self.is_text;
             spill.push(&self.head);
             Ok(spill)
         })
@@ -129,7 +149,7 @@ impl<'a> Capture<'a> {
 }
 
 /// Appends `bytes` and keeps the last `size`.
-fn slide(window: &mut VecDeque<u8>, bytes: &[u8], size: usize) {
+pub(super) fn slide(window: &mut VecDeque<u8>, bytes: &[u8], size: usize) {
     let bytes = &bytes[bytes.len().saturating_sub(size)..];
     window.drain(..(window.len() + bytes.len()).saturating_sub(size));
     window.extend(bytes);

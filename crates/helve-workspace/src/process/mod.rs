@@ -1,6 +1,7 @@
 //! Running commands.
 //!
 //! A [`Launch`] starts a command as a job, whose output is captured and may be spilled to a file.
+//! A [`Transcript`] makes one plain text of its two streams.
 //! [`Background`] holds the jobs that have outlived their call.
 
 mod background;
@@ -9,10 +10,13 @@ mod environment;
 mod excerpt;
 mod launch;
 mod note;
+mod plain;
 mod platform;
 mod sandbox;
 mod shell;
 mod spill;
+mod tokens;
+mod transcript;
 
 pub(crate) use background::Background;
 pub(crate) use capture::{Capture, Shown};
@@ -24,6 +28,7 @@ pub use sandbox::Sandbox;
 pub(crate) use sandbox::{Guard, Places, Policy};
 pub(crate) use shell::{Shell, find_program};
 pub(crate) use spill::{Spills, sweep};
+pub(crate) use transcript::Transcript;
 
 /// What the commands of one workspace share.
 #[derive(Debug)]

@@ -18,9 +18,9 @@ pub(super) const DIRECTORY: &str = ".helve";
 const IGNORE_FILE: &str = ".gitignore";
 const IGNORE_ALL: &[u8] = b"*\n";
 const PREFIX: &str = "bash-";
-const SUFFIXES: [&str; 2] = [".stdout.log", ".stderr.log"];
-/// How many files one workspace keeps. The oldest makes room.
-const MAX_FILES: usize = 64;
+const SUFFIXES: [&str; 3] = [".output.log", ".stdout.log", ".stderr.log"];
+/// How many files one workspace keeps, at up to three a command. The oldest makes room.
+const MAX_FILES: usize = 96;
 /// How long a file stays that its workspace did not remove.
 const MAX_AGE: Duration = Duration::from_hours(24);
 
@@ -37,6 +37,8 @@ pub(crate) struct Spills {
 pub(super) struct Spill {
     file: File,
     room: u64,
+    /// Whether a NUL is saved as a space, since the file tools would take the file for binary.
+    pub(super) is_text: bool,
     pub(super) path: String,
     pub(super) written: u64,
 }
@@ -64,7 +66,7 @@ impl Spills {
         for oldest in names.drain(..names.len().saturating_sub(MAX_FILES)) {
             let _ = dir.remove_file(oldest);
         }
-        Ok(Spill { file, room: self.max_bytes, path, written: 0 })
+        Ok(Spill { file, room: self.max_bytes, is_text: false, path, written: 0 })
     }
 
     /// Removes what was left long ago, by a single call or by a program that was killed.
@@ -93,7 +95,13 @@ impl Spill {
     /// Appends what fits. A full disk ends the file as the cap does, and not the command.
     pub(super) fn push(&mut self, bytes: &[u8]) {
         let bytes = &bytes[..self.room.min(bytes.len() as u64) as usize];
-        if self.file.write_all(bytes).is_ok() {
+        let written = if self.is_text && bytes.contains(&0) {
+            let spaced = bytes.iter().map(|&byte| if byte == 0 { b' ' } else { byte });
+            self.file.write_all(&spaced.collect::<Vec<_>>())
+        } else {
+            self.file.write_all(bytes)
+        };
+        if written.is_ok() {
             self.written += bytes.len() as u64;
             self.room -= bytes.len() as u64;
         } else {

@@ -30,9 +30,8 @@ pub(super) fn tool(config: Arc<Config>) -> Tool {
     Tool::builder("bash", Effect::Exec)
         .title("Run a command")
         .description(format!(
-            "Run a command in a fresh `{} -c`, with empty stdin. Returns JSON: exit_code, stdout, \
-             stderr. Long output keeps its start and end, and names a file with more. Jobs \
-             started with & go on. Timeout: {} ms by default, at most {}.{sandbox}",
+            "Run a command in a fresh `{} -c`, with empty stdin. Long output keeps its start and \
+             end, and names a file with the rest. Timeout: {} ms by default, at most {}.{sandbox}",
             shell.name,
             config.bash_timeout.as_millis(),
             config.bash_timeout_max.as_millis(),
@@ -69,7 +68,7 @@ fn bash(config: &Config, shell: &Shell, args: &Args, ctx: &Context) -> ToolResul
     let ended = execute(config, request, ctx)?;
     let outcome = match &ended.failure {
         Some(error) => ended.with_output(error).into(),
-        None => Outcome::from_text(ended.result.to_string()),
+        None => Outcome::from_text(ended.text()),
     };
     Ok(Outcome::with_data(outcome, ended.into_data(config)))
 }

@@ -17,7 +17,7 @@ use helve_io::process::{Job, signal};
 use crate::{
     Sandbox, code,
     config::Config,
-    process::{Capture, CommandLine, Guard, Launch, Limits, Shown},
+    process::{Capture, CommandLine, Guard, Launch, Limits, Shown, Transcript},
 };
 
 const STREAMS: [&str; 2] = ["stdout", "stderr"];
@@ -31,8 +31,12 @@ const LINGER: Duration = Duration::from_millis(100);
 const TICK: Duration = Duration::from_millis(20);
 /// Between reports of progress: longer than a host's throttle, which would drop some.
 const REPORT_INTERVAL: Duration = Duration::from_millis(100);
+/// The most in one report: within the core's cap, which would keep the start.
+const REPORT_BYTES: usize = 16_000;
+/// Enough for the line that says how a command ended.
+const STATUS_ROOM: usize = 40;
 /// Enough for the fields that only the data has, and for the words of an error.
-const EXTRA_ROOM: usize = 320;
+const EXTRA_ROOM: usize = 400;
 
 pub(super) struct Request<'a> {
     pub(super) line: CommandLine<'a>,
@@ -52,6 +56,31 @@ pub(super) struct Ended {
     /// The exit code, the streams and the note. As JSON, it fits the limit on a result.
     pub(super) result: Value,
     pub(super) shown: [Shown; 2],
+    /// Both streams, as plain text.
+    output: Shown,
+}
+
+/// What a command has printed.
+struct Printed<'a> {
+    streams: [Capture<'a>; 2],
+    transcript: Transcript<'a>,
+}
+
+impl Printed<'_> {
+    fn push(&mut self, stream: usize, bytes: &[u8]) {
+        self.streams[stream].push(bytes);
+        self.transcript.push(stream, bytes);
+    }
+
+    /// Sends what is new as progress, and says whether there was any.
+    fn report(&mut self, ctx: &Context) -> bool {
+        let text = self.transcript.take_fresh();
+        if !text.is_empty() {
+            let end = &text[text.ceil_char_boundary(text.len().saturating_sub(REPORT_BYTES))..];
+            ctx.progress(self.streams.iter().map(Capture::total).sum::<u64>() as f64, None, end);
+        }
+        !text.is_empty()
+    }
 }
 
 /// The deadline of a tool whose commands may run for `timeout`, and must then be stopped.
@@ -75,8 +104,11 @@ pub(super) fn execute(config: &Config, request: Request<'_>, ctx: &Context) -> T
     // Bytes are never fewer than characters, so one budget in bytes keeps to both limits.
     let limit = ctx.result_limit().unwrap_or(usize::MAX);
     let (spills, keep) = (&config.commands.spills, config.max_output_bytes.min(limit));
-    let mut captures = STREAMS.map(|name| Capture::new(&config.root, spills, name, keep));
-    let stop = watch(&mut job, &mut captures, ctx, timeout, grace);
+    let capture = |name| Capture::new(&config.root, spills, name, keep);
+    let mut printed =
+        Printed { streams: STREAMS.map(capture), transcript: Transcript::new(capture("output")) };
+    let stop = watch(&mut job, &mut printed, ctx, timeout, grace);
+    let Printed { streams: mut captures, transcript } = printed;
     let status = job.status();
     if stop.is_ok() && !job.is_over() {
         let guard = guard.as_deref().map(Guard::for_job);
@@ -93,7 +125,7 @@ pub(super) fn execute(config: &Config, request: Request<'_>, ctx: &Context) -> T
     let failure = failure(stop, status, timeout, if_too_slow);
     let timed_out = stop == Some(Stop::TimedOut);
     // Under a tiny limit, the text comes before the data.
-    let limit = if limit >= 3 * EXTRA_ROOM { limit - EXTRA_ROOM } else { limit };
+    let limit = if limit >= 2 * EXTRA_ROOM { limit - EXTRA_ROOM } else { limit };
     let bytes = config.max_output_bytes - if failure.is_some() { EXTRA_ROOM } else { 0 };
     let room = bytes.min(limit);
     limits.undone.extend(config.commands.sandbox.iter().flat_map(Sandbox::take_undone));
@@ -103,7 +135,9 @@ pub(super) fn execute(config: &Config, request: Request<'_>, ctx: &Context) -> T
     let note = note.as_deref().filter(|note| frame(Some(note)) < room);
     let shown = Capture::show(captures, room.saturating_sub(frame(note)));
     let result = result(status, [&shown[0].text, &shown[1].text], timed_out, note);
-    Ok(Ended { failure, result, shown })
+    let room = room.saturating_sub(STATUS_ROOM + note.map_or(0, str::len));
+    let output = transcript.show(room, config.bash_output_tokens);
+    Ok(Ended { failure, result, shown, output })
 }
 
 fn start(
@@ -146,7 +180,7 @@ fn start(
 /// Collects output until the command has ended or, if it had to be stopped, until everything has.
 fn watch(
     job: &mut Job,
-    captures: &mut [Capture<'_>; 2],
+    printed: &mut Printed<'_>,
     ctx: &Context,
     timeout: Duration,
     grace: Duration,
@@ -167,24 +201,16 @@ fn watch(
         }
         let is_quiet = stop.is_none() && has_ended && !job.has_open_streams();
         if job.is_over() || is_quiet || leave_at.is_some_and(|at| now >= at) {
-            job.flush(|stream, bytes| captures[stream].push(bytes));
-            report(captures, ctx);
+            job.flush(|stream, bytes| printed.push(stream, bytes));
+            printed.transcript.end();
+            printed.report(ctx);
             return Ok(stop);
         }
-        job.pump(Some(TICK), |stream, bytes| captures[stream].push(bytes))?;
-        if now >= report_at && report(captures, ctx) {
+        job.pump(Some(TICK), |stream, bytes| printed.push(stream, bytes))?;
+        if now >= report_at && printed.report(ctx) {
             report_at = Instant::now() + REPORT_INTERVAL;
         }
     }
-}
-
-/// Sends new output as progress, and says whether there was any.
-fn report(captures: &mut [Capture<'_>; 2], ctx: &Context) -> bool {
-    let text: String = captures.iter_mut().map(Capture::take_fresh).collect();
-    if !text.is_empty() {
-        ctx.progress(captures.iter().map(Capture::total).sum::<u64>() as f64, None, &text);
-    }
-    !text.is_empty()
 }
 
 fn failure(
@@ -230,23 +256,43 @@ fn result(
     result
 }
 
+/// The parts that are not empty, each on its own lines.
+pub(super) fn lines(parts: [&str; 3]) -> String {
+    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
+}
+
 impl Ended {
-    /// An error is plain text, which takes no more room than the same output as JSON.
+    /// The output, then the note, then how the command failed if it did.
+    pub(super) fn text(&self) -> String {
+        let status = match (self.result["signal"].as_str(), &self.result["exit_code"]) {
+            (Some(signal), code) => format!("[ended by {signal}, exit code {code}]"),
+            (None, code) if code != 0 => format!("[exit code {code}]"),
+            _ => String::new(),
+        };
+        let output = if self.output().is_empty() { "(no output)" } else { self.output() };
+        lines([output, self.note(), &status])
+    }
+
+    fn output(&self) -> &str {
+        let text = &self.output.text;
+        text.strip_suffix('\n').unwrap_or(text)
+    }
+
+    pub(super) fn note(&self) -> &str {
+        self.result["note"].as_str().unwrap_or_default()
+    }
+
+    /// The error, followed by the note and the output.
     pub(super) fn with_output(&self, error: &ToolError) -> ToolError {
-        let (note, shown) = (self.result["note"].as_str(), &self.shown);
-        let streams = || STREAMS.into_iter().zip(shown.iter().map(|shown| shown.text.as_str()));
-        let mut message = error.message().to_owned();
-        message.extend(note.map(|note| format!(" {note}")));
-        for (name, text) in streams().filter(|(_, text)| !text.is_empty()) {
-            message += &format!("\n{name}:\n{}", text.strip_suffix('\n').unwrap_or(text));
-        }
+        let message = lines([error.message(), self.note(), self.output()]);
+        let streams = STREAMS.into_iter().zip(self.shown.iter().map(|shown| shown.text.as_str()));
         let own = error.details().iter().map(|(key, value)| (key.as_str(), value.clone()));
-        own.chain(streams().map(|(name, text)| (name, text.into())))
+        own.chain(streams.map(|(name, text)| (name, text.into())))
             .fold(ToolError::new(error.code(), message), |error, (k, v)| error.with_detail(k, v))
     }
 
     pub(super) fn into_data(self, config: &Config) -> Value {
-        let Self { mut result, shown, .. } = self;
+        let Self { mut result, shown, output, .. } = self;
         result["truncated"] = shown.iter().any(|stream| stream.truncated).into();
         result["lossy"] = shown.iter().any(|stream| stream.lossy).into();
         for (name, stream) in STREAMS.into_iter().zip(&shown) {
@@ -254,6 +300,9 @@ impl Ended {
             if let Some(file) = &stream.file {
                 result[format!("{name}_file")] = file.as_str().into();
             }
+        }
+        if let Some(file) = output.file {
+            result["output_file"] = file.into();
         }
         result["sandbox"] = config.commands.sandbox.as_ref().map(|sandbox| sandbox.level()).into();
         result

@@ -13,7 +13,7 @@ use helve_core::{
     text::quote,
 };
 
-use super::execute::{Ended, Request, deadline, execute};
+use super::execute::{Ended, Request, deadline, execute, lines};
 use crate::{
     code,
     config::Config,
@@ -70,7 +70,8 @@ fn run(config: &Config, program: &Program, ctx: &Context) -> ToolResult<Outcome>
     };
     let ended = execute(config, request, ctx)?;
     let (outcome, data) = match answer(program, &ended) {
-        Ok(data) => (Outcome::from_text(text(&ended)), data),
+        Ok(data) if program.prints_json => (Outcome::from_text(json_text(&ended)), data),
+        Ok(data) => (Outcome::from_text(ended.text()), data),
         Err(error) => (ended.with_output(&error).into(), None),
     };
     Ok(match data {
@@ -111,11 +112,10 @@ fn answer(program: &Program, ended: &Ended) -> ToolResult<Option<Value>> {
         .map_err(|error| failed(format!("succeeded, but what it printed is not JSON: {error}")))
 }
 
-fn text(ended: &Ended) -> String {
+/// The streams stay apart, as a warning in the middle of JSON would spoil it.
+fn json_text(ended: &Ended) -> String {
     let [stdout, stderr] =
         ended.shown.each_ref().map(|shown| shown.text.strip_suffix('\n').unwrap_or(&shown.text));
     let stderr = if stderr.is_empty() { String::new() } else { format!("stderr:\n{stderr}") };
-    let parts = [stdout, &stderr, ended.result["note"].as_str().unwrap_or_default()];
-    let parts: Vec<_> = parts.into_iter().filter(|part| !part.is_empty()).collect();
-    if parts.is_empty() { "(no output)".to_owned() } else { parts.join("\n") }
+    lines([stdout, &stderr, ended.note()])
 }

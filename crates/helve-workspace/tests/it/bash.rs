@@ -11,14 +11,75 @@ use helve_workspace::Workspace;
 
 use crate::fixture::Fixture;
 
-/// The JSON in the text.
+/// The data of a call that must succeed.
 #[track_caller]
 pub(crate) fn sh(fixture: &Fixture, command: &str) -> Value {
-    serde_json::from_str(&fixture.text("bash", json!({"command": command}))).unwrap()
+    let outcome = fixture.call("bash", json!({"command": command}));
+    assert!(!outcome.is_error(), "{}", outcome.text());
+    outcome.data().unwrap().clone()
 }
 
-fn data(fixture: &Fixture, command: &str) -> Value {
-    fixture.call("bash", json!({"command": command})).data().unwrap().clone()
+#[track_caller]
+fn text(fixture: &Fixture, command: &str) -> String {
+    fixture.text("bash", json!({"command": command}))
+}
+
+#[test]
+fn the_text_is_plain_and_ends_with_a_failing_status() {
+    let fixture = Fixture::new();
+    for (command, expected) in [
+        (r#"echo '"a\b"'"#, r#""a\b""#),
+        ("true", "(no output)"),
+        ("false", "(no output)\n[exit code 1]"),
+        ("printf half; kill $$", "half\n[ended by SIGTERM, exit code 143]"),
+        (r"printf '\033[31mred\033[0m\r\na\0b'", "red\na b"),
+        (r"for n in $(seq 50000); do printf '\r%s%%' $n; done >&2; echo >&2", "50000%"),
+        (r"printf '\r1%%' >&2; echo kept; printf '\r2%%' >&2", "kept\n2%"),
+    ] {
+        assert_eq!(text(&fixture, command), expected, "{command}");
+    }
+    assert_eq!(sh(&fixture, r"printf '\033[1ma\rb'")["stdout"], "\u{1b}[1ma\rb");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn the_text_has_both_streams_in_the_order_written_and_the_data_has_them_apart() {
+    let fixture = Fixture::new();
+    for _ in 0..20 {
+        let command = "echo a; echo b >&2; echo c; echo d; echo e > /dev/stderr; echo f";
+        let outcome = fixture.call("bash", json!({"command": command}));
+        assert_eq!(outcome.text(), "a\nb\nc\nd\ne\nf");
+        let data = outcome.data().unwrap();
+        assert_eq!([&data["stdout"], &data["stderr"]], ["a\nc\nd\nf\n", "b\ne\n"]);
+    }
+    let all: Vec<_> = (1..=500).map(|n| n.to_string()).collect();
+    let command = "for n in {1..500}; do echo $n >&$((1 + n * n % 7 % 2)); done";
+    assert_eq!(text(&fixture, command), all.join("\n"));
+}
+
+#[test]
+fn the_text_keeps_to_a_budget_of_tokens_and_names_a_file_that_the_tools_open() {
+    let fixture = Fixture::new();
+    let command = r"seq 100000; printf '\033[31mfault\033[m\0\n' >&2; seq 100001 200000; exit 2";
+    let outcome = fixture.call("bash", json!({"command": command}));
+    let (all, file) = (outcome.text(), outcome.data().unwrap()["output_file"].as_str().unwrap());
+    assert!(all.starts_with("1\n2\n") && all.ends_with("\n200000\n[exit code 2]"));
+    assert!(all.contains(&format!("full output in {file} ...]")));
+    // A line of up to three digits is two tokens, and a longer one is three.
+    let numbers = all.lines().filter(|line| !line.starts_with('['));
+    let tokens: usize = numbers.map(|line| line.len().div_ceil(3) + 1).sum();
+    assert!((5500..6000).contains(&tokens), "{tokens}");
+    let found =
+        fixture.text("grep", json!({"pattern": "^fault", "path": file, "output_mode": "content"}));
+    assert!(found.contains(":fault"), "{found}");
+    assert!(
+        fixture.text("read_file", json!({"path": file, "offset": -1})).ends_with("200001\t200000")
+    );
+
+    let prose = "yes 'The beans are in the second bed, and the peas are by the wall.' | head -300";
+    assert_eq!(text(&fixture, prose).lines().count(), 300);
+    let small = Fixture::with(|builder| builder.env([("BASH_OUTPUT_TOKENS", "200")]));
+    assert!(text(&small, prose).lines().count() < 15);
 }
 
 #[test]
@@ -26,7 +87,7 @@ fn any_exit_is_a_success_with_its_code_or_signal() {
     let fixture = Fixture::new();
     assert_eq!(
         fixture.text("bash", json!({"command": "cat; echo out; echo err >&2; exit 3"})),
-        r#"{"exit_code":3,"stdout":"out\n","stderr":"err\n","signal":null,"timed_out":false}"#
+        "out\nerr\n[exit code 3]"
     );
     for (command, code, signal) in [
         ("kill -TERM $$", 143, json!("SIGTERM")),
@@ -57,7 +118,7 @@ fn it_starts_in_cwd_which_must_be_a_directory_of_the_workspace() {
     let fixture = Fixture::new();
     fixture.write("sub/file", "").link("out", "..");
     let text = fixture.text("bash", json!({"command": "pwd; ls", "cwd": "sub"}));
-    assert!(text.contains(&format!(r"{}/sub\nfile\n", fixture.root.display())), "{text}");
+    assert!(text == format!("{}/sub\nfile", fixture.root.display()), "{text}");
     for (cwd, code) in [("out", "path_escape"), ("sub/file", "not_a_file"), ("no", "not_found")] {
         assert_eq!(
             fixture.error("bash", json!({"command": "true", "cwd": cwd}), code)["ran"],
@@ -76,7 +137,7 @@ fn a_command_that_the_system_cannot_take_is_invalid() {
 }
 
 #[test]
-fn escaped_output_keeps_to_both_limits_and_stays_json() {
+fn text_and_data_keep_to_both_limits() {
     for (bytes, chars) in [(1024, 0), (4096, 2000), (131_072, 100_000), (4096, 120), (4096, 400)] {
         let fixture = Fixture::with(|builder| builder.max_output_bytes(bytes));
         let limit = if chars == 0 { bytes } else { bytes.min(chars) };
@@ -85,10 +146,14 @@ fn escaped_output_keeps_to_both_limits_and_stays_json() {
             let command = format!("{print}; {print} >&2");
             let call = Call::new("bash", json!({"command": command})).result_limit(chars);
             let outcome = fixture.run(call);
-            let size = outcome.text().len();
-            assert!(size <= limit && size + 400 > limit, "{size} of {limit}");
-            serde_json::from_str::<Value>(outcome.text()).unwrap();
-            assert!(limit < 1000 || outcome.data().unwrap()["truncated"] == true);
+            assert!(outcome.text().len() <= limit, "{} of {limit}", outcome.text().len());
+            if limit < 1000 {
+                continue;
+            }
+            let data = outcome.data().unwrap();
+            let size = data["stdout"].to_string().len() + data["stderr"].to_string().len();
+            assert!(size <= limit && size + 560 > limit, "{size} of {limit}");
+            assert_eq!(data["truncated"], true);
         }
     }
 }
@@ -105,7 +170,7 @@ fn each_stream_has_half_the_room_and_what_the_other_leaves() {
     assert!(matches!(lengths(9000, 1900), [2000..2200, 1900]));
     assert!(matches!(lengths(1900, 9000), [1900, 2000..2200]));
     assert!(matches!(lengths(9000, 9000), [1950..2048, 1950..2048]));
-    assert_eq!(data(&fixture, r"printf 'caf\351'")["lossy"], true);
+    assert_eq!(sh(&fixture, r"printf 'caf\351'")["lossy"], true);
 }
 
 #[test]
@@ -113,7 +178,7 @@ fn long_output_shows_both_ends_and_names_an_ignored_file_with_all_of_it() {
     let fixture = Fixture::with(|builder| builder.max_output_bytes(1024));
     // The first is cut only by its escapes, after the command has ended.
     for last in [250, 50_000] {
-        let result = data(&fixture, &format!("seq {last}"));
+        let result = sh(&fixture, &format!("seq {last}"));
         let (text, file) = (result["stdout"].as_str(), result["stdout_file"].as_str());
         let (text, file) = (text.unwrap(), file.unwrap());
         let all: String = (1..=last).map(|n| format!("{n}\n")).collect();
@@ -130,7 +195,7 @@ fn long_output_shows_both_ends_and_names_an_ignored_file_with_all_of_it() {
 #[test]
 fn a_verbose_command_finishes_and_its_file_is_capped() {
     let fixture = Fixture::with(|builder| builder.env([("MAX_SPILL_BYTES", "200000")]));
-    let result = data(&fixture, "yes | head -c 20000000; echo done");
+    let result = sh(&fixture, "yes | head -c 20000000; echo done");
     let text = result["stdout"].as_str().unwrap();
     assert!(text.ends_with("y\ndone\n") && text.contains("first 200000 bytes in .helve/"));
     assert_eq!(result["stdout_bytes"], 20_000_005);
@@ -155,7 +220,7 @@ fn a_sweep_removes_only_old_output() {
     let workspace = Workspace::builder(&fixture.root).build().unwrap();
     let day = Duration::from_hours(24);
     assert_eq!(workspace.sweep(day).unwrap(), 0);
-    let new = data(&fixture, "seq 50000")["stdout_file"].as_str().unwrap().to_owned();
+    let new = sh(&fixture, "seq 50000")["stdout_file"].as_str().unwrap().to_owned();
     fixture.write(".helve/bash-1-1-1.stderr.log", "old").write(".helve/notes.log", "old");
     assert_eq!(workspace.sweep(day).unwrap(), 1);
     for kept in [&new, ".helve/notes.log", ".helve/.gitignore"] {
@@ -166,8 +231,7 @@ fn a_sweep_removes_only_old_output() {
 #[test]
 fn only_the_newest_files_are_kept_and_they_go_with_the_workspace() {
     let mut fixture = Fixture::with(|builder| builder.max_output_bytes(1024));
-    let saved =
-        |_| data(&fixture, "seq 900; seq 900 >&2")["stdout_file"].as_str().map(str::to_owned);
+    let saved = |_| sh(&fixture, "seq 900; seq 900 >&2")["stdout_file"].as_str().map(str::to_owned);
     let files: Vec<_> = (0..33).filter_map(saved).map(|file| fixture.root.join(file)).collect();
     assert!(!files[0].exists() && files[1..].iter().all(|file| file.exists()));
     fixture.tools = helve_core::Toolset::builder("none").build().unwrap();

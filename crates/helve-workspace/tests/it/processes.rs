@@ -31,7 +31,7 @@ fn a_timeout_returns_the_output_so_far_though_children_hold_the_pipes() {
         assert_eq!(outcome.error().unwrap().details()["timeout_ms"], ms);
         outcome
     });
-    let outcome = { attempts }.find(|outcome| outcome.text().ends_with("stdout:\nbegun")).unwrap();
+    let outcome = { attempts }.find(|outcome| outcome.text().ends_with("\nbegun")).unwrap();
     let error = outcome.error().unwrap();
     assert_eq!((error.code(), &error.details()["stdout"]), ("timeout", &json!("begun\n")));
     let data = outcome.data().unwrap();

@@ -82,13 +82,7 @@ async fn a_failure_says_what_happened() {
         ("words", json!({"items": ["a\0"]}), code::INVALID_INPUT, false, "NUL"),
         ("words", json!({"n": 0}), code::INVALID_INPUT, false, "at least 1"),
         ("absent", json!({}), "not_found", false, "\"no-such-program\" is not on PATH"),
-        (
-            "script",
-            json!({"text": "echo no >&2; exit 3"}),
-            code::FAILED,
-            true,
-            "code 3.\nstderr:\nno",
-        ),
+        ("script", json!({"text": "echo no >&2; exit 3"}), code::FAILED, true, "code 3.\nno"),
         ("script", json!({"text": "kill $$"}), code::FAILED, true, "ended by SIGTERM"),
         ("prose", json!({}), code::FAILED, true, "is not JSON"),
     ] {
@@ -110,7 +104,7 @@ async fn json_goes_in_and_out_and_long_output_is_saved_until_closing() {
     assert!(!cut.is_error() && cut.data().is_none() && cut.text().contains("output truncated"));
 
     let long = call(&sources, "script", json!({"text": "seq 9999; echo careful >&2"})).await;
-    assert!(long.text().len() <= 2048 && long.text().ends_with("9999\nstderr:\ncareful"));
+    assert!(long.text().len() <= 2048 && long.text().ends_with("9999\ncareful"));
     let saved = long.data().unwrap()["stdout_file"].as_str().unwrap();
     assert_eq!(folder.read(saved).lines().count(), 9999);
     sources.close().await;

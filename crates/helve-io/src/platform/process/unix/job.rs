@@ -2,33 +2,25 @@
 
 use std::{
     any::Any,
-    fs::File,
     io::{self, Read},
     net::Shutdown,
-    os::{
-        fd::{AsFd, BorrowedFd, OwnedFd},
-        unix::net::UnixStream,
-    },
-    process::{Child, Command, ExitStatus, Stdio},
+    os::{fd::AsFd, unix::net::UnixStream},
+    process::{Child, Command, ExitStatus},
     sync::{Arc, Weak},
     time::Duration,
 };
 
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
-
-use super::reaper::{self, Reach, Report, Stopping};
-
-/// A pipe's usual capacity.
-const CHUNK_BYTES: usize = 64 * 1024;
+use super::{
+    reaper::{self, Reach, Report, Stopping},
+    streams::{Streams, readable},
+};
 
 /// A command and all that it starts. Dropping it stops them.
 #[derive(Debug)]
 pub struct Job {
     reaper: Child,
     socket: Arc<UnixStream>,
-    /// Standard output and error, until they end.
-    pipes: [Option<File>; 2],
-    buffer: Vec<u8>,
+    streams: Streams,
     report: Option<Report>,
     reaper_is_gone: bool,
     held: Vec<Box<dyn Any + Send>>,
@@ -45,17 +37,15 @@ impl Job {
         grace: Duration,
         before_exec: impl FnMut() -> io::Result<()> + Send + Sync + 'static,
     ) -> io::Result<Self> {
-        command.stdout(Stdio::piped()).stderr(Stdio::piped());
+        let streams = Streams::attach(&mut command)?;
         let stopping = Stopping { reach: Reach::Descendants, notice: Duration::ZERO, grace };
         // SAFETY: the caller's promise.
         let socket = unsafe { reaper::attach(&mut command, stopping, Box::new(before_exec)) }?;
-        let mut reaper = command.spawn()?;
-        let pipes = [reaper.stdout.take().map(OwnedFd::from), reaper.stderr.take().map(Into::into)];
+        let reaper = command.spawn()?;
         Ok(Self {
             reaper,
             socket: Arc::new(socket),
-            pipes: pipes.map(|pipe| pipe.map(File::from)),
-            buffer: vec![0; CHUNK_BYTES],
+            streams,
             report: None,
             reaper_is_gone: false,
             held: Vec::new(),
@@ -67,17 +57,18 @@ impl Job {
         self.held.push(Box::new(value));
     }
 
-    /// Waits up to `wait` for news, and gives `sink` any output with the index of its stream.
+    /// Waits up to `wait` for news, and gives `sink` any output, in the order written, with the
+    /// index of its stream.
     pub fn pump(
         &mut self,
         wait: Option<Duration>,
-        mut sink: impl FnMut(usize, &[u8]),
+        sink: impl FnMut(usize, &[u8]),
     ) -> io::Result<()> {
-        let [stdout, stderr] = self.pipes.each_ref().map(|pipe| pipe.as_ref().map(File::as_fd));
+        let [stdout, stderr] = self.streams.open();
         let socket = (!self.reaper_is_gone).then(|| self.socket.as_fd());
         let ready = readable([stdout, stderr, socket], wait)?;
-        for stream in (0..2).filter(|stream| ready[*stream]) {
-            sink(stream, self.read(stream));
+        if ready[0] || ready[1] {
+            self.streams.read(sink);
         }
         if ready[2] {
             let mut message = [0; Report::BYTES];
@@ -89,25 +80,9 @@ impl Job {
         Ok(())
     }
 
-    /// Gives `sink` what is in the pipes now, and no more, however fast they are being filled.
-    pub fn flush(&mut self, mut sink: impl FnMut(usize, &[u8])) {
-        for stream in 0..2 {
-            let mut left = self.pipes[stream].as_ref().map_or(0, unread);
-            while left > 0 && self.pipes[stream].is_some() {
-                let bytes = self.read(stream);
-                left = left.saturating_sub(bytes.len());
-                sink(stream, bytes);
-            }
-        }
-    }
-
-    fn read(&mut self, stream: usize) -> &[u8] {
-        match self.pipes[stream].as_mut().map(|pipe| pipe.read(&mut self.buffer)) {
-            Some(Ok(count @ 1..)) => return &self.buffer[..count],
-            Some(Err(error)) if error.kind() == io::ErrorKind::Interrupted => {}
-            _ => self.pipes[stream] = None,
-        }
-        &[]
+    /// Gives `sink` what is in the pipes now, and soon returns however fast they are being filled.
+    pub fn flush(&mut self, sink: impl FnMut(usize, &[u8])) {
+        self.streams.read(sink);
     }
 
     /// How the command itself ended, once it has.
@@ -117,7 +92,7 @@ impl Job {
 
     /// Whether more output may come.
     pub fn has_open_streams(&self) -> bool {
-        self.pipes.iter().any(Option::is_some)
+        self.streams.open().iter().any(Option::is_some)
     }
 
     /// Whether the reaper has ended or is about to, which it does once no process is left.
@@ -164,24 +139,4 @@ impl Drop for Job {
         // ignores SIGCHLD, and then there is nothing to reap.
         let _ = self.reaper.wait();
     }
-}
-
-/// Waits up to `wait` until one of the descriptors can be read or has ended, and says which.
-fn readable<const N: usize>(
-    descriptors: [Option<BorrowedFd<'_>>; N],
-    wait: Option<Duration>,
-) -> io::Result<[bool; N]> {
-    let open = descriptors.iter().flatten();
-    let mut watched: Vec<_> = open.map(|fd| PollFd::new(fd, PollFlags::IN)).collect();
-    match poll(&mut watched, wait.and_then(|wait| Timespec::try_from(wait).ok()).as_ref()) {
-        Ok(_) | Err(rustix::io::Errno::INTR) => {}
-        Err(error) => return Err(error.into()),
-    }
-    let mut events = watched.iter().map(|fd| !fd.revents().is_empty());
-    Ok(descriptors.map(|fd| fd.is_some() && events.next() == Some(true)))
-}
-
-/// How many bytes wait in a pipe.
-fn unread(pipe: &File) -> usize {
-    rustix::io::ioctl_fionread(pipe).map_or(0, |bytes| bytes as usize)
 }

@@ -9,6 +9,9 @@ mod child;
 mod descendants;
 mod job;
 mod reaper;
+mod streams;
+#[cfg(target_os = "linux")]
+mod write_log;
 
 use std::{os::unix::process::ExitStatusExt, path::Path, process::ExitStatus};
 

@@ -268,6 +268,6 @@ pub(crate) unsafe fn close_all_from(first: RawFd) {
 }
 
 /// The result of a C call that gives -1 and sets `errno`.
-fn check(result: c_int) -> io::Result<c_int> {
+pub(super) fn check(result: c_int) -> io::Result<c_int> {
     if result == -1 { Err(io::Error::last_os_error()) } else { Ok(result) }
 }
