@@ -83,6 +83,11 @@ async fn act(arguments: Value, context: Context) -> ToolResult<Outcome> {
     if action == "write" {
         let status = reader.read().await?.ok_or_else(|| unknown(id))?;
         write(&context, &reader, &status).await?;
+        if patience.is_zero() {
+            // The output is left for a wait, which may be under way.
+            let end = status.output.end();
+            return Ok(report(&reader, status, end).await);
+        }
     }
     tokio::select! {
         biased;
@@ -178,7 +183,6 @@ async fn relay(
     status: &Status,
     asked: &Asked,
 ) -> ToolResult<()> {
-    let Asked { key, message, schema, approval } = asked.clone();
     let taken_down = async {
         loop {
             reader.changed().await;
@@ -190,14 +194,14 @@ async fn relay(
     };
     let answer = tokio::select! {
         biased;
-        answer = context.ask_user(message, schema, approval) => answer,
+        answer = context.ask_user(asked.clone().into()) => answer,
         () = taken_down => return Ok(()),
     };
     let reply = match answer {
         Err(error) if error.code() == code::DENIED => Answer::Nobody,
         answer => answer?,
     };
-    reader.send(status, Message::Answer { key, reply: Reply::from(reply) }).await
+    reader.send(status, Message::Answer { key: asked.key.clone(), reply: Reply::from(reply) }).await
 }
 
 /// The outcome, or else what has happened since `position`.

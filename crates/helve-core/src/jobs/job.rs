@@ -52,8 +52,12 @@ pub(crate) struct Job {
     pub(crate) position: AtomicUsize,
     /// Its outcome was read or is in the store, so forgetting it loses nothing.
     pub(crate) is_spare: AtomicBool,
+    /// Its handler asked for the hand-over.
+    pub(crate) is_asked_for: AtomicBool,
     pub(crate) retention: Duration,
     phase: Mutex<Phase>,
+    /// Has a receiver for each question that is before the host's user.
+    asking: watch::Sender<()>,
     status: watch::Sender<Status>,
     filter: Mutex<Filter>,
     inbox: Mutex<Inbox>,
@@ -81,6 +85,8 @@ impl Job {
             handing: tokio::sync::Mutex::default(),
             position: AtomicUsize::new(0),
             is_spare: AtomicBool::new(false),
+            is_asked_for: AtomicBool::new(false),
+            asking: watch::Sender::new(()),
             retention,
             phase: Mutex::new(Phase::Direct(host)),
             status: watch::Sender::new(status),
@@ -181,6 +187,7 @@ impl Job {
             Phase::Job => None,
         };
         if let Some(asker) = asker {
+            let _open = self.asking.subscribe();
             match self.handed.run_until_cancelled(asker(question.clone())).await {
                 Some(Ok(Answer::Later)) if !self.stay_direct() => {}
                 Some(Err(_)) if self.handed.is_cancelled() => {}
@@ -197,9 +204,16 @@ impl Job {
             key
         };
         let _posted = Posted(&self, key.clone());
-        let Question { message, schema, approval, .. } = question;
-        self.update(|status| status.questions.push(Asked { key, message, schema, approval }));
+        let Question { message, schema, approval, payload, .. } = question;
+        self.update(|status| {
+            status.questions.push(Asked { key, message, schema, approval, payload })
+        });
         Ok(answer.await.unwrap_or(Answer::Nobody))
+    }
+
+    /// Resolves when no question is before the host's user.
+    pub(crate) async fn none_asked(&self) {
+        self.asking.closed().await;
     }
 
     /// Takes a message. One from the store has a `number`, and is taken only in its turn.

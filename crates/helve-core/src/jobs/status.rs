@@ -55,6 +55,14 @@ pub(crate) struct Asked {
     pub(crate) message: String,
     pub(crate) schema: Value,
     pub(crate) approval: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) payload: Option<Value>,
+}
+
+impl From<Asked> for Question {
+    fn from(Asked { key, message, schema, approval, payload }: Asked) -> Self {
+        Self { approval, payload, relays: Some(key), ..Self::new(message, schema) }
+    }
 }
 
 /// An outcome, with what its own JSON leaves out.
@@ -217,9 +225,7 @@ impl From<Status> for JobState {
             let epoch = SystemTime::UNIX_EPOCH;
             epoch.checked_add(Duration::from_millis(ms)).unwrap_or(epoch)
         };
-        let question = |Asked { key, message, schema, approval }| {
-            (key, Question { message, schema, approval, replayable: false })
-        };
+        let question = |asked: Asked| (asked.key.clone(), asked.into());
         Self {
             id: status.id,
             tool: status.tool,

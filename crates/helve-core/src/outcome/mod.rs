@@ -36,6 +36,8 @@ pub struct Outcome {
     pub(crate) data_omitted: bool,
     #[serde(skip)]
     pub(crate) job: Option<String>,
+    #[serde(skip)]
+    pub(crate) interactive: bool,
 }
 
 /// `null` is data too, where the key is there.
@@ -96,6 +98,12 @@ impl Outcome {
     /// data can set it.
     pub fn job(&self) -> Option<&str> {
         self.job.as_deref()
+    }
+
+    /// Whether that job was started by its handler, to be read and written to.
+    #[doc(hidden)]
+    pub fn __is_interactive_job(&self) -> bool {
+        self.interactive
     }
 
     /// The data, or else the text read as JSON, as a `T`.

@@ -15,12 +15,23 @@ pub struct Question {
     pub(crate) schema: Value,
     pub(crate) approval: bool,
     pub(crate) replayable: bool,
+    /// What a host's own extension asks in place of the form.
+    pub(crate) payload: Option<Value>,
+    /// The key of the job's question that this passes on.
+    pub(crate) relays: Option<String>,
 }
 
 impl Question {
     /// A question for a form, for a source that relays another's.
     pub fn new(message: impl Into<String>, schema: Value) -> Self {
-        Self { message: message.into(), schema, approval: false, replayable: false }
+        Self {
+            message: message.into(),
+            schema,
+            approval: false,
+            replayable: false,
+            payload: None,
+            relays: None,
+        }
     }
 
     /// What to show the user.
@@ -42,6 +53,18 @@ impl Question {
     /// until a handler that is not idempotent has started, in it or in a call nested in it.
     pub fn is_replayable(&self) -> bool {
         self.replayable
+    }
+
+    /// What was given to [`Context::__ask_host`](crate::Context::__ask_host).
+    #[doc(hidden)]
+    pub fn __payload(&self) -> Option<&Value> {
+        self.payload.as_ref()
+    }
+
+    /// The key of the job's question that this passes on.
+    #[doc(hidden)]
+    pub fn __relays(&self) -> Option<&str> {
+        self.relays.as_deref()
     }
 }
 

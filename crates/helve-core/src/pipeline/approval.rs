@@ -2,7 +2,7 @@ use serde_json::{Value, json};
 
 use super::{park::parked, run, workers};
 use crate::{
-    Answer, Context, ToolError, ToolResult, Verdict, code,
+    Answer, Context, Question, ToolError, ToolResult, Verdict, code,
     govern::clock,
     text,
     toolset::{
@@ -45,7 +45,8 @@ pub(crate) async fn approve_if(context: &Context, confirm: bool) -> ToolResult<(
         _ => String::new(),
     };
     let form = json!({"type": "object", "properties": {}});
-    match context.ask_user(prompt(context, words.trim()), form, true).await? {
+    let question = Question::new(prompt(context, words.trim()), form);
+    match context.ask_user(Question { approval: true, ..question }).await? {
         Answer::Accept(_) => Ok(()),
         _ => denied("the user did not approve it. Do not try again unless the user asks."),
     }

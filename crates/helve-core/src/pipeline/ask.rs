@@ -1,6 +1,6 @@
 //! Questions to the user: a handler's, and the pipeline's request for approval.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::runtime::{Builder, Handle};
 
 use super::{park, validate};
@@ -60,23 +60,36 @@ impl Context {
     /// # Errors
     /// As [`ask`](Self::ask).
     pub async fn ask_json(&self, message: impl AsRef<str>, schema: Value) -> ToolResult<Answer> {
+        self.count_question()?;
+        let message = self.redact(&text::sanitize_text(message.as_ref()));
+        let message = text::cap(&message, MESSAGE_CHARS, Keep::Head).into_text();
+        self.ask_user(Question::new(message, schema)).await
+    }
+
+    /// Asks for what only the call's own host understands. `payload` travels with the question,
+    /// through a job too, and must be redacted already.
+    ///
+    /// # Errors
+    /// As [`ask`](Self::ask).
+    #[doc(hidden)]
+    pub async fn __ask_host(&self, payload: Value) -> ToolResult<Answer> {
+        self.count_question()?;
+        let empty = Question::new("", json!({"type": "object", "properties": {}}));
+        self.ask_user(Question { payload: Some(payload), ..empty }).await
+    }
+
+    fn count_question(&self) -> ToolResult<()> {
         let limit = self.toolset().limits().input_rounds;
         if self.call_state().count_question() >= limit {
             let tool = self.__called_name();
             let message = format!("{tool} asked more questions than the limit of {limit} rounds.");
             return Err(ToolError::new(code::FAILED, message));
         }
-        let message = self.redact(&text::sanitize_text(message.as_ref()));
-        let message = text::cap(&message, MESSAGE_CHARS, Keep::Head).into_text();
-        self.ask_user(message, schema, false).await
+        Ok(())
     }
 
-    pub(crate) async fn ask_user(
-        &self,
-        message: String,
-        schema: Value,
-        approval: bool,
-    ) -> ToolResult<Answer> {
+    pub(crate) async fn ask_user(&self, question: Question) -> ToolResult<Answer> {
+        let approval = question.approval;
         let tool = self.__called_name();
         let nobody = || {
             if approval {
@@ -89,7 +102,7 @@ impl Context {
         let state = self.call_state();
         let asker = state.options().asker.as_ref().ok_or_else(nobody)?;
         let replayable = state.is_replayable();
-        let asked = asker(Question { message, schema, approval, replayable });
+        let asked = asker(Question { replayable, ..question });
         match park::parked(self, asked).await? {
             Answer::Later if state.suspend() => Err(park::suspension(self)),
             Answer::Later => {

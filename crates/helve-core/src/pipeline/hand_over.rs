@@ -1,7 +1,12 @@
 //! A call that may become a job runs on a task of its own. Its host waits for whichever comes
 //! first, the outcome or the hand-over.
 
-use std::{future::pending, panic::AssertUnwindSafe, sync::Arc, time::Duration};
+use std::{
+    future::pending,
+    panic::AssertUnwindSafe,
+    sync::{Arc, atomic::Ordering::SeqCst},
+    time::Duration,
+};
 
 use futures_util::FutureExt;
 use serde_json::json;
@@ -72,7 +77,12 @@ pub(super) async fn race(
     let slow = async {
         if let Some(wait) = wait(context).filter(|wait| !wait.is_zero()) {
             sleep(clock::span(wait)).await;
-            while begin(context, job).await.is_err() {
+            loop {
+                // A hand-over would take a question away from the user, only to ask it again.
+                job.none_asked().await;
+                if begin(context, job).await.is_ok() {
+                    break;
+                }
                 sleep(RETRY).await;
             }
         }
@@ -136,7 +146,13 @@ fn notice(context: &Context, job: &Job) -> Outcome {
          its result, call {reader} with {{\"action\":\"wait\",\"id\":\"{id}\"}}. The action \
          \"cancel\" stops it."
     );
-    Outcome { job: Some(id.clone()), ..Outcome::from_text(text).with_data(json!({"job": id})) }
+    let interactive =
+        job.is_asked_for.load(SeqCst) && context.call_state().entry().tool.takes_job_input();
+    Outcome {
+        job: Some(id.clone()),
+        interactive,
+        ..Outcome::from_text(text).with_data(json!({"job": id}))
+    }
 }
 
 impl Context {
@@ -151,6 +167,7 @@ impl Context {
     /// the tool was not run, so call this before doing anything.
     pub async fn start_job(&self) -> ToolResult<bool> {
         let state = self.call_state();
+        state.options().job.iter().for_each(|job| job.is_asked_for.store(true, SeqCst));
         let is_job = match &state.options().job {
             Some(job) if begin(self, job).await? => true,
             Some(_) => {

@@ -106,6 +106,11 @@ impl Tool {
         self.0.spec.background || self.0.spec.starts_jobs
     }
 
+    /// Whether its jobs can be written to.
+    pub fn takes_job_input(&self) -> bool {
+        self.0.spec.job_input && self.may_start_job()
+    }
+
     /// One line for a system prompt's list of tools.
     pub fn snippet(&self) -> Option<&str> {
         self.0.spec.snippet.as_deref()
