@@ -81,6 +81,12 @@ impl CallEvents {
         }
     }
 
+    /// Progress that comes with no number, as a task's does. It counts as one more than the last.
+    pub(super) fn step(&self, message: &str) {
+        let done = self.state().done.unwrap_or(0.0) + 1.0;
+        self.progress(Progress { done, total: None, message: message.to_owned() });
+    }
+
     pub(super) fn log(&self, level: Level, line: &str) {
         if self.level.is_some_and(|least| level >= least) {
             self.state().push(Event::log(level, self.clean(line)));

@@ -111,7 +111,7 @@ impl ClientError {
         this
     }
 
-    pub(super) fn with_ran(mut self, ran: Ran) -> Self {
+    pub(crate) fn with_ran(mut self, ran: Ran) -> Self {
         self.0.ran = ran;
         self
     }

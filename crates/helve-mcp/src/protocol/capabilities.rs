@@ -6,7 +6,7 @@ use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
-use super::{InputKind, Params, Revision};
+use super::{InputKind, Params, Revision, meta};
 
 /// Which kinds of request a client takes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -106,6 +106,7 @@ impl ClientCapabilities {
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct ServerCapabilities {
     pub(crate) tools_change: bool,
+    pub(crate) tasks: bool,
     pub(crate) content: ContentCapabilities,
 }
 
@@ -126,6 +127,7 @@ impl ServerCapabilities {
             ),
             ("resources", self.content.resources, flags(&resources)),
             ("tools", true, flags(&[("listChanged", self.tools_change)])),
+            ("extensions", self.tasks, json!({ meta::TASKS_EXTENSION: {} })),
         ];
         all.into_iter().filter(|(_, has, _)| *has).map(|(name, _, value)| (name, value)).collect()
     }

@@ -4,7 +4,9 @@ use helve_core::text::sanitize_text;
 use helve_core::{Context, Limits};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
+
+use super::RpcError;
 
 /// Names a request to open a URL, before 2026-07-28.
 pub(crate) const ELICITATION_ID: &str = "elicitationId";
@@ -151,4 +153,13 @@ pub(crate) fn read(raw: &RawValue, limits: &Limits) -> Result<Value, String> {
     }
     helve_core::__private::read_arguments(raw.get())
         .map_err(|error| format!("cannot be read: {error}"))
+}
+
+/// Reads a request's `inputResponses`.
+pub(crate) fn responses(raw: &RawValue, limits: &Limits) -> Result<Map<String, Value>, RpcError> {
+    match read(raw, limits) {
+        Ok(Value::Object(responses)) => Ok(responses),
+        Ok(_) => Err(RpcError::invalid_params(r#""inputResponses" must be an object"#)),
+        Err(why) => Err(RpcError::invalid_params(format_args!(r#""inputResponses" {why}"#))),
+    }
 }

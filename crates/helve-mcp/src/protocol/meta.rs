@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use helve_core::text::quote;
 use helve_core::{Level, Toolset};
-use serde::de::Error;
+use serde::de::{Error, IgnoredAny};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::json;
 use serde_json::value::RawValue;
@@ -18,7 +18,6 @@ pub(crate) const CLIENT_INFO: &str = "io.modelcontextprotocol/clientInfo";
 pub(crate) const LOG_LEVEL: &str = "io.modelcontextprotocol/logLevel";
 pub(crate) const PROGRESS_TOKEN: &str = "progressToken";
 /// Its key among the `extensions` of capabilities.
-#[cfg(feature = "client")]
 pub(crate) const TASKS_EXTENSION: &str = "io.modelcontextprotocol/tasks";
 pub(crate) const SERVER_INFO: &str = "io.modelcontextprotocol/serverInfo";
 pub(crate) const SUBSCRIPTION_ID: &str = "io.modelcontextprotocol/subscriptionId";
@@ -26,6 +25,8 @@ pub(crate) const SUBSCRIPTION_ID: &str = "io.modelcontextprotocol/subscriptionId
 pub(crate) const ERROR: &str = "helve/error";
 /// An outcome's data, where it cannot be `structuredContent`.
 pub(crate) const DATA: &str = "helve/data";
+/// In a listed tool: that it starts jobs.
+pub(crate) const JOBS: &str = "helve/jobs";
 pub(crate) const OMITTED: &str = "helve/omitted";
 pub(crate) const DATA_OMITTED: &str = "helve/dataOmitted";
 
@@ -72,6 +73,21 @@ impl<'a> Meta<'a> {
 
     pub(crate) fn progress_token(&self) -> Option<Id> {
         self.progress_token.and_then(Id::new)
+    }
+
+    /// Whether the request declares the tasks extension. What is malformed counts as not declared.
+    pub(crate) fn declares_tasks(&self) -> bool {
+        #[derive(Deserialize)]
+        struct Declared {
+            extensions: Option<Extensions>,
+        }
+        #[derive(Deserialize)]
+        struct Extensions {
+            #[serde(rename = "io.modelcontextprotocol/tasks")]
+            tasks: Option<IgnoredAny>,
+        }
+        let declared = Params(self.capabilities).read::<Declared>("capabilities");
+        declared.is_ok_and(|all| all.extensions.is_some_and(|all| all.tasks.is_some()))
     }
 
     /// The revision that the request is in: the one it names, or else the one `negotiated` by `initialize`.

@@ -11,6 +11,7 @@ mod id_scanner;
 #[cfg(any(feature = "client", feature = "rmcp-3"))]
 pub(crate) mod import;
 pub(crate) mod input;
+mod job_mark;
 mod message;
 pub(crate) mod meta;
 pub(crate) mod outcome;
@@ -21,6 +22,7 @@ pub(crate) mod result;
 mod revision;
 mod signing;
 mod subscription;
+pub(crate) mod task;
 pub(crate) mod tool;
 
 pub(crate) use capabilities::{ClientCapabilities, ServerCapabilities};
@@ -29,6 +31,7 @@ pub use error::SERVER_ERROR;
 pub(crate) use id::{Id, string};
 pub(crate) use id_scanner::IdScanner;
 pub use input::{InputKind, InputRequest};
+pub(crate) use job_mark::JobMark;
 #[cfg(feature = "http")]
 pub(crate) use message::ParseError;
 pub(crate) use message::{Message, Params, Request};

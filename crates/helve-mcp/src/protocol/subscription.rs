@@ -1,5 +1,6 @@
 //! The messages of `subscriptions/listen`.
 
+use serde::de::IgnoredAny;
 use serde::ser::SerializeMap;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
@@ -18,6 +19,9 @@ pub(crate) struct SubscriptionFilter {
     pub(crate) prompts_list_changed: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) resource_subscriptions: Option<Vec<String>>,
+    /// Never accepted: tasks are polled.
+    #[serde(skip_serializing)]
+    pub(crate) task_ids: Option<IgnoredAny>,
 }
 
 impl SubscriptionFilter {
@@ -33,6 +37,7 @@ impl SubscriptionFilter {
             resource_subscriptions: self
                 .resource_subscriptions
                 .filter(|_| offered.content.subscribe),
+            task_ids: None,
         }
     }
 }

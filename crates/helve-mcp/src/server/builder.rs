@@ -24,6 +24,7 @@ pub struct Server {
     pub(super) state_keys: Vec<Key>,
     pub(super) content: Arc<LocalContent>,
     pub(super) host: Option<HostLink>,
+    pub(super) task_only: Vec<String>,
 }
 
 impl Server {
@@ -39,6 +40,7 @@ impl Server {
             state_keys: Vec::new(),
             content: Arc::default(),
             host: None,
+            task_only: Vec::new(),
         }
     }
 
@@ -111,6 +113,14 @@ impl Server {
     #[must_use]
     pub fn host_link(mut self, link: &HostLink) -> Self {
         self.host = Some(link.clone());
+        self
+    }
+
+    /// Refuses a call of `tool`, which starts jobs, unless its client declares the tasks extension. By default such a
+    /// client gets the job's id.
+    #[must_use]
+    pub fn require_tasks(mut self, tool: impl Into<String>) -> Self {
+        self.task_only.push(tool.into());
         self
     }
 

@@ -38,6 +38,11 @@ pub(super) fn invoke(
     let log_level = if revision.is_modern() { meta.log_level } else { Some(legacy.log_level) };
     let events = Events::wanted(meta.progress_token(), log_level, call.__name(), guard);
     let call = caller.into_iter().cloned().fold(call, Call::caller);
+    // Over HTTP, anybody can send a session id of their own choosing.
+    let is_chosen = session.id.is_some() && meta.session_id.is_some();
+    let call = if session.is_shared || is_chosen { call.unlisted_jobs() } else { call };
+    // A job would be cancelled at once with the run that is closing.
+    let call = call.jobs(!session.ending.is_cancelled());
     let mut call =
         meta.session_id.or_else(|| session.id.clone()).into_iter().fold(call, Call::session_id);
 

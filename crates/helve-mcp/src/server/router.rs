@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::methods::{call, changes, check, content, handshake, listing};
+use super::methods::{call, changes, check, content, handshake, listing, tasks};
 use super::outbox::SharedOutbox;
 use super::request::RequestContext;
 use super::session::{Pending, Session};
@@ -107,6 +107,7 @@ impl Session {
             "helve/check" => return check::start(context).map(Some),
             "initialize" | "server/discover" => return handshake::start(context),
             "subscriptions/listen" => return changes::listen(context).map(Some),
+            method if tasks::METHODS.contains(&method) => return tasks::start(context).map(Some),
             method if content::METHODS.contains(&method) => return content::start(context),
             _ => session
                 .in_flight

@@ -31,6 +31,8 @@ pub(super) struct Session {
     pub(super) server: Arc<Server>,
     /// The transport's name for it, if it has one.
     pub(super) id: Option<String>,
+    /// Whether it stands for all the clients that have no session of their own.
+    pub(super) is_shared: bool,
     pub(super) run: Run,
     pub(super) in_flight: Arc<InFlight>,
     pub(super) requests: Arc<Requests>,
@@ -73,6 +75,7 @@ impl Session {
         Self {
             run: server.new_run(),
             id: None,
+            is_shared: false,
             server,
             in_flight: InFlight::new(message_bytes.saturating_mul(MESSAGES_HELD)),
             requests: Arc::default(),
@@ -92,6 +95,7 @@ impl Session {
         Self {
             server: Arc::clone(&self.server),
             id: None,
+            is_shared: true,
             run: run.clone(),
             in_flight: InFlight::new(usize::MAX),
             requests: Arc::default(),
@@ -117,7 +121,7 @@ impl Session {
         content.resources_change &= hears;
         content.prompts_change &= hears;
         content.subscribe &= hears;
-        ServerCapabilities { tools_change: hears, content }
+        ServerCapabilities { tools_change: hears, tasks: false, content }
     }
 
     pub(super) fn legacy(&self) -> MutexGuard<'_, Legacy> {

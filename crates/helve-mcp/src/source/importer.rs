@@ -1,6 +1,6 @@
 //! What a server last listed, as a toolset.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -12,7 +12,7 @@ use helve_core::{Tool, ToolResult, Toolset, ToolsetHandle};
 use super::handle::ServerHandle;
 use super::relay;
 use crate::client::{Client, Definition, ListChanges};
-use crate::protocol::import;
+use crate::protocol::{JobMark, import};
 
 /// The least time between two listings, for a server that announces a change at each.
 const RELIST_PAUSE: Duration = Duration::from_millis(250);
@@ -44,7 +44,10 @@ impl Importer {
         let (remote, mut last) = (&self.server.remote, self.lock());
         last.warnings = listing.warnings().to_vec();
         let mut definitions = listing.into_tools();
-        definitions.retain(|definition| remote.keeps(definition.name()));
+        // A Helve server's jobs are followed through this toolset's own `job` tool.
+        let marks = definitions.iter().filter_map(|definition| JobMark::of(definition.as_json()));
+        let followers: HashSet<_> = marks.map(|mark| mark.tool).collect();
+        definitions.retain(|it| remote.keeps(it.name()) && !followers.contains(it.name()));
         let instructions =
             remote.gate.screen(&remote.name, &mut definitions, client.instructions());
         let withheld = remote.gate.withheld();

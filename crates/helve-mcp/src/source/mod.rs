@@ -9,6 +9,7 @@ mod content;
 mod handle;
 mod host;
 mod importer;
+mod job;
 pub mod lock;
 mod locking;
 mod relay;

@@ -10,8 +10,9 @@ use serde_json::Value;
 
 use super::handle::ServerHandle;
 use super::host;
-use crate::client::{CallStream, Client, ClientError, Definition, ErrorKind, Update};
-use crate::protocol::RpcError;
+use super::job::RemoteJob;
+use crate::client::{CallStream, Client, ClientError, Definition, ErrorKind, ToolRef, Update};
+use crate::protocol::{JobMark, RpcError};
 
 pub(super) fn tool(
     builder: ToolBuilder,
@@ -20,8 +21,12 @@ pub(super) fn tool(
     definition: &Definition,
 ) -> Tool {
     let builder = server.remote.call_timeout.into_iter().fold(builder, ToolBuilder::timeout);
+    let jobs = JobMark::of(definition.as_json());
+    let builder = jobs.iter().fold(builder, |builder, jobs| {
+        builder.background(jobs.task).starts_jobs(jobs.input).job_input(jobs.input)
+    });
     let (server, source, definition) = (server.clone(), source.clone(), definition.clone());
-    let target = Arc::new(Target { server, source, definition });
+    let target = Arc::new(Target { server, source, definition, jobs });
     builder.handler(move |arguments: Value, context| {
         let target = target.clone();
         async move { target.call(arguments, &context).await }
@@ -32,6 +37,7 @@ struct Target {
     server: Arc<ServerHandle>,
     source: SourceHandle,
     definition: Definition,
+    jobs: Option<JobMark>,
 }
 
 impl Target {
@@ -80,11 +86,23 @@ impl Target {
         }
         let refreshed = host::refresh_roots(&client, &self.server, context).await;
         refreshed.map_err(|error| error.with_ran(Ran::No))?;
-        let mut updates = self.start(&client, arguments, context);
+        let mut updates = self.start(&client, &self.definition, arguments, context);
         if let Some(ended) =
             cancellation.run_until_cancelled(Self::follow(&mut updates, context)).await
         {
-            return Ok(ended);
+            let handed = ended.as_ref().ok().and_then(Option::as_ref).zip(self.jobs.as_ref());
+            let Some(job) =
+                handed.and_then(|(outcome, mark)| RemoteJob::of(outcome, mark, &client))
+            else {
+                return Ok(ended);
+            };
+            let call = |tool: &str, arguments| {
+                let mut updates = self.start(&client, tool, arguments, context);
+                async move { Self::follow(&mut updates, context).await }
+            };
+            // The job has begun, whatever becomes of the calls that follow it.
+            let ended = job.follow(context, call).await.map_err(|it| it.with_ran(Ran::Maybe))?;
+            return Ok(ended.map_err(|error| error.with_ran(Ran::Maybe)));
         }
         let (message, ran) = if updates.cancel() {
             (format!("The server {} was told to stop.", server()), Ran::Maybe)
@@ -94,9 +112,15 @@ impl Target {
         Err(ToolError::new(code::ABORTED, client.with_output(message)).with_ran(ran))
     }
 
-    fn start(&self, client: &Client, arguments: Value, context: &Context) -> CallStream {
+    fn start(
+        &self,
+        client: &Client,
+        tool: impl Into<ToolRef>,
+        arguments: Value,
+        context: &Context,
+    ) -> CallStream {
         let request = client
-            .request(&self.definition, arguments)
+            .request(tool, arguments)
             // The pipeline keeps the deadline.
             .timeout(Duration::MAX)
             .max_rounds(context.toolset().limits().input_rounds);

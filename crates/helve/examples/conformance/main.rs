@@ -8,6 +8,7 @@
 
 mod asking;
 mod offers;
+mod tasks;
 mod tools;
 
 use helve::prelude::*;
@@ -22,9 +23,9 @@ fn main() -> std::process::ExitCode {
     let program = Program::new("conformance", |(), _| async {
         let handle = ToolsetHandle::new(Toolset::default());
         let toolset = Toolset::builder("conformance").version(env!("CARGO_PKG_VERSION"));
-        let toolset = toolset.tools(tools::all()).tools(asking::all()).state(handle.clone());
-        handle.replace(toolset.build()?);
+        let toolset = toolset.tools(tools::all()).tools(asking::all()).tools(tasks::all());
+        handle.replace(toolset.state(handle.clone()).build()?);
         Ok(handle)
     });
-    helve::main(program.mcp(offers::add))
+    helve::main(program.mcp(|server| offers::add(server).require_tasks("failing_job")))
 }

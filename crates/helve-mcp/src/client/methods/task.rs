@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use helve_core::Level;
 use helve_core::text::quote;
 use serde_json::{Value, json};
 
@@ -48,7 +47,7 @@ impl Call {
                 self.events.advance();
             }
             if let Some(line) = task.message.as_ref().filter(|_| task.message != message) {
-                self.events.log(Level::Info, line);
+                self.events.step(line);
             }
             (status, message) = (task.status, task.message);
             running.is_over = matches!(&*status, "completed" | "failed" | "cancelled");

@@ -3,15 +3,24 @@
 use std::collections::BTreeMap;
 
 use helve_core::{Answer, Context, Question};
+use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::state;
 use crate::protocol::{ClientCapabilities, InputKind, InputRequest};
 
-tokio::task_local! {
-    /// What a `Peer` wants sent in place of the question that it is asking. It is no part of the question, so that a
-    /// form relayed from another server cannot pass for it.
-    pub(super) static STAGED: BTreeMap<String, InputRequest>;
+/// The requests of a `Peer`, as the payload of a question. They are no part of its form, so that a form relayed from
+/// another server cannot pass for them.
+pub(super) fn to_payload(requests: &BTreeMap<String, InputRequest>) -> Value {
+    requests
+        .iter()
+        .map(|(key, request)| (key.clone(), json!([request.kind, request.params])))
+        .collect()
+}
+
+fn from_payload(payload: &Value) -> Option<BTreeMap<String, InputRequest>> {
+    let requests = BTreeMap::<String, (InputKind, Value)>::deserialize(payload).ok()?.into_iter();
+    Some(requests.map(|(key, (kind, params))| (key, InputRequest { kind, params })).collect())
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -22,24 +31,26 @@ pub(super) enum Purpose {
     Peer,
 }
 
-pub(super) struct Ask {
+pub(in crate::server) struct Ask {
     pub(super) purpose: Purpose,
     /// The requests that have no response yet.
-    pub(super) open: BTreeMap<String, InputRequest>,
+    pub(in crate::server) open: BTreeMap<String, InputRequest>,
     responses: Map<String, Value>,
     /// For an approval, the digest of the call. Its message would not do: that follows the order of the arguments.
     approves: Option<String>,
+    /// Which of a job's questions this passes on. The job may have moved on to another by the next round.
+    relays: Option<String>,
 }
 
 impl Ask {
-    pub(super) fn of(question: &Question) -> Self {
+    pub(in crate::server) fn of(question: &Question) -> Self {
         let form = |key: &str| {
             [(key.into(), InputRequest::form(question.message(), question.schema().clone()))].into()
         };
-        let (purpose, open) = match STAGED.try_with(Clone::clone) {
+        let (purpose, open) = match question.__payload().and_then(from_payload) {
             _ if question.is_approval() => (Purpose::Approval, form("approval")),
-            Ok(staged) => (Purpose::Peer, staged),
-            Err(_) => (Purpose::Question, form("question")),
+            Some(requests) => (Purpose::Peer, requests),
+            None => (Purpose::Question, form("question")),
         };
         let approves = Context::current().filter(|_| question.is_approval()).map(|call| {
             state::digest(json!([
@@ -48,11 +59,20 @@ impl Ask {
                 call.arguments()
             ]))
         });
-        Self { purpose, open, responses: Map::new(), approves }
+        Self {
+            purpose,
+            open,
+            responses: Map::new(),
+            approves,
+            relays: question.__relays().map(str::to_owned),
+        }
     }
 
     /// The kinds that this needs and the client does not take.
-    pub(super) fn lacking(&self, client: ClientCapabilities) -> impl Iterator<Item = InputKind> {
+    pub(in crate::server) fn lacking(
+        &self,
+        client: ClientCapabilities,
+    ) -> impl Iterator<Item = InputKind> {
         self.open.values().map(InputRequest::kind).filter(move |kind| !client.take(*kind))
     }
 
@@ -70,17 +90,18 @@ impl Ask {
     pub(super) fn digests(&self) -> Vec<(String, InputKind, String)> {
         let digest = |(key, request): (&String, &InputRequest)| {
             let whole = || json!([self.purpose == Purpose::Approval, key, request.to_json()]);
-            (
-                key.clone(),
-                request.kind,
-                self.approves.clone().unwrap_or_else(|| state::digest(whole())),
-            )
+            let digest = match (&self.relays, &self.approves) {
+                (Some(question), _) => state::digest(json!([question, whole()])),
+                (None, Some(call)) => call.clone(),
+                (None, None) => state::digest(whole()),
+            };
+            (key.clone(), request.kind, digest)
         };
         self.open.iter().map(digest).collect()
     }
 
     /// Takes `response` if it answers the open request `key`.
-    pub(super) fn fill(&mut self, key: &str, response: Value) -> bool {
+    pub(in crate::server) fn fill(&mut self, key: &str, response: Value) -> bool {
         let fits = self.open.get(key).is_some_and(|request| request.kind.fits(&response));
         if fits {
             self.open.remove(key);
@@ -94,7 +115,7 @@ impl Ask {
         self.open.iter().map(|(key, request)| (key.clone(), request.to_json())).collect()
     }
 
-    pub(super) fn into_answer(self) -> Answer {
+    pub(in crate::server) fn into_answer(self) -> Answer {
         if self.purpose == Purpose::Peer {
             return Answer::Accept(self.responses.into());
         }

@@ -16,6 +16,7 @@ mod state;
 mod tests;
 mod used;
 
+pub(super) use ask::Ask;
 pub use host_link::HostLink;
 pub(super) use legacy::Requests;
 pub use peer::Peer;

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use helve_core::text::quote;
 use helve_core::{Answer, Context, ToolError, ToolResult, code};
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
-use super::ask::STAGED;
+use super::ask::to_payload;
 use crate::protocol::{ClientCapabilities, InputKind, InputRequest, input};
 
 /// The MCP client that made a call. A handler gets it from `context.extension::<Peer>()`; on other hosts there is none.
@@ -54,8 +54,7 @@ impl Peer {
             return Ok(Map::new());
         }
         // Through the pipeline, which parks the call and counts its questions.
-        let asked = context.ask_json("", json!({ "type": "object", "properties": {} }));
-        match STAGED.scope(keyed.clone(), asked).await? {
+        match context.__ask_host(to_payload(&keyed)).await? {
             Answer::Accept(Value::Object(results))
                 if keyed.keys().all(|key| results.contains_key(key)) =>
             {

@@ -220,13 +220,7 @@ impl Round {
     }
 
     fn responses(&self) -> Result<Map<String, Value>, RpcError> {
-        match self.responses.as_deref().map(|raw| input::read(raw, self.toolset.limits())) {
-            None => Ok(Map::new()),
-            Some(Ok(Value::Object(responses))) => Ok(responses),
-            Some(Ok(_)) => Err(RpcError::invalid_params(r#""inputResponses" must be an object"#)),
-            Some(Err(why)) => {
-                Err(RpcError::invalid_params(format_args!(r#""inputResponses" {why}"#)))
-            }
-        }
+        let read = |raw| input::responses(raw, self.toolset.limits());
+        self.responses.as_deref().map_or_else(|| Ok(Map::new()), read)
     }
 }

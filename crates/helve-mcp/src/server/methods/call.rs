@@ -4,7 +4,8 @@ use helve_core::{Call, Outcome};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use crate::protocol::{InputKind, Meta, Quirks, RpcError, frame, result, string};
+use super::tasks::Jobs;
+use crate::protocol::{InputKind, Meta, Quirks, RpcError, frame, result, string, task};
 use crate::server::asking::Ending;
 use crate::server::invoke::{Invocation, invoke};
 use crate::server::request::RequestContext;
@@ -32,10 +33,20 @@ pub(crate) fn start(context: RequestContext) -> Result<Pending, RpcError> {
     let revision = context.revision(&meta)?;
     let name = string(params.name)
         .ok_or_else(|| RpcError::invalid_params(r#""name" must be a string"#))?;
-    let guard = context.admit()?;
-
     // One snapshot serves the call and the shaping of its result.
     let toolset = session.server.toolset.current();
+    // Only where there can be a job, so that other calls pay nothing.
+    let jobs = toolset.job_tool(context.caller).map(|_| Jobs::of(context, &meta, toolset.clone()));
+    let takes_tasks = jobs.is_some() && revision.is_modern() && meta.declares_tasks();
+    if !takes_tasks
+        && session.server.task_only.iter().any(|tool| *tool == name)
+        // A refusal would give away a tool that policy hides.
+        && toolset.allowed(context.caller).any(|tool| tool.name() == name && tool.may_start_job())
+    {
+        return Err(task::undeclared(&name));
+    }
+    let guard = context.admit()?;
+
     let structured = revision.structures(toolset.get(&name));
     let quirks = meta.client.map_or_else(|| session.legacy().quirks, Quirks::read);
     let arguments =
@@ -54,6 +65,16 @@ pub(crate) fn start(context: RequestContext) -> Result<Pending, RpcError> {
             Ending::Outcome(outcome) if takes_urls => url_required(outcome).map_or(Ok(ending), Err),
             _ => Ok(ending),
         });
+        if let (Ok(Ending::Outcome(outcome)), Some(jobs)) = (&ending, &jobs) {
+            let task = if takes_tasks { jobs.task(&guard.id, outcome).await } else { None };
+            if let Some(id) = outcome.job().filter(|_| guard.cancelled.is_cancelled()) {
+                // The cancellation crossed the hand-over, so nobody will learn the id.
+                drop(jobs.cancel(id).await);
+            }
+            if let Some(task) = task {
+                return guard.answer(task);
+            }
+        }
         let answer = match ending {
             Ok(Ending::Outcome(outcome)) => result::answer(
                 &guard.id,

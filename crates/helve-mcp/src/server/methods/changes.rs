@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::protocol::content::rpc_error;
-use crate::protocol::{Meta, RpcError, ServerInfo, SubscriptionFilter, Tagged, frame};
+use crate::protocol::{Meta, RpcError, ServerInfo, SubscriptionFilter, Tagged, frame, task};
 use crate::server::in_flight::InFlightGuard;
 use crate::server::outbox::SharedOutbox;
 use crate::server::request::RequestContext;
@@ -49,14 +49,18 @@ pub(crate) fn listen(context: RequestContext) -> Result<Pending, RpcError> {
         notifications: SubscriptionFilter,
     }
     let RequestContext { session, request, caller, .. } = context;
-    let revision = context.revision(&Meta::of(request.params)?)?;
+    let meta = Meta::of(request.params)?;
+    let revision = context.revision(&meta)?;
     if !revision.is_modern() {
         return Err(RpcError::method_not_found(&request.method));
     }
+    let asked = request.params.read::<Listen>("params")?.notifications;
+    if asked.task_ids.is_some() && !meta.declares_tasks() {
+        return Err(task::undeclared("A subscription to tasks"));
+    }
     let sources = session.server.content_sources(&session.server.toolset.current(), caller);
     let offered = session.capabilities(&sources, revision);
-    let mut accepted =
-        request.params.read::<Listen>("params")?.notifications.supported_by(&offered);
+    let mut accepted = asked.supported_by(&offered);
     let places =
         session.subscriptions.clone().ok_or_else(|| RpcError::method_not_found(&request.method))?;
     let place = places.try_acquire_owned().map_err(|_| {

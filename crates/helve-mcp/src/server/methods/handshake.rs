@@ -43,7 +43,8 @@ pub(crate) fn start(context: RequestContext) -> Result<Option<Pending>, RpcError
         OptionFuture::from(arrival).await;
         let (server, toolset) = (&session.server, session.server.toolset.current());
         let sources = server.content_sources(&toolset, caller.as_ref());
-        let capabilities = session.capabilities(&sources, revision);
+        let mut capabilities = session.capabilities(&sources, revision);
+        capabilities.tasks = revision.is_modern() && toolset.job_tool(caller.as_ref()).is_some();
         let mut info = json!(ServerInfo::of(&toolset));
         if let Some(description) = toolset.description() {
             info["description"] = description.into();

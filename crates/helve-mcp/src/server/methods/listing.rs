@@ -1,11 +1,11 @@
 //! `tools/list`.
 
-use helve_core::Caller;
 use helve_core::text::quote;
+use helve_core::{Caller, Tool, Toolset};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::protocol::{Params, Quirks, Revision, RpcError, ServerInfo, meta, tool};
+use crate::protocol::{JobMark, Params, Quirks, Revision, RpcError, ServerInfo, meta, tool};
 use crate::server::Server;
 
 /// A cursor is this, its format's version, and then the name of the page's first tool. So it needs no state, and a
@@ -30,12 +30,18 @@ pub(crate) fn page(
             )));
         }
     }
+    let follower = job_follower(toolset, caller).filter(|_| revision.is_modern());
+    let define = |it: &Tool| {
+        let mut definition = tool::definition(it, revision, quirks);
+        if let Some(follower) = follower.filter(|_| it.may_start_job()) {
+            let (tool, input) = (follower.name().to_owned(), it.takes_job_input());
+            let mark = JobMark { tool, task: it.is_background() || !input, input };
+            definition["_meta"][meta::JOBS] = json!(mark);
+        }
+        definition
+    };
     let mut page = json!({});
-    page["tools"] = tools
-        .by_ref()
-        .take(server.page_size)
-        .map(|it| tool::definition(it, revision, quirks))
-        .collect();
+    page["tools"] = tools.by_ref().take(server.page_size).map(define).collect();
     if let Some(next) = tools.next() {
         page["nextCursor"] = format!("{CURSOR}{}", next.name()).into();
     }
@@ -45,6 +51,16 @@ pub(crate) fn page(
         page["_meta"] = json!({ meta::SERVER_INFO: ServerInfo::of(toolset) });
     }
     Ok(page)
+}
+
+/// The `job` tool, if a gateway can do without listing it. It cannot if a deferred tool, which bears no mark, may
+/// answer with an id.
+fn job_follower<'a>(toolset: &'a Toolset, caller: Option<&'a Caller>) -> Option<&'a Tool> {
+    let gives_ids = |tool: &&Tool| tool.takes_job_input();
+    toolset.job_tool(caller).filter(|_| {
+        toolset.listing(caller).filter(gives_ids).count()
+            == toolset.allowed(caller).filter(gives_ids).count()
+    })
 }
 
 /// The cursor in a request for any listing.

@@ -7,3 +7,4 @@ pub(super) mod content;
 mod content_calls;
 pub(super) mod handshake;
 pub(super) mod listing;
+pub(super) mod tasks;

@@ -2,6 +2,9 @@
 
 mod calls;
 mod headers;
+mod kiln;
 mod own_client;
+mod remote_jobs;
 mod served;
 mod sessions;
+mod tasks;

@@ -13,6 +13,7 @@ use serde_json::value::RawValue;
 use super::rejection::Rejection;
 use crate::protocol::header::{METHOD, NAME, PROTOCOL_VERSION};
 use crate::protocol::{Meta, Request, Revision, RpcError, meta, param_headers, string};
+use crate::server::methods::tasks;
 
 #[derive(Deserialize)]
 struct Routed<'a> {
@@ -20,6 +21,8 @@ struct Routed<'a> {
     name: Option<&'a RawValue>,
     #[serde(borrow)]
     uri: Option<&'a RawValue>,
+    #[serde(borrow, rename = "taskId")]
+    task: Option<&'a RawValue>,
     #[serde(borrow)]
     arguments: Option<&'a RawValue>,
     #[serde(borrow, rename = "_meta")]
@@ -74,6 +77,7 @@ pub(super) fn place(
         }
         "tools/call" | "prompts/get" => routed.name,
         "resources/read" => routed.uri,
+        method if tasks::METHODS.contains(&method) => routed.task,
         _ => None,
     };
     // Where there is none, the method refuses its parameters.
