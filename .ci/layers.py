@@ -18,7 +18,7 @@ LAYERS = {
     "helve-workspace/src": (
         "code error mutex smallest text fs process config page edit patch tools workspace builder"
     ),
-    "helve/src": "sources hosts install cli",
+    "helve/src": "sources stores hosts install cli",
 }
 # A handler's context leads to its toolset, whose tools take a context.
 KNOT = CRATES / "helve-core/src/toolset"

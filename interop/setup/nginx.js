@@ -37,7 +37,7 @@ export async function freePorts(count) {
   return ports;
 }
 
-/** Three replicas of one program, and nginx in front of them. */
+/** Up to three replicas of one program, and nginx in front of them. */
 export class Cluster {
   /** @type {import("node:child_process").ChildProcess[]} */
   replicas = [];
@@ -51,8 +51,11 @@ export class Cluster {
   /**
    * @param {string} program
    * @param {NodeJS.ProcessEnv} env
+   * @param {{count?: number, shared?: string[], serve?: string[]}} [choices] How many replicas,
+   *   and their options before and after `serve`.
    */
-  constructor(program, env) {
+  constructor(program, env, choices) {
+    this.choices = { count: 3, shared: [], serve: [], ...choices };
     this.program = program;
     this.env = env;
   }
@@ -64,7 +67,7 @@ export class Cluster {
   async start() {
     this.folder = await mkdtemp(join(tmpdir(), "helve-nginx-"));
     await chmod(this.folder, 0o755);
-    [this.port, ...this.ports] = await freePorts(4);
+    [this.port, ...this.ports] = await freePorts(1 + this.choices.count);
     await Promise.all(this.ports.map((_, index) => this.startReplica(index)));
     await this.configure();
     this.proxy = spawn(nginx ?? "nginx", this.options(), { env: {}, stdio: "inherit" });
@@ -77,7 +80,8 @@ export class Cluster {
     const serve = ["serve", "--http", String(this.ports[index]), "--sessionless"];
     /** @type {import("node:child_process").StdioOptions} */
     const stdio = ["ignore", "ignore", "ignore"];
-    this.replicas[index] = spawn(this.program, [...audit, ...serve], { env: this.env, stdio });
+    const line = [...audit, ...this.choices.shared, ...serve, ...this.choices.serve];
+    this.replicas[index] = spawn(this.program, line, { env: this.env, stdio });
     await until(() => isHealthy(this.ports[index]), "the replica is up");
   }
 
@@ -135,6 +139,7 @@ export class Cluster {
     this.ports.forEach((port, index) => {
       shipped = shipped.replace(`:${8001 + index} `, `:${port} ${index === down ? "down " : ""}`);
     });
+    shipped = shipped.replace(/server 127\.0\.0\.1:800\d .*/g, "");
     const scratch = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map(
       (kind) => `${kind}_temp_path ${kind};`,
     );

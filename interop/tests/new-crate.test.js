@@ -40,6 +40,10 @@ describe("the README's example, in a new crate that depends on helve alone", () 
     const { status, stderr } = run("serve", "--http", "0", "--oauth-issuer=http://127.0.0.1");
     assert.equal(status, 2);
     assert.match(stderr, /`serve --oauth-issuer` is not built .* feature "oauth-server"/);
+    const store = run("--store", "redis://127.0.0.1:9", "list");
+    assert.equal(store.status, 2);
+    assert.match(store.stderr, /`--store` is not built .* feature "redis"/);
+    assert.doesNotMatch(run("--help").stdout, /--store/);
   });
 
   it("writes no escapes without the feature terminal", () => {

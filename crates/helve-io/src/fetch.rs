@@ -59,10 +59,21 @@ pub fn cause(error: &(dyn Error + 'static)) -> String {
     if is_proxys { format!("the proxy gave no connection: {last}") } else { last.to_string() }
 }
 
-fn builder(url: &Url) -> Result<ClientBuilder, String> {
-    // reqwest panics without a provider. One that the program chose stays.
+/// Readies rustls for a client of another protocol, and gives the user's own authorities, as PEM.
+#[doc(hidden)]
+pub fn prepare_tls() -> Result<Option<Vec<u8>>, String> {
+    install_provider();
+    Ok(certificates::private_file()?.map(|(pem, _)| pem))
+}
+
+/// A client panics without a provider. One that the program chose stays.
+fn install_provider() {
     #[allow(deprecated, reason = "ring has no post-quantum key exchange; docs/client.md says so")]
     let _ = rustls::crypto::ring::default_provider().install_default();
+}
+
+fn builder(url: &Url) -> Result<ClientBuilder, String> {
+    install_provider();
     let mut builder = reqwest::Client::builder()
         .user_agent(concat!("helve/", env!("CARGO_PKG_VERSION")))
         .redirect(Policy::custom(redirect));

@@ -42,6 +42,7 @@
 //! | `mcp-client` | no | `helve::mcp::client`, the MCP client and remote servers as toolsets |
 //! | `oauth-server` | no | Checking OAuth access tokens on HTTP |
 //! | `openapi` | no | `helve::sources::openapi`, the operations of an HTTP API as tools |
+//! | `redis` | no | `helve::stores::Redis` and `--store`, for limits and jobs that replicas share |
 //! | `rmcp-3` | no | `helve::mcp::rmcp3`, bridges to and from servers written on rmcp 3 |
 //! | `workspace` | no | `helve::workspace`, coding tools confined to a directory |
 
@@ -53,6 +54,8 @@ mod install;
 #[cfg(doctest)]
 mod manual;
 pub mod sources;
+#[cfg(feature = "redis")]
+pub mod stores;
 
 #[cfg(feature = "cli")]
 #[doc(no_inline)]

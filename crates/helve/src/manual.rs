@@ -31,6 +31,7 @@ pages! {
     Providers: "providers.md", "providers";
     RemoteContent: "remote-content.md", "mcp-client";
     RemoteToolsets: "remote-toolsets.md", "mcp-client";
+    Replicas: "replicas.md", "http", "redis";
     ResourcesAndPrompts: "resources-and-prompts.md", "cli";
     StateAndContext: "state-and-context.md";
     Testing: "testing.md", "mcp";

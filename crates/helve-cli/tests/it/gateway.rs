@@ -128,6 +128,23 @@ fn over_http_a_server_that_hangs_holds_up_no_other() {
 }
 
 #[test]
+fn the_store_and_background_hold_for_a_server_that_a_saved_config_adds() {
+    let (farm, silent) = (Farm::new(&["old"]), std::net::TcpListener::bind("127.0.0.1:0").unwrap());
+    let mut gateway = farm.gateway(NO_END);
+    gateway.args(["--background", "new_*", "--background-after", "0"]);
+    gateway.env("HELVE_STORE", format!("redis://{}", silent.local_addr().unwrap()));
+    let mut client = Client::serve(&mut gateway).open(MODERN);
+    assert_eq!(names(&mut client), "old_list_dir");
+
+    farm.save(["old", "new"].map(|name| (name, farm.entry(name))));
+    eventually(|| names(&mut client).split(' ').any(|name| name == "job"));
+    let id = client.begin_call("job", json!({"action": "wait", "id": format!("job_{:032}", 0)}));
+    let refusal = text(&client.until_answer(id).1["result"]).to_owned();
+    assert!(refusal.contains("the store failed: it did not answer"), "{refusal}");
+    assert!(list_dir(&mut client, "old").contains("old.txt"));
+}
+
+#[test]
 fn a_saved_config_changes_only_the_servers_that_differ() {
     let farm = Farm::new(&["edited", "gone", "kept"]);
     let mut client = Client::serve(&mut farm.gateway(NO_END)).open(LEGACY);

@@ -6,6 +6,7 @@ use std::{
 };
 
 use futures_util::FutureExt;
+use tokio_util::task::TaskTracker;
 
 use super::store::{Addition, Store, StoreError, StoreReply};
 use crate::{Budget, Usage};
@@ -22,6 +23,8 @@ pub(crate) struct Ledger {
     /// Ledgers with one name in one store spend one budget.
     name: String,
     balance: Mutex<Balance>,
+    /// Those that the store has yet to answer.
+    refunds: TaskTracker,
 }
 
 /// What the calls of this process account for.
@@ -40,7 +43,13 @@ pub(crate) enum BudgetError {
 
 impl Ledger {
     pub(crate) fn new(budget: Budget, store: Arc<dyn Store>, name: String) -> Self {
-        Self { budget, store, name, balance: Mutex::default() }
+        Self { budget, store, name, balance: Mutex::default(), refunds: TaskTracker::new() }
+    }
+
+    /// Waits until the store has answered every refund, or has failed to.
+    pub(crate) async fn settle(&self) {
+        self.refunds.close();
+        self.refunds.wait().await;
     }
 
     pub(crate) fn balance(&self) -> MutexGuard<'_, Balance> {
@@ -63,7 +72,11 @@ impl Ledger {
         let mut held = Reservation::new(self, amount);
         // The tool call comes last, or a call that is about to be refused could keep another out.
         for (unit, needed, limit) in self.budget.limited(amount).rev() {
-            match self.add(unit, signed(needed), limit).await.map_err(BudgetError::Store)? {
+            let reply = Mutex::new(self.add(unit, signed(needed), limit));
+            let (.., reply) = held.unanswered.insert((unit, needed, reply));
+            let added = reply.get_mut().unwrap_or_else(PoisonError::into_inner).await;
+            held.unanswered = None;
+            match added.map_err(BudgetError::Store)? {
                 Addition::Made => held.units += 1,
                 Addition::Refused(taken) => {
                     drop(held);
@@ -81,6 +94,26 @@ impl Ledger {
         self.store.add(&self.key(unit), amount, 0..=signed(limit), SystemTime::now() + LIFETIME)
     }
 
+    /// Gives `amount` back, if `taken` shows that it was taken. A refund that fails leaves the
+    /// budget smaller, never larger.
+    fn refund(&self, unit: &str, amount: u64, taken: Option<StoreReply<Addition>>) {
+        let (store, key) = (self.store.clone(), self.key(unit));
+        let mut refund = Box::pin(async move {
+            if let Some(taken) = taken
+                && taken.await != Ok(Addition::Made)
+            {
+                return;
+            }
+            let expires = SystemTime::now() + LIFETIME;
+            drop(store.add(&key, -signed(amount), 0..=i64::MAX, expires).await);
+        });
+        if (&mut refund).now_or_never().is_none()
+            && let Ok(runtime) = tokio::runtime::Handle::try_current()
+        {
+            self.refunds.spawn_on(refund, &runtime);
+        }
+    }
+
     fn key(&self, unit: &str) -> String {
         format!("budget:1:{}:{unit}", self.name)
     }
@@ -96,6 +129,9 @@ pub(crate) struct Reservation<'a> {
     amount: Usage,
     /// In how many of the limited units the store has counted the amount.
     units: usize,
+    /// The unit and amount of an addition that is on its way, should the call be dropped meanwhile.
+    /// The mutex only makes it `Sync`.
+    unanswered: Option<(&'static str, u64, Mutex<StoreReply<Addition>>)>,
     charge: Usage,
 }
 
@@ -103,7 +139,7 @@ impl<'a> Reservation<'a> {
     fn new(ledger: &'a Ledger, amount: Usage) -> Self {
         let mut balance = ledger.balance();
         balance.reserved = balance.reserved.zip(amount, u64::saturating_add);
-        Self { ledger, amount, units: 0, charge: Usage::default() }
+        Self { ledger, amount, units: 0, unanswered: None, charge: Usage::default() }
     }
 
     /// Sets what the drop will charge, which is never more than was reserved.
@@ -114,16 +150,17 @@ impl<'a> Reservation<'a> {
 
 impl Drop for Reservation<'_> {
     fn drop(&mut self) {
-        let Self { ledger, amount, units, charge } = *self;
+        let Self { ledger, amount, units, charge, .. } = *self;
+        if let Some((unit, needed, taken)) = self.unanswered.take() {
+            ledger.refund(
+                unit,
+                needed,
+                Some(taken.into_inner().unwrap_or_else(PoisonError::into_inner)),
+            );
+        }
         let unused = amount.zip(charge, u64::saturating_sub);
         for (unit, unused, _) in ledger.budget.limited(unused).rev().take(units) {
-            // A refund that fails leaves the budget smaller, never larger.
-            let mut refund = ledger.add(unit, -signed(unused), u64::MAX);
-            if (&mut refund).now_or_never().is_none()
-                && let Ok(runtime) = tokio::runtime::Handle::try_current()
-            {
-                runtime.spawn(refund);
-            }
+            ledger.refund(unit, unused, None);
         }
         let mut balance = ledger.balance();
         balance.reserved = balance.reserved.zip(amount, u64::saturating_sub);

@@ -9,7 +9,10 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
     Budget, Usage,
-    govern::{ledger::Ledger, store::memory::MemoryStore},
+    govern::{
+        ledger::Ledger,
+        store::{Store, memory::MemoryStore},
+    },
 };
 
 /// A budget needs a key for each of its units.
@@ -23,6 +26,7 @@ pub(crate) struct Shared {
     id: String,
     pub(crate) cancel: CancellationToken,
     pub(crate) ledger: Arc<Ledger>,
+    is_child: bool,
     pub(crate) calls: TaskTracker,
     /// `None` once the run is closed.
     cleanups: Mutex<Option<Vec<BoxFuture<'static, ()>>>>,
@@ -38,19 +42,27 @@ impl Run {
     pub fn with_budget(budget: Budget) -> Self {
         let (id, store) = (new_id("run"), Arc::new(MemoryStore::new(UNITS)));
         let ledger = Arc::new(Ledger::new(budget, store, id.clone()));
-        Self::from_parts(id, ledger, CancellationToken::new())
+        Self::from_parts(id, ledger, None)
+    }
+
+    /// A run whose budget is counted in `store`. All runs with this `name` there spend it together,
+    /// in any process, and what they have spent stays spent when they end.
+    pub fn with_shared_budget(budget: Budget, store: Arc<dyn Store>, name: &str) -> Self {
+        Self::from_parts(new_id("run"), Arc::new(Ledger::new(budget, store, name.into())), None)
     }
 
     /// A run with an id, a cancellation and clean-ups of its own, which spends this run's budget
     /// and is cancelled with it. A host gives one to each session.
     #[must_use]
     pub fn child(&self, id: impl Into<String>) -> Self {
-        Self::from_parts(id.into(), self.0.ledger.clone(), self.0.cancel.child_token())
+        Self::from_parts(id.into(), self.0.ledger.clone(), Some(&self.0.cancel))
     }
 
-    fn from_parts(id: String, ledger: Arc<Ledger>, cancel: CancellationToken) -> Self {
+    fn from_parts(id: String, ledger: Arc<Ledger>, parent: Option<&CancellationToken>) -> Self {
+        let cancel = parent.map_or_else(CancellationToken::new, CancellationToken::child_token);
+        let is_child = parent.is_some();
         let cleanups = Mutex::new(Some(Vec::new()));
-        Self(Arc::new(Shared { id, cancel, ledger, calls: TaskTracker::new(), cleanups }))
+        Self(Arc::new(Shared { id, cancel, ledger, is_child, calls: TaskTracker::new(), cleanups }))
     }
 
     /// The run's id.
@@ -58,7 +70,7 @@ impl Run {
         &self.0.id
     }
 
-    /// What finished calls were charged.
+    /// What finished calls were charged, in this process.
     pub fn spent(&self) -> Usage {
         self.0.ledger.balance().spent
     }
@@ -88,6 +100,10 @@ impl Run {
         // One clean-up that panics must not cost the others.
         let cleanups = cleanups.into_iter().flatten().map(|f| AssertUnwindSafe(f).catch_unwind());
         futures_util::future::join_all(cleanups).await;
+        // A child would be waiting for the refunds of its siblings too.
+        if !self.0.is_child {
+            self.0.ledger.settle().await;
+        }
     }
 
     pub(crate) fn on_close(&self, cleanup: BoxFuture<'static, ()>) -> bool {

@@ -10,8 +10,15 @@ const CA_FILE: &str = "HELVE_CA_FILE";
 
 /// The authorities that the user trusts beside the system's.
 pub(super) fn private_roots() -> Result<Vec<Certificate>, String> {
+    Ok(private_file()?.map(|(_, roots)| roots).unwrap_or_default())
+}
+
+/// A file's text, and the certificates in it.
+type Bundle = (Vec<u8>, Vec<Certificate>);
+
+pub(super) fn private_file() -> Result<Option<Bundle>, String> {
     let Some(path) = std::env::var_os(CA_FILE).filter(|path| !path.is_empty()) else {
-        return Ok(Vec::new());
+        return Ok(None);
     };
     let named = format!("{CA_FILE} names {}", Path::new(&path).display());
     let pem =
@@ -20,6 +27,7 @@ pub(super) fn private_roots() -> Result<Vec<Certificate>, String> {
     Certificate::from_pem_bundle(pem)
         .ok()
         .filter(|roots| !roots.is_empty())
+        .map(|roots| Some((pem.to_vec(), roots)))
         .ok_or_else(|| format!("{named}, which must hold certificates as PEM, in ASCII or UTF-8."))
 }
 

@@ -130,6 +130,12 @@ impl Server {
         &self.toolset
     }
 
+    /// Whether no other process would accept this server's `requestState`.
+    #[doc(hidden)]
+    pub fn __lacks_state_key(&self) -> bool {
+        super::asking::Keys::are_made_up(&self.state_keys)
+    }
+
     /// A new [child](Run::child) of the server's [run](Self::in_run), for another host that serves beside it.
     #[doc(hidden)]
     pub fn new_run(&self) -> Run {

@@ -71,6 +71,8 @@ fn a_bad_option_names_its_cause() {
     for (line, cause) in [
         ("--ask all plant", "read, write, destructive, exec"),
         ("--defer [ plant", "--defer"),
+        ("--background [ plant", "--background"),
+        ("--background-after -1 plant", "0 or more"),
         ("--budget 5 plant", "UNIT=N"),
         ("--budget tokens=5 plant", "tool_calls, bytes and compute_ms"),
         ("--budget bytes=-1 plant", "whole number"),

@@ -25,6 +25,12 @@ fn the_factory_learns_what_is_needed_and_its_clean_ups_run_last_first() {
 }
 
 #[test]
+fn an_own_option_keeps_the_name_that_a_shared_one_took_later() {
+    assert_eq!(fixture("--store shed --allow w* size").success(), "2\n");
+    assert!(fixture("--helve-store shed size").failure(2).contains("the store's URL"));
+}
+
+#[test]
 fn an_own_command_builds_a_toolset_only_if_it_asks() {
     let ended = fixture("--trace --import /missing login ada");
     assert_eq!((ended.status, ended.stdout.as_str(), ended.stderr.as_str()), (0, "ada true\n", ""));

@@ -20,6 +20,8 @@ mod plain;
 mod program;
 mod remote;
 mod stdio;
+#[cfg(unix)]
+mod store;
 #[cfg(target_os = "linux")]
 mod terminal;
 mod tool_host;

@@ -112,7 +112,7 @@ fn off() -> impl Iterator<Item = &'static Feature> {
     FEATURES.iter().filter(|feature| !feature.is_on)
 }
 
-fn refusal(what: &str, feature: &str) -> ToolError {
+pub(super) fn refusal(what: &str, feature: &str) -> ToolError {
     usage_error(format!(
         "`{what}` is not built into this program. Its author can turn on the feature \
          \"{feature}\": cargo add helve --features {feature}"

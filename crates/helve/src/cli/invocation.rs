@@ -14,10 +14,10 @@ use helve_core::{
 };
 use helve_mcp::{HostLink, Server};
 
-use super::budget;
 use super::options::Shared;
 use super::output::{self, Stdout};
 use super::root::Root;
+use super::{budget, store};
 #[cfg(feature = "http")]
 use crate::http::{Guard, Http};
 
@@ -90,8 +90,14 @@ impl Invocation {
         let json_after = matches
             .subcommand()
             .is_some_and(|(_, own)| matches!(own.try_get_one("json"), Ok(Some(&true))));
-        let run = Run::with_budget(budget::of(&shared.budget));
-        let policy = shared.policy()?;
+        let (budget, policy) = (budget::of(&shared.budget), shared.policy()?);
+        let (run, policy) = match store::choose(shared.store.as_deref(), root.name())? {
+            Some(store) => (
+                Run::with_shared_budget(budget, store.clone(), store::BUDGET_NAME),
+                policy.store(store),
+            ),
+            None => (Run::with_budget(budget), policy),
+        };
         Ok(Self {
             need: Need::All,
             json: shared.json || json_after,
@@ -281,7 +287,15 @@ impl Invocation {
     #[cfg(feature = "http")]
     pub(super) fn http_host(&self, handle: ToolsetHandle) -> ToolResult<Http> {
         let statuses = std::mem::take(&mut lock(&self.inner.serving).statuses);
-        let http = Http::new(self.mcp_server(handle));
+        let has_store = handle.current().store().is_some();
+        let server = self.mcp_server(handle);
+        if has_store && server.__lacks_state_key() {
+            self.warn(
+                "HELVE_STATE_KEY is not set, so no other replica can finish an approval that this \
+                 one asks for. Give them all the same key; `openssl rand -hex 32` makes one.",
+            );
+        }
+        let http = Http::new(server);
         statuses.into_iter().try_fold(http, |http, (code, status)| http.status(code, status))
     }
 

@@ -51,6 +51,7 @@ mod progress;
 mod report;
 mod reserved;
 mod root;
+mod store;
 mod terminal;
 
 pub use invocation::{Invocation, Need};

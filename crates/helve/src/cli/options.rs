@@ -41,6 +41,16 @@ pub(super) struct Shared {
     /// Limit all calls together, in tool_calls, bytes or compute_ms (repeatable)
     #[arg(long, value_name = "UNIT=N", value_parser = budget::parse)]
     pub(super) budget: Vec<(Unit, u64)>,
+    /// Share approvals, rates, budgets and jobs through this Valkey or Redis [env: HELVE_STORE]
+    #[arg(id = "helve-store", long = "store", value_name = "URL", hide = !cfg!(feature = "redis"))]
+    pub(super) store: Option<String>,
+    /// Let slow calls of the tools whose names match carry on as jobs (repeatable)
+    #[arg(id = "helve-background", long = "background", value_name = "GLOB")]
+    background: Vec<String>,
+    /// How long a call may take before it becomes a job [default: 25]
+    #[arg(id = "helve-background-after", long = "background-after", value_name = "SECONDS")]
+    #[arg(value_parser = delay, allow_negative_numbers = true)]
+    background_after: Option<Duration>,
     /// The deadline of a call, unless its tool has its own; 0 for none
     #[arg(long, value_name = "SECONDS", value_parser = seconds, allow_negative_numbers = true)]
     timeout: Option<Duration>,
@@ -61,7 +71,19 @@ pub(super) struct Shared {
     pub(super) audit_arguments: bool,
 }
 
+/// An author's option may have one of these names. Ours then goes by its id, `helve-NAME`.
+const YIELDING: [&str; 3] = ["helve-store", "helve-background", "helve-background-after"];
+
 impl Shared {
+    /// The author's options, and these.
+    pub(super) fn add_to(own: clap::Command) -> clap::Command {
+        let is_taken =
+            |id: &&str| own.get_arguments().any(|arg| arg.get_long() == id.strip_prefix("helve-"));
+        let taken: Vec<_> = YIELDING.into_iter().filter(is_taken).collect();
+        let all = <Self as clap::Args>::augment_args(own);
+        taken.into_iter().fold(all, |all, id| all.mut_arg(id, |arg| arg.long(id)))
+    }
+
     /// These options, with what the environment adds. A flag beats its variable.
     pub(super) fn with_environment(mut self) -> ToolResult<Self> {
         let value = std::env::var_os("READ_ONLY").unwrap_or_default();
@@ -93,6 +115,14 @@ impl Shared {
             policy =
                 policy.defer(glob).map_err(|error| usage_error(format!("--defer: {error}")))?;
         }
+        for glob in &self.background {
+            policy = policy
+                .background(glob)
+                .map_err(|error| usage_error(format!("--background: {error}")))?;
+        }
+        if let Some(delay) = self.background_after {
+            policy = policy.background_after(delay);
+        }
         if let Some(effect) = self.ask {
             policy = policy.ask(effect);
         }
@@ -112,6 +142,10 @@ impl Shared {
 pub(super) fn effect() -> impl TypedValueParser<Value = Effect> {
     let effects = [Effect::Read, Effect::Write, Effect::Destructive, Effect::Exec];
     PossibleValuesParser::new(effects.map(Effect::as_str)).try_map(|name| name.parse::<Effect>())
+}
+
+fn delay(text: &str) -> Result<Duration, &'static str> {
+    seconds(text).map_err(|_| "expected a number of seconds, 0 or more")
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {

@@ -5,7 +5,7 @@
 
 use std::path::Path;
 
-use clap::{Arg, ArgAction, ArgMatches, Args};
+use clap::{Arg, ArgAction, ArgMatches};
 
 use super::mapping::is_plain;
 use super::options::Shared;
@@ -26,7 +26,7 @@ impl Root {
         let help = help_flag().action(ArgAction::SetTrue);
         let version = Arg::new("version").short('V').long("version").action(ArgAction::Version);
         let grammar = own.next_help_heading(None).args([help, version.help("Print the version")]);
-        let grammar = Shared::augment_args(grammar)
+        let grammar = Shared::add_to(grammar)
             .long_about(None)
             .override_usage(format!("{executable} [OPTIONS] <TOOL | COMMAND> [ARGS]..."))
             .bin_name(executable)
@@ -42,6 +42,11 @@ impl Root {
 
     pub(super) fn grammar(&self) -> clap::Command {
         self.grammar.clone()
+    }
+
+    /// The name that the author gave the program.
+    pub(super) fn name(&self) -> &str {
+        self.grammar.get_name()
     }
 
     /// The word that the user types to start this program.

@@ -25,7 +25,9 @@ pub(super) fn refuse_credential(grammar: &clap::Command, arg: &Arg, value: &str)
         return Ok(());
     };
     let has = |long| grammar.get_arguments().any(|arg| arg.get_long() == Some(long));
-    let advice = if has("config") && has("url") {
+    let advice = if arg.get_id() == "helve-store" {
+        "Put the URL in HELVE_STORE, which the host then passes on."
+    } else if has("config") && has("url") {
         "Put the server in a file for --config, with a variable for the secret, as in \
          \"headers\": {\"Authorization\": \"Bearer ${TOKEN}\"}. Then run: --config FILE install \
          HOST --env TOKEN"

@@ -20,7 +20,7 @@ const OWN: &str = "
     HELVE_PARKED_LIMIT HELVE_PROBLEM_LIMIT HELVE_REMOTE_PAGE_LIMIT HELVE_REMOTE_TOOL_LIMIT
     HELVE_RESULT_CHAR_LIMIT HELVE_RUNNING_LIMIT HELVE_START_WAIT_MS HELVE_STATE_DIR HELVE_STATE_KEY
     HELVE_BACKGROUND_AFTER_MS HELVE_CALLER_JOB_LIMIT HELVE_JOB_LIFETIME_MS HELVE_JOB_LIMIT
-    HELVE_JOB_RETENTION_MS HELVE_TIMEOUT_MS HELVE_VALUE_LIMIT HELVE_WAITING_LIMIT";
+    HELVE_JOB_RETENTION_MS HELVE_STORE HELVE_TIMEOUT_MS HELVE_VALUE_LIMIT HELVE_WAITING_LIMIT";
 const PATHS: &str = "WORKSPACE_ROOT HELVE_CA_FILE HELVE_STATE_DIR SSL_CERT_FILE";
 const PATH_LISTS: &str = "WORKSPACE_ADD_DIRS SSL_CERT_DIR";
 /// Other programs' variables, by which the sandbox finds their credentials and caches.
@@ -43,7 +43,8 @@ pub(super) fn is_place(name: &str) -> bool {
 /// Whether a setting's value must stay out of files.
 pub(super) fn is_secret(name: &str, value: &str) -> bool {
     // A proxy's address needs no scheme before its user and password.
-    let has_user = name.to_ascii_uppercase().ends_with("_PROXY") && value.contains('@');
+    let is_address = name.to_ascii_uppercase().ends_with("_PROXY") || name == "HELVE_STORE";
+    let has_user = is_address && value.contains('@');
     has_user || holds_credential(value) || (!is_in(SETTINGS, name) && names_credential(name))
 }
 

@@ -90,6 +90,28 @@ fn a_setting_with_a_secret_is_named_and_never_written() {
 }
 
 #[test]
+fn a_store_is_written_down_unless_it_has_a_password() {
+    let (scratch, url) = (Scratch::new(), "redis://:sesame@127.0.0.1:9");
+    let error = scratch.refused(&["--store", url], "codex", 2);
+    assert!(error.contains("HELVE_STORE") && !error.contains("sesame"), "{error}");
+    let print = |options| scratch.helve(options, "install codex --user --print");
+    let entry = ended(print(&[]).env("HELVE_STORE", url)).both();
+    assert!(
+        entry.contains(r#"env_vars = ["HELVE_STORE"]"#) && !entry.contains("sesame"),
+        "{entry}"
+    );
+    let options = ["--store", STORE, "--background", "bash", "--background-after", "5"];
+    assert!(printed(&mut print(&options)).contains(&options.join(r#"", ""#)));
+}
+
+/// Nothing connects to it.
+const STORE: &str = "redis://127.0.0.1:9";
+
+fn valid_value(variable: &str, number: &'static str) -> &'static str {
+    if variable == "HELVE_STORE" { STORE } else { number }
+}
+
+#[test]
 fn each_variable_that_the_help_names_reaches_the_entry() {
     let scratch = Scratch::new();
     let help = printed(&mut scratch.helve(&[], "--help"));
@@ -98,7 +120,10 @@ fn each_variable_that_the_help_names_reaches_the_entry() {
     scratch.write("1/a.txt", "");
     for rest in names {
         let name = rest.trim_start().split([']', '=']).next().unwrap();
-        let entry = ended(scratch.helve(&[], "install codex --user --print").env(name, "1")).stdout;
+        let entry = ended(
+            scratch.helve(&[], "install codex --user --print").env(name, valid_value(name, "1")),
+        )
+        .stdout;
         assert!(entry.contains(&format!("{name} = ")), "{name}: {entry}");
     }
 }
@@ -130,7 +155,7 @@ fn each_helve_variable_in_the_source_reaches_the_entry_or_is_knowingly_left_out(
         let is_left_out = LEFT_OUT.contains(&&*name)
             || LEFT_OUT_PREFIXES.iter().any(|prefix| name.starts_with(prefix));
         let mut install = scratch.helve(&[], "install codex --user --print");
-        let entry = ended(install.env(&name, "100")).stdout;
+        let entry = ended(install.env(&name, valid_value(&name, "100"))).stdout;
         assert!(entry.contains("command = "), "{name}: {entry}");
         assert_eq!(entry.contains(&name), !is_left_out, "{name}: see OWN in install/settings.rs");
     }

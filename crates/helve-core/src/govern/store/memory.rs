@@ -82,6 +82,13 @@ impl Store for MemoryStore {
             Ok(())
         })
     }
+
+    fn take(&self, key: &str) -> StoreReply<Option<String>> {
+        self.with(|table, now| {
+            let alive = table.entries.remove(key).filter(|(_, expires)| *expires > now);
+            Ok(alive.map(|(value, _)| value.into()))
+        })
+    }
 }
 
 impl Table {

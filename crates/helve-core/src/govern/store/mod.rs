@@ -2,7 +2,7 @@
 
 pub(crate) mod memory;
 
-use std::{fmt, ops::RangeInclusive, time::SystemTime};
+use std::{fmt, future::ready, ops::RangeInclusive, time::SystemTime};
 
 use futures_util::future::BoxFuture;
 
@@ -17,8 +17,9 @@ pub trait Store: Send + Sync {
     /// The value, unless there is none or it has expired.
     fn get(&self, key: &str) -> StoreReply<Option<String>>;
 
-    /// Sets the value and answers `true`, unless the key has one. A store that has had to forget
-    /// keys answers `false` wherever this key, with this expiry, may have been among them.
+    /// Sets the value and answers `true`, unless the key has one. A store that knows it has had to
+    /// forget keys answers `false` wherever this key, with this expiry, may have been among them.
+    /// One across a network cannot know, so there what may happen only once is put, then taken.
     fn put_if_new(&self, key: &str, value: &str, expires: SystemTime) -> StoreReply<bool>;
 
     /// Sets the value.
@@ -36,6 +37,20 @@ pub trait Store: Send + Sync {
 
     /// Removes the value, if there is one.
     fn remove(&self, key: &str) -> StoreReply<()>;
+
+    /// Removes the value and gives it. Of any number who try, only one gets it.
+    fn take(&self, key: &str) -> StoreReply<Option<String>>;
+
+    /// What the store's clock shows when this process's shows `time`, for a time that replicas
+    /// compare. An expiry needs no such care: it is by this process's clock.
+    fn time_at(&self, time: SystemTime) -> StoreReply<SystemTime> {
+        Box::pin(ready(Ok(time)))
+    }
+
+    /// Text that changes whenever the store may have gone back to older contents, as in a restart.
+    fn epoch(&self) -> StoreReply<String> {
+        Box::pin(ready(Ok(String::new())))
+    }
 }
 
 /// What came of [`Store::add`].

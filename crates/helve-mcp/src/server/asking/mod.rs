@@ -21,4 +21,4 @@ pub use host_link::HostLink;
 pub(super) use legacy::Requests;
 pub use peer::Peer;
 pub(super) use round::{Ending, Round, Rounds};
-pub(super) use state::{Key, Subject};
+pub(super) use state::{Key, Keys, Subject};

@@ -19,18 +19,13 @@ use crate::server::events::Events;
 /// What rounds need beyond one request. A transport makes one, and gives it to all its sessions.
 pub(in crate::server) struct Rounds {
     keys: Keys,
-    used: UsedStates,
     parked: Arc<Parked>,
 }
 
 impl Rounds {
     /// Fails if a key is too short.
     pub(in crate::server) fn new(keys: &[Key]) -> io::Result<Arc<Self>> {
-        Ok(Arc::new(Self {
-            keys: Keys::choose(keys)?,
-            used: UsedStates::in_memory(),
-            parked: Arc::default(),
-        }))
+        Ok(Arc::new(Self { keys: Keys::choose(keys)?, parked: Arc::default() }))
     }
 }
 
@@ -70,7 +65,7 @@ impl Round {
             replay.answered.extend(response.map(|response| (digest, response)));
         }
         let repeated = (replay.answered.len() == before).then_some(state.serial);
-        self.rounds.used.claim(state.serial).await?;
+        UsedStates::of(&self.toolset).claim(state.serial).await?;
         replay.rounds += usize::from(repeated.is_none());
         self.make(call, replay, repeated, Map::new()).await
     }
@@ -193,10 +188,8 @@ impl Round {
             ask.digests().into_iter().map(|(key, kind, digest)| (key, (kind, digest))).collect();
         let replay = Replay { rounds, answered: [shared.used, shared.unused].concat(), asked };
         // A round that answered nothing is asked again under its own serial, so both its states are used together.
-        if let Some(serial) = repeated {
-            self.rounds.used.release(serial).await?;
-        }
         let serial = repeated.map_or_else(|| Serial::new(limits), Ok)?;
+        UsedStates::of(&self.toolset).issue(serial).await?;
         self.input_required(&ask, serial, Place::Replay(replay), &self.binding()?)
     }
 

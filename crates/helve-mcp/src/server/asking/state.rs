@@ -117,7 +117,7 @@ impl fmt::Debug for Key {
 }
 
 /// One key signs. What any of them signed is accepted.
-pub(super) struct Keys {
+pub(in crate::server) struct Keys {
     signing: SigningKey,
     others: Vec<SigningKey>,
 }
@@ -146,6 +146,12 @@ impl Keys {
             signing_key(OWN.get_or_init(|| random), "the random key")
         })?;
         Ok(Self { signing, others: keys.collect::<io::Result<_>>()? })
+    }
+
+    /// Whether [`choose`](Self::choose) gives a key that no other process has.
+    pub(in crate::server) fn are_made_up(authors: &[Key]) -> bool {
+        let operators = std::env::var_os(VARIABLE).unwrap_or_default();
+        authors.is_empty() && operators.as_encoded_bytes().trim_ascii().is_empty()
     }
 
     pub(super) fn seal(

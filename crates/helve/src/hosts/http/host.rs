@@ -89,7 +89,11 @@ impl Http {
         let protected = plain::protected(&self.plain)
             .merge(openapi::route(Arc::clone(&self.plain), self.guard.security_scheme()))
             .merge(self.mcp.router());
-        self.guard.wrap(protected, plain::open(&self.plain))
+        self.guard.wrap(
+            protected,
+            plain::open(&self.plain),
+            self.toolset().current().store().cloned(),
+        )
     }
 
     /// Ends a mounted [router](Self::router): `/health` goes unready, MCP's idle streams end,

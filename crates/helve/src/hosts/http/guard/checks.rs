@@ -10,6 +10,7 @@ use axum::http::request::Parts;
 use axum::http::{HeaderMap, Method, StatusCode, header};
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::Response;
+use helve_core::__private::Store;
 use helve_core::{Caller, code};
 
 use super::rate::{Limiter, Rate, Sender};
@@ -27,8 +28,13 @@ struct Checks {
 
 impl Guard {
     /// Joins the routes. Those of `open` have only their `Host` and `Origin` checked.
-    pub(crate) fn wrap(&self, protected: Router, open: Router) -> Router {
-        let checks = Arc::new(Checks::new(self));
+    pub(crate) fn wrap(
+        &self,
+        protected: Router,
+        open: Router,
+        store: Option<Arc<dyn Store>>,
+    ) -> Router {
+        let checks = Arc::new(Checks::new(self, store));
         let mut open = open.merge(self.authentication.routes());
         // Not `layer`, which would also guard the fallback of an application that merges these.
         if open.has_routes() {
@@ -47,11 +53,11 @@ async fn protected(checks: State<Arc<Checks>>, request: Request, next: Next) -> 
 }
 
 impl Checks {
-    fn new(guard: &Guard) -> Self {
+    fn new(guard: &Guard, store: Option<Arc<dyn Store>>) -> Self {
         Self {
             sites: guard.sites.clone(),
             authentication: guard.authentication.clone(),
-            limiter: Limiter::new(guard.rate),
+            limiter: Limiter::new(guard.rate, store),
             spares_local: matches!(guard.rate, Rate::Default),
         }
     }
@@ -155,7 +161,7 @@ mod tests {
                 Request::builder().header(header, "x").extension(peer).body(())?.into_parts().0;
             // So far ahead that no count expires meanwhile.
             let now = SystemTime::now() + std::time::Duration::from_secs(3600);
-            let (checks, mut admitted) = (Checks::new(&guard), 0);
+            let (checks, mut admitted) = (Checks::new(&guard, None), 0);
             for _ in 0..10_001 {
                 admitted += usize::from(checks.count(&parts, caller, now).await.is_ok());
             }
@@ -168,7 +174,7 @@ mod tests {
     async fn a_token_goes_no_further_than_the_guard() -> ToolResult<()> {
         let mut parts =
             Request::builder().header("authorization", "Bearer t").body(())?.into_parts().0;
-        assert!(Checks::new(&Guard::new().bearer("t")?).admit(&mut parts).await.is_ok());
+        assert!(Checks::new(&Guard::new().bearer("t")?, None).admit(&mut parts).await.is_ok());
         assert!(parts.headers.is_empty());
         Ok(())
     }

@@ -120,7 +120,8 @@ impl Guard {
     /// 0 means no bound.
     ///
     /// The default is 1,000, and spares a program on this machine that comes through no proxy and
-    /// has no identity of its own. A rate set here spares nobody.
+    /// has no identity of its own. A rate set here spares nobody, and is counted in the toolset's
+    /// [store](helve_core::Policy::store), if it has one.
     pub fn rate_limit(mut self, per_second: u32) -> Self {
         self.rate = Rate::Set(per_second);
         self

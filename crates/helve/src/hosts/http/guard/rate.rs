@@ -1,6 +1,5 @@
 //! Requests a second, by sender, counted in a store.
 
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::net::{IpAddr, Ipv6Addr};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
@@ -8,6 +7,7 @@ use std::time::{Duration, SystemTime};
 use axum::http::StatusCode;
 use helve_core::__private::{Addition, MemoryStore, Store, StoreError};
 use helve_core::code;
+use sha2::{Digest, Sha256};
 
 use super::Rejection;
 
@@ -23,7 +23,6 @@ pub(super) enum Rate {
     Set(u32),
 }
 
-#[derive(Hash)]
 pub(super) enum Sender<'a> {
     Caller(&'a str),
     Address(Option<IpAddr>),
@@ -37,6 +36,18 @@ impl Sender<'_> {
             address => address,
         }))
     }
+
+    /// A hash bounds the key, and this one is the same in every build.
+    fn key(&self) -> String {
+        let hash = match self {
+            Self::Caller(id) => Sha256::new_with_prefix("caller:").chain_update(id),
+            Self::Address(address) => Sha256::new_with_prefix("address:")
+                .chain_update(address.map(|address| address.to_string()).unwrap_or_default()),
+        };
+        let hash = hash.finalize();
+        let start = hash.iter().take(16).fold(0_u128, |start, byte| start << 8 | u128::from(*byte));
+        format!("rate:1:{start:032x}")
+    }
 }
 
 /// The store has, for each sender, the time by which its requests so far are paid off.
@@ -48,13 +59,14 @@ pub(super) struct Limiter {
 }
 
 impl Limiter {
-    pub(super) fn new(rate: Rate) -> Option<Self> {
-        let per_second = match rate {
-            Rate::Default => DEFAULT_PER_SECOND,
+    /// The default rate only protects this process, so it never costs a trip to a `shared` store.
+    pub(super) fn new(rate: Rate, shared: Option<Arc<dyn Store>>) -> Option<Self> {
+        let (per_second, shared) = match rate {
+            Rate::Default => (DEFAULT_PER_SECOND, None),
             Rate::Set(0) => return None,
-            Rate::Set(per_second) => per_second,
+            Rate::Set(per_second) => (per_second, shared),
         };
-        let store = Arc::new(MemoryStore::new(SENDERS));
+        let store = shared.unwrap_or_else(|| Arc::new(MemoryStore::new(SENDERS)));
         Some(Self { per_second, store, overflow: MemoryStore::new(1) })
     }
 
@@ -63,9 +75,7 @@ impl Limiter {
         sender: &Sender<'_>,
         now: SystemTime,
     ) -> Result<(), Rejection> {
-        // A hash bounds the key, and one with no random seed is the same in every replica.
-        let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(sender);
-        let has_room = match self.charge(&*self.store, &format!("rate:1:{hash:x}"), now).await {
+        let has_room = match self.charge(&*self.store, &sender.key(), now).await {
             Err(StoreError::Full) => self.charge(&self.overflow, "rate:1:overflow", now).await,
             answer => answer,
         };
@@ -94,7 +104,9 @@ impl Limiter {
         key: &str,
         now: SystemTime,
     ) -> Result<bool, StoreError> {
-        let start = now.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+        // By the store's clock, since those of replicas differ.
+        let start =
+            store.time_at(now).await?.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
         let nanos = |time: Duration| i64::try_from(time.as_nanos()).unwrap_or(i64::MAX);
         let (cost, end) = (nanos(Duration::from_secs(1) / self.per_second), nanos(start + BURST));
         let added = store.add(key, cost, nanos(start)..=end, now + BURST).await?;
@@ -109,7 +121,10 @@ impl Limiter {
 #[cfg(test)]
 #[allow(clippy::unwrap_used, reason = "a test's own functions fail it by panicking")]
 mod tests {
+    use std::ops::RangeInclusive;
+
     use futures_util::FutureExt;
+    use helve_core::__private::StoreReply;
 
     use super::*;
 
@@ -128,15 +143,15 @@ mod tests {
 
     #[test]
     fn a_burst_is_followed_by_the_rate_even_if_the_clock_is_set_back() {
-        let limiter = Limiter::new(Rate::Set(2)).unwrap();
+        let limiter = Limiter::new(Rate::Set(2), None).unwrap();
         let counts = [0, 1, 4, 1000, 10, 11].map(|at| admitted(&limiter, &Sender::Caller("a"), at));
         assert_eq!(counts, [20, 2, 6, 20, 0, 2]);
-        assert!(Limiter::new(Rate::Set(0)).is_none());
+        assert!(Limiter::new(Rate::Set(0), None).is_none());
     }
 
     #[test]
     fn an_ipv6_network_is_one_sender() {
-        let limiter = Limiter::new(Rate::Set(1)).unwrap();
+        let limiter = Limiter::new(Rate::Set(1), None).unwrap();
         let addresses =
             ["2001:db8::1", "2001:db8::2", "2001:db8:1::1", "192.0.2.1", "::ffff:192.0.2.1"];
         let counts = addresses.map(|ip| admitted(&limiter, &Sender::at(ip.parse().ok()), 0));
@@ -145,7 +160,7 @@ mod tests {
 
     #[test]
     fn a_crowd_shares_one_allowance_and_resets_no_count() {
-        let limiter = Limiter::new(Rate::Set(1)).unwrap();
+        let limiter = Limiter::new(Rate::Set(1), None).unwrap();
         assert_eq!(admitted(&limiter, &Sender::Caller("a"), 0), 10);
         let crowd =
             (1..SENDERS + 100).map(|n| passes(&limiter, &Sender::Caller(&n.to_string()), 0));
@@ -153,10 +168,56 @@ mod tests {
         assert_eq!(admitted(&limiter, &Sender::Caller("a"), 0), 0);
     }
 
+    /// A store as a replica sees it whose clock is this far ahead.
+    struct Behind(Arc<MemoryStore>, Duration);
+
+    impl Store for Behind {
+        fn get(&self, key: &str) -> StoreReply<Option<String>> {
+            self.0.get(key)
+        }
+        fn put_if_new(&self, key: &str, value: &str, expires: SystemTime) -> StoreReply<bool> {
+            self.0.put_if_new(key, value, expires)
+        }
+        fn put(&self, key: &str, value: &str, expires: SystemTime) -> StoreReply<()> {
+            self.0.put(key, value, expires)
+        }
+        fn add(
+            &self,
+            key: &str,
+            n: i64,
+            bounds: RangeInclusive<i64>,
+            expires: SystemTime,
+        ) -> StoreReply<Addition> {
+            self.0.add(key, n, bounds, expires)
+        }
+        fn remove(&self, key: &str) -> StoreReply<()> {
+            self.0.remove(key)
+        }
+        fn take(&self, key: &str) -> StoreReply<Option<String>> {
+            self.0.take(key)
+        }
+        fn time_at(&self, time: SystemTime) -> StoreReply<SystemTime> {
+            self.0.time_at(time - self.1)
+        }
+    }
+
     #[test]
-    fn limiters_on_one_store_share_a_rate() {
-        let [one, mut other] = [1, 1].map(|rate| Limiter::new(Rate::Set(rate)).unwrap());
-        other.store = one.store.clone();
-        assert_eq!([one, other].map(|it| admitted(&it, &Sender::Caller("a"), 0)), [10, 0]);
+    fn a_replica_whose_clock_is_ahead_gets_no_burst_of_its_own() {
+        let store = Arc::new(MemoryStore::new(1));
+        let counts = [0, 60, 0, 60].map(|ahead| {
+            let seen = Arc::new(Behind(store.clone(), Duration::from_secs(ahead)));
+            admitted(&Limiter::new(Rate::Set(1), Some(seen)).unwrap(), &Sender::Caller("a"), ahead)
+        });
+        assert_eq!(counts, [10, 0, 0, 0]);
+    }
+
+    #[test]
+    fn limiters_on_one_store_share_a_rate_that_was_set() {
+        let store: Arc<dyn Store> = Arc::new(MemoryStore::new(1));
+        let limiters =
+            [1, 1].map(|rate| Limiter::new(Rate::Set(rate), Some(store.clone())).unwrap());
+        assert_eq!(limiters.map(|it| admitted(&it, &Sender::Caller("a"), 0)), [10, 0]);
+        let default = Limiter::new(Rate::Default, Some(store)).unwrap();
+        assert_eq!(admitted(&default, &Sender::Caller("a"), 0), 100);
     }
 }
