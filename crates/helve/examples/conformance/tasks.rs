@@ -56,7 +56,7 @@ fn slow_compute() -> Tool {
                 context.progress(second.into(), Some(seconds.into()), "computing");
                 tokio::time::sleep(Duration::from_secs(1)).await;
             }
-            Computed { label, seconds }
+            Json(Computed { label, seconds })
         })
 }
 
