@@ -47,7 +47,7 @@ for (const host of [pi, omp]) {
       for (const name of ALL) assert.ok(done.tools.includes(name), name);
       assert.ok(!done.tools.includes("edit"));
       if (host === omp) return assert.match(done.prompt, /`bash`/);
-      assert.deepEqual(done.tools, ALL.toSorted());
+      assert.deepEqual(done.tools, [...ALL, "job"].sort());
       for (const name of ALL) assert.match(done.prompt, new RegExp(`^- ${name}: \\w`, "m"));
     });
 

@@ -26,6 +26,11 @@ pub(crate) struct Config {
 }
 
 impl Config {
+    /// The most output that one wait for a job gives. Dense text has two bytes to a token.
+    pub(crate) fn job_output_bytes(&self) -> usize {
+        self.bash_output_tokens.saturating_mul(2).min(self.max_output_bytes)
+    }
+
     pub(crate) fn walk<'a>(
         &'a self,
         start: &'a Resolved,

@@ -7,7 +7,7 @@ use helve_testkit::platform::{peak_bytes, working_in};
 use helve_testkit::{Scratch, ended, eventually, printed};
 use serde_json::json;
 
-use crate::helve;
+use crate::{command_jobs::start, helve};
 
 #[track_caller]
 fn stdout_of(command: &mut Command, script: &str) -> String {
@@ -25,14 +25,15 @@ fn serve(root: &Scratch, scripts: &[&str]) -> (Client, String) {
     (server, result)
 }
 
-/// Ends a server that has a background job and a running command, both with stubborn children.
+/// Ends a server that has a process left by `&`, a running command and a job, all with stubborn children.
 fn end_a_busy_server(end: impl FnOnce(&mut Client)) -> Scratch {
     let root = Scratch::new();
     let stubborn = |mark| format!("(setsid sh -c 'trap \"\" TERM; touch {mark}; sleep 600' &)");
     let running = format!("trap 'touch tidied' EXIT; {}; sleep 600", stubborn("b"));
     let (mut server, result) = serve(&root, &[&stubborn("a"), &running]);
     assert_eq!(result, "(no output)");
-    eventually(|| ["a", "b"].iter().all(|mark| root.join(mark).exists()));
+    start(&mut server, &format!("{}; sleep 600", stubborn("c")));
+    eventually(|| ["a", "b", "c"].iter().all(|mark| root.join(mark).exists()));
     assert!(working_in(&root) >= 3);
     end(&mut server);
     server.exit_status();

@@ -2,6 +2,8 @@
 #![allow(clippy::unwrap_used, reason = "a test's own functions fail it by panicking")]
 
 #[cfg(target_os = "linux")]
+mod command_jobs;
+#[cfg(target_os = "linux")]
 mod commands;
 #[cfg(unix)]
 mod entries;

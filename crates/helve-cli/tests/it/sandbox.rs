@@ -576,6 +576,20 @@ s.accept()[0].sendall(b"sown\n"); time.sleep(600)' > port &"#,
 }
 
 #[test]
+fn a_job_cannot_leave_what_runs_later() {
+    everywhere(|user| {
+        let mut server = user.serve("");
+        let script = "echo x > .git/hooks/pre-commit; echo {} > .mcp.json; echo tried; read";
+        let id = crate::command_jobs::start(&mut server.client, script);
+        crate::command_jobs::read_until(&mut server.client, &id, "tried");
+        helve_testkit::eventually(|| user.read("project/.mcp.json").is_none());
+        let ended = server.call("job", json!({"action": "cancel", "id": id}));
+        assert!(ended.contains("The new .mcp.json was moved"), "{ended}");
+        assert_eq!(user.read("project/.git/hooks/pre-commit"), None);
+    });
+}
+
+#[test]
 fn saved_output_lasts_as_long_as_it_can_be_asked_for() {
     let user = User::new(None);
     let named = |text: &str| {

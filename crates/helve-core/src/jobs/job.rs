@@ -170,6 +170,10 @@ impl Job {
         }
     }
 
+    pub(crate) fn limit_output(&self, bytes: usize) {
+        self.update(|status| status.output.most = Some(bytes));
+    }
+
     pub(crate) fn print(&self, piece: &str, secrets: Option<&Redactor>) {
         let mut filter = lock(&self.filter);
         let text = filter.pass(piece, secrets);

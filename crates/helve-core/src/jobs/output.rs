@@ -14,6 +14,9 @@ const ESCAPE_BYTES: usize = 64;
 pub(crate) struct Tail {
     text: String,
     end: usize,
+    /// The most that one read gives, where the tool wants less than is kept.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) most: Option<usize>,
 }
 
 impl Tail {
@@ -33,7 +36,7 @@ impl Tail {
     /// How many bytes after `position` are gone, and the rest.
     pub(crate) fn since(&self, position: usize) -> (usize, &str) {
         let unread = self.end.saturating_sub(position);
-        let kept = last(&self.text, unread.min(KEPT_BYTES));
+        let kept = last(&self.text, unread.min(KEPT_BYTES).min(self.most.unwrap_or(usize::MAX)));
         (unread - kept.len(), kept)
     }
 }

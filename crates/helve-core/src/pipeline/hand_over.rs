@@ -180,6 +180,17 @@ impl Context {
         Ok(is_job)
     }
 
+    /// As [`start_job`](Self::start_job), for a tool whose own timeout is only for direct calls.
+    /// One `wait` gives at most the last `output_bytes`.
+    #[doc(hidden)]
+    pub async fn __start_lasting_job(&self, output_bytes: usize) -> ToolResult<bool> {
+        let state = self.call_state();
+        state.options().job.iter().for_each(|job| job.limit_output(output_bytes));
+        let is_job = self.start_job().await?;
+        state.lift_tool_deadline();
+        Ok(is_job)
+    }
+
     /// The id of the job that this call has become.
     pub fn job_id(&self) -> Option<&str> {
         let job = self.call_state().options().job.as_ref();

@@ -110,6 +110,13 @@ impl CallState {
         }
     }
 
+    /// Gives the call the lifetime of a job in place of its tool's own deadline.
+    pub(crate) fn lift_tool_deadline(&self) {
+        if self.options.timeout.is_none() {
+            self.clock.change_timeout(|_| clock::span(self.toolset.limits().job_lifetime));
+        }
+    }
+
     /// Holds the call to the lifetime of a job, whoever chose its deadline.
     pub(crate) fn bound_deadline(&self) {
         let lifetime = clock::span(self.toolset.limits().job_lifetime);

@@ -2,11 +2,13 @@
 
 use std::{
     sync::{Mutex, PoisonError},
-    time::{Duration, Instant},
+    time::Duration,
 };
 
 use helve_core::{CancellationToken, Context};
 use helve_io::process::{Job, JobHandle};
+
+use super::Checks;
 
 /// How long a closing run waits. A reaper needs less, unless something has suspended it.
 const CLOSE_WAIT: Duration = Duration::from_secs(10);
@@ -20,8 +22,8 @@ pub(crate) struct Background {
 
 impl Background {
     /// Discards the job's output, so that it never blocks or meets a closed pipe, until it ends,
-    /// the call's run is closed, or this is dropped. Meanwhile, and at the end, it calls `check`.
-    pub(crate) fn adopt(&self, mut job: Job, ctx: &Context, check: impl Fn() + Send + 'static) {
+    /// the call's run is closed, or this is dropped. Meanwhile, and at the end, it runs `checks`.
+    pub(crate) fn adopt(&self, mut job: Job, ctx: &Context, mut checks: Option<Checks>) {
         let mut jobs = self.jobs.lock().unwrap_or_else(PoisonError::into_inner);
         jobs.retain(|job| !job.is_dropped());
         jobs.push(job.handle());
@@ -38,15 +40,11 @@ impl Background {
         }
         // A thread, as the job may outlive the runtime. If none can be had, the job is dropped.
         let _ = std::thread::Builder::new().name("helve-job".to_owned()).spawn(move || {
-            let mut checked = Instant::now();
             while !job.is_over() && job.pump(Some(CHECK_INTERVAL), |_, _| {}).is_ok() {
-                if checked.elapsed() >= CHECK_INTERVAL {
-                    check();
-                    checked = Instant::now();
-                }
+                checks.iter_mut().for_each(Checks::tick);
             }
             drop(job);
-            check();
+            checks.iter_mut().for_each(Checks::undo);
             drop(ending);
         });
     }

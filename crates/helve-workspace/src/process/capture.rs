@@ -52,13 +52,21 @@ impl<'a> Capture<'a> {
 
     pub(crate) fn push(&mut self, bytes: &[u8]) {
         self.total += bytes.len() as u64;
-        if self.total > self.keep as u64
+        if (self.total > self.keep as u64 || self.spill.is_some())
             && let Ok(spill) = self.spill()
         {
             spill.push(bytes);
         }
         self.head.extend(&bytes[..bytes.len().min(self.keep - self.head.len())]);
         slide(&mut self.tail, bytes, self.keep);
+    }
+
+    /// The file that has it, which is begun once it is over `bytes`.
+    pub(super) fn file_beyond(&mut self, bytes: usize) -> Option<&str> {
+        if self.total <= bytes as u64 {
+            return None;
+        }
+        self.spill().as_ref().ok().map(|spill| spill.path.as_str())
     }
 
     /// The last lines, where a command says why it failed.

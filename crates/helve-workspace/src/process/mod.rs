@@ -2,12 +2,13 @@
 //!
 //! A [`Launch`] starts a command as a job, whose output is captured and may be spilled to a file.
 //! A [`Transcript`] makes one plain text of its two streams.
-//! [`Background`] holds the jobs that have outlived their call.
+//! [`Background`] holds the processes that have outlived their call.
 
 mod background;
 mod capture;
 mod environment;
 mod excerpt;
+mod input;
 mod launch;
 mod note;
 mod plain;
@@ -21,11 +22,12 @@ mod transcript;
 pub(crate) use background::Background;
 pub(crate) use capture::{Capture, Shown};
 pub(crate) use environment::EnvFilter;
+pub(crate) use input::Input;
 pub(crate) use launch::{CommandLine, Launch};
 pub(crate) use note::Limits;
 pub(crate) use platform::RUNS_COMMANDS;
 pub use sandbox::Sandbox;
-pub(crate) use sandbox::{Guard, Places, Policy};
+pub(crate) use sandbox::{Checks, Places, Policy};
 pub(crate) use shell::{Shell, find_program};
 pub(crate) use spill::{Spills, sweep};
 pub(crate) use transcript::Transcript;

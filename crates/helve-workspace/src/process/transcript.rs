@@ -80,6 +80,11 @@ impl<'a> Transcript<'a> {
         text
     }
 
+    /// The file that has the text so far, once that is over `bytes`.
+    pub(crate) fn file_beyond(&mut self, bytes: usize) -> Option<&str> {
+        self.text.kept.file_beyond(bytes)
+    }
+
     /// The text in at most `room` bytes, and about `tokens` tokens.
     pub(crate) fn show(self, room: usize, tokens: usize) -> Shown {
         let mut shown = self.text.kept.fit_tokens(room, tokens);

@@ -4,9 +4,14 @@ use std::{sync::Arc, time::Duration};
 
 use helve_core::{Context, Effect, Outcome, Ran, Tool, ToolError, ToolResult, code::INVALID_INPUT};
 use helve_macros::data;
+use tokio::runtime::Handle;
 
 use super::execute::{Request, deadline, execute};
-use crate::{config::Config, process::Shell};
+use crate::{
+    code,
+    config::Config,
+    process::{Input, Shell},
+};
 
 #[data(crate = helve_core)]
 struct Args {
@@ -19,6 +24,9 @@ struct Args {
     /// Stop the command after this long.
     #[arg(range(min = 1))]
     timeout_ms: Option<u64>,
+    /// Run it as a job, with no default timeout. For servers and long builds.
+    #[arg(alias = "run_in_background")]
+    background: Option<bool>,
 }
 
 pub(super) fn tool(config: Arc<Config>) -> Tool {
@@ -30,7 +38,7 @@ pub(super) fn tool(config: Arc<Config>) -> Tool {
     Tool::builder("bash", Effect::Exec)
         .title("Run a command")
         .description(format!(
-            "Run a command in a fresh `{} -c`, with empty stdin. Long output keeps its start and \
+            "Run a command in a fresh `{} -c`. Only a job has stdin. Long output keeps its start and \
              end, and names a file with the rest. Timeout: {} ms by default, at most {}.{sandbox}",
             shell.name,
             config.bash_timeout.as_millis(),
@@ -39,6 +47,8 @@ pub(super) fn tool(config: Arc<Config>) -> Tool {
         .open_world(true)
         .confirm(config.commands.need_approval)
         .timeout(deadline(config.bash_timeout_max))
+        .starts_jobs(true)
+        .job_input(true)
         .ignore_key("description")
         // It is seconds in Pi, and milliseconds in Claude Code and OpenCode.
         .key_hint("timeout", "Use \"timeout_ms\", in milliseconds: 30000 is 30 seconds.")
@@ -51,18 +61,40 @@ fn bash(config: &Config, shell: &Shell, args: &Args, ctx: &Context) -> ToolResul
         let message = "A command cannot hold a NUL. To print one, use printf '\\0'.";
         return Err(ToolError::new(INVALID_INPUT, message).with_ran(Ran::No));
     }
-    let most = config.bash_timeout_max;
-    let timeout = args.timeout_ms.map_or(config.bash_timeout, Duration::from_millis).min(most);
-    let raise = match timeout < most {
-        true => format!("Raise timeout_ms (at most {}), or run", most.as_millis()),
-        false => "Run".to_owned(),
+    let (cwd, is_background) = (args.cwd.as_deref().unwrap_or("."), args.background == Some(true));
+    let mut line = shell.running(&args.command);
+    let mut input = None;
+    if is_background {
+        // What can be refused at once should not take a second call to learn.
+        let checked = config.root.resolve(cwd).and_then(|place| place.open_dir());
+        let pipe = checked.and_then(|_| {
+            Input::new().map_err(|error| {
+                ToolError::new(code::IO_ERROR, format!("The job's input failed to open: {error}."))
+            })
+        });
+        let (ours, theirs) = pipe.map_err(|error| error.with_ran(Ran::No))?;
+        if Handle::current().block_on(ctx.__start_lasting_job(config.job_output_bytes()))? {
+            (input, line.stdin) = (Some(ours), Some(theirs));
+        }
+    }
+    let most = if is_background { Duration::MAX } else { config.bash_timeout_max };
+    let usual = if is_background { most } else { config.bash_timeout };
+    let timeout = args.timeout_ms.map_or(usual, Duration::from_millis).min(most);
+    let if_too_slow = match (is_background, timeout < most) {
+        (false, true) => {
+            &format!("Raise timeout_ms (at most {}), or set background to true.", most.as_millis())
+        }
+        (false, false) => "Set background to true.",
+        (true, _) => "Raise timeout_ms, or leave it out.",
     };
     let request = Request {
-        line: shell.running(&args.command),
+        line,
         text: &args.command,
-        cwd: args.cwd.as_deref().unwrap_or("."),
+        cwd,
         timeout,
-        if_too_slow: &format!("{raise} it with & and its output sent to a file."),
+        waits_for_all: is_background,
+        input,
+        if_too_slow,
         if_too_long: "Write it to a file, then run the file.",
     };
     let ended = execute(config, request, ctx)?;

@@ -3,7 +3,6 @@
 use std::{
     io,
     process::ExitStatus,
-    sync::Arc,
     time::{Duration, Instant},
 };
 
@@ -17,7 +16,7 @@ use helve_io::process::{Job, signal};
 use crate::{
     Sandbox, code,
     config::Config,
-    process::{Capture, CommandLine, Guard, Launch, Limits, Shown, Transcript},
+    process::{Capture, Checks, CommandLine, Input, Launch, Limits, Shown, Transcript},
 };
 
 const STREAMS: [&str; 2] = ["stdout", "stderr"];
@@ -44,6 +43,10 @@ pub(super) struct Request<'a> {
     pub(super) text: &'a str,
     pub(super) cwd: &'a str,
     pub(super) timeout: Duration,
+    /// Whether it lasts until its streams end, even if its own process has.
+    pub(super) waits_for_all: bool,
+    /// A job has one, and no other call.
+    pub(super) input: Option<Input>,
     /// What to do about a timeout, and about a command that the system finds too long.
     pub(super) if_too_slow: &'a str,
     pub(super) if_too_long: &'a str,
@@ -64,6 +67,8 @@ pub(super) struct Ended {
 struct Printed<'a> {
     streams: [Capture<'a>; 2],
     transcript: Transcript<'a>,
+    /// Beyond this, whoever follows it as a job may miss some, and needs the file.
+    job_bytes: usize,
 }
 
 impl Printed<'_> {
@@ -72,20 +77,38 @@ impl Printed<'_> {
         self.transcript.push(stream, bytes);
     }
 
-    /// Sends what is new as progress, and says whether there was any.
+    /// Sends what is new as progress and as a job's output, and says whether there was any.
     fn report(&mut self, ctx: &Context) -> bool {
         let text = self.transcript.take_fresh();
-        if !text.is_empty() {
-            let end = &text[text.ceil_char_boundary(text.len().saturating_sub(REPORT_BYTES))..];
-            ctx.progress(self.streams.iter().map(Capture::total).sum::<u64>() as f64, None, end);
+        if text.is_empty() {
+            return false;
         }
-        !text.is_empty()
+        let total = self.streams.iter().map(Capture::total).sum::<u64>() as f64;
+        if ctx.job_id().is_some() {
+            // A job's progress is shown beside its output, so it must not repeat that.
+            let file = self.transcript.file_beyond(self.job_bytes);
+            let saved = file.map(|file| format!(", saved in {file}")).unwrap_or_default();
+            ctx.progress(total, None, format!("bytes printed{saved}"));
+        } else {
+            let end = &text[text.ceil_char_boundary(text.len().saturating_sub(REPORT_BYTES))..];
+            ctx.progress(total, None, end);
+        }
+        ctx.output(&text);
+        true
     }
 }
 
 /// The deadline of a tool whose commands may run for `timeout`, and must then be stopped.
 pub(super) fn deadline(timeout: Duration) -> Duration {
     timeout.saturating_add(2 * (GRACE + STOP_WAIT))
+}
+
+/// How long a command is waited for.
+#[derive(Clone, Copy)]
+struct Patience {
+    timeout: Duration,
+    grace: Duration,
+    waits_for_all: bool,
 }
 
 /// Why a command was stopped.
@@ -95,28 +118,41 @@ enum Stop {
     Cancelled,
 }
 
-pub(super) fn execute(config: &Config, request: Request<'_>, ctx: &Context) -> ToolResult<Ended> {
-    let Request { text, timeout, if_too_slow, .. } = request;
+pub(super) fn execute(
+    config: &Config,
+    mut request: Request<'_>,
+    ctx: &Context,
+) -> ToolResult<Ended> {
+    let Request { text, timeout, waits_for_all, if_too_slow, .. } = request;
+    let mut input = request.input.take();
     let grace = GRACE.min(ctx.toolset().limits().grace / 2);
-    let (mut job, guard, mut limits) =
+    let (mut job, mut checks, mut limits) =
         start(config, request, ctx, grace).map_err(|e| e.with_ran(Ran::No))?;
 
     // Bytes are never fewer than characters, so one budget in bytes keeps to both limits.
     let limit = ctx.result_limit().unwrap_or(usize::MAX);
     let (spills, keep) = (&config.commands.spills, config.max_output_bytes.min(limit));
     let capture = |name| Capture::new(&config.root, spills, name, keep);
-    let mut printed =
-        Printed { streams: STREAMS.map(capture), transcript: Transcript::new(capture("output")) };
-    let stop = watch(&mut job, &mut printed, ctx, timeout, grace);
-    let Printed { streams: mut captures, transcript } = printed;
+    let mut printed = Printed {
+        streams: STREAMS.map(capture),
+        transcript: Transcript::new(capture("output")),
+        job_bytes: config.job_output_bytes(),
+    };
+    let patience = Patience { timeout, grace, waits_for_all };
+    let stop = watch(&mut job, &mut printed, ctx, patience, || {
+        if let Some(input) = &mut input {
+            input.feed(ctx);
+            checks.iter_mut().for_each(Checks::tick);
+        }
+    });
+    let Printed { streams: mut captures, transcript, .. } = printed;
     let status = job.status();
-    if stop.is_ok() && !job.is_over() {
-        let guard = guard.as_deref().map(Guard::for_job);
-        config.commands.background.adopt(job, ctx, move || guard.iter().for_each(Guard::undo));
-    } else {
-        drop(job);
+    // Unless some go on, the processes are gone before the checks.
+    let going_on = Some(job).filter(|job| stop.is_ok() && !job.is_over());
+    checks.iter_mut().for_each(Checks::undo);
+    if let Some(job) = going_on {
+        config.commands.background.adopt(job, ctx, checks);
     }
-    guard.into_iter().for_each(|guard| guard.undo());
     let stop = stop.map_err(|error| {
         let message = format!("The command was stopped, as its output could not be read: {error}.");
         ToolError::new(code::IO_ERROR, message)
@@ -145,7 +181,7 @@ fn start(
     request: Request<'_>,
     ctx: &Context,
     grace: Duration,
-) -> ToolResult<(Job, Option<Arc<Guard>>, Limits)> {
+) -> ToolResult<(Job, Option<Checks>, Limits)> {
     let Request { line, text, cwd, if_too_long, .. } = request;
     let place = config.root.resolve(cwd)?;
     let cwd = place.open_dir()?;
@@ -156,17 +192,17 @@ fn start(
     let (name, env) = (line.name, inherited.vars);
     let mut launch = Launch { line, cwd, env, confinement: None, scratch: None, grace };
     launch.env.push(("PWD".into(), place.absolute().into()));
-    let mut guard = None;
+    let mut checks = None;
     if let Some(sandbox) = &config.commands.sandbox {
         let prepared = sandbox.prepare(place.absolute()).map_err(|error| {
             ToolError::new(code::IO_ERROR, format!("The sandbox could not be set up: {error}."))
         })?;
         launch.env.extend(prepared.env);
         (launch.confinement, launch.scratch) = (Some(prepared.confinement), Some(prepared.scratch));
-        (guard, limits.hidden) = (Some(prepared.guard), prepared.hidden);
+        (checks, limits.hidden) = (Some(prepared.checks), prepared.hidden);
         (limits.is_sandboxed, limits.is_offline) = (true, !sandbox.has_network());
     }
-    launch.start().map(|job| (job, guard, limits)).map_err(|error| {
+    launch.start().map(|job| (job, checks, limits)).map_err(|error| {
         if error.kind() == io::ErrorKind::ArgumentListTooLong {
             let bytes = text.len();
             let message =
@@ -182,8 +218,8 @@ fn watch(
     job: &mut Job,
     printed: &mut Printed<'_>,
     ctx: &Context,
-    timeout: Duration,
-    grace: Duration,
+    Patience { timeout, grace, waits_for_all }: Patience,
+    mut each_tick: impl FnMut(),
 ) -> io::Result<Option<Stop>> {
     let started = Instant::now();
     let mut stop = None;
@@ -191,7 +227,8 @@ fn watch(
     let mut report_at = started;
     loop {
         let now = Instant::now();
-        let has_ended = job.status().is_some() || job.is_over();
+        let may_print = waits_for_all && job.has_open_streams();
+        let has_ended = job.status().is_some() && !may_print || job.is_over();
         if stop.is_none() && has_ended {
             leave_at.get_or_insert(now + LINGER);
         } else if stop.is_none() && (ctx.is_cancelled() || now - started >= timeout) {
@@ -206,6 +243,7 @@ fn watch(
             printed.report(ctx);
             return Ok(stop);
         }
+        each_tick();
         job.pump(Some(TICK), |stream, bytes| printed.push(stream, bytes))?;
         if now >= report_at && printed.report(ctx) {
             report_at = Instant::now() + REPORT_INTERVAL;

@@ -65,6 +65,8 @@ fn run(config: &Config, program: &Program, ctx: &Context) -> ToolResult<Outcome>
         text: &format!("{name} {}", program.words.join(" ")),
         cwd: ".",
         timeout: config.bash_timeout,
+        waits_for_all: false,
+        input: None,
         if_too_slow: "Ask for less, or have the user raise BASH_TIMEOUT_MS.",
         if_too_long: "Give fewer or shorter values.",
     };

@@ -29,6 +29,9 @@ fn another_agents_keys_give_the_same_call_as_our_own() {
             {"cmd": "a", "workdir": "b"},
             {"command": "a", "dir_path": "b", "description": "c"},
         ]],
+        ["bash", {"command": "a", "background": true}, [
+            {"command": "a", "run_in_background": true},
+        ]],
         ["list_dir", {"path": "a", "head_limit": 2}, [{"dir_path": "a", "limit": 2}]],
         ["glob", {"pattern": "a", "path": "b", "head_limit": 2, "respect_gitignore": false}, [
             {"pattern": "a", "dir_path": "b", "limit": 2, "respect_git_ignore": false},

@@ -1,6 +1,6 @@
 //! A system with no `fork`, where the `bash` tool is not offered and no job can exist.
 
-use std::{io, process::Command, time::Duration};
+use std::{fs::File, io, process::Command, time::Duration};
 
 use cap_std::fs::{Dir, OpenOptions};
 use helve_io::process::Job;
@@ -16,6 +16,10 @@ pub(crate) fn start(
     _: Option<Confinement>,
     _: Duration,
 ) -> io::Result<Job> {
+    Err(io::ErrorKind::Unsupported.into())
+}
+
+pub(crate) fn input_pipe() -> io::Result<(File, File)> {
     Err(io::ErrorKind::Unsupported.into())
 }
 

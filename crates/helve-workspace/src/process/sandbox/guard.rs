@@ -27,7 +27,7 @@ const MAX_SENTENCES: usize = 1000;
 pub(super) type Undone = Arc<Mutex<Vec<String>>>;
 
 #[derive(Default)]
-pub(crate) struct Guard {
+pub(super) struct Guard {
     workspace: PathBuf,
     writable: Vec<Arc<(PathBuf, Dir)>>,
     protected: Vec<PathBuf>,
@@ -82,7 +82,7 @@ impl Guard {
 
     /// The guard for a job that outlives its call. It leaves alone the files that exist, as the
     /// user is likely to change those in so long a time.
-    pub(crate) fn for_job(&self) -> Self {
+    pub(super) fn for_job(&self) -> Self {
         let watched = lock(&self.watched);
         let missing = watched.iter().filter(|(_, tree)| tree.is_empty());
         Self {
@@ -94,7 +94,7 @@ impl Guard {
         }
     }
 
-    pub(crate) fn undo(&self) {
+    pub(super) fn undo(&self) {
         let (watched, nothing) = (lock(&self.watched), Tree::new());
         watched.iter().for_each(|(spot, before)| self.restore(spot, before));
         self.new_repositories.iter().for_each(|repository| self.vet(repository, &nothing));

@@ -3,6 +3,7 @@
 //! The [`Policy`] says which paths, on any system. A [`Means`] of the platform enforces that, once
 //! the probe has proved it, and a [`Guard`] undoes what the means cannot refuse.
 
+mod checks;
 mod git;
 mod guard;
 pub(super) mod paths;
@@ -22,7 +23,8 @@ use std::{
 
 use tempfile::{NamedTempFile, TempDir};
 
-pub(crate) use self::{guard::Guard, places::Places, policy::Policy};
+use self::guard::Guard;
+pub(crate) use self::{checks::Checks, places::Places, policy::Policy};
 use super::platform::{self, Confinement, Means};
 use crate::mutex::lock;
 
@@ -58,7 +60,7 @@ pub(crate) struct Prepared {
     /// The variables that it gets in place of ours.
     pub(crate) env: Vec<(OsString, OsString)>,
     pub(crate) scratch: Arc<TempDir>,
-    pub(crate) guard: Arc<Guard>,
+    pub(crate) checks: Checks,
     pub(crate) hidden: Vec<PathBuf>,
 }
 
@@ -130,7 +132,8 @@ impl Sandbox {
             Arc::new(Guard::new(&paths, policy.folders(), is_refused, undone.clone()))
         });
         *shared = Arc::downgrade(&guard);
-        Ok(Prepared { confinement, env, scratch: scratch.clone(), guard, hidden: paths.hidden })
+        let checks = Checks::new(guard);
+        Ok(Prepared { confinement, env, scratch: scratch.clone(), checks, hidden: paths.hidden })
     }
 
     pub(crate) fn remove_scratch(&self) {

@@ -7,9 +7,12 @@
 mod linux;
 
 use std::{
-    fs::Permissions,
+    fs::{File, Permissions},
     io,
-    os::unix::{fs::PermissionsExt, process::CommandExt},
+    os::{
+        fd::OwnedFd,
+        unix::{fs::PermissionsExt, process::CommandExt},
+    },
     process::Command,
     time::Duration,
 };
@@ -46,6 +49,13 @@ pub(crate) fn start(
     };
     // SAFETY: the closure only makes system calls, on descriptors that it owns.
     unsafe { Job::start(command, grace, enter) }
+}
+
+/// The end of a pipe that a command reads, and ours, which never blocks.
+pub(crate) fn input_pipe() -> io::Result<(File, File)> {
+    let (theirs, ours) = io::pipe()?;
+    rustix::io::ioctl_fionbio(&ours, true)?;
+    Ok((OwnedFd::from(theirs).into(), OwnedFd::from(ours).into()))
 }
 
 /// Makes a new file readable by its owner alone.
