@@ -81,7 +81,7 @@ impl Toolset {
                 [("accepts", tool.accepted_examples()), ("rejects", tool.rejected_examples())]
             {
                 for arguments in examples {
-                    let call = || prepare(Call::new(tool.name(), arguments.clone()));
+                    let call = || prepare(Call::new(tool.name(), arguments.clone())).jobs(false);
                     let finding = self.try_example(call, claim == "accepts", may_run).await;
                     report.add(tool, claim, Some(arguments), finding);
                 }

@@ -19,6 +19,7 @@ pages! {
     FromRmcp: "from-rmcp.md", "cli", "rmcp-3";
     Governing: "governing.md";
     Http: "http.md", "cli", "http";
+    Jobs: "jobs.md";
     Limits: "limits.md";
     Mcp: "mcp.md", "mcp";
     McpHttp: "mcp-http.md", "http";

@@ -91,14 +91,16 @@ async fn act(arguments: Value, context: Context) -> ToolResult<Outcome> {
     }
     tokio::select! {
         biased;
-        () = context.cancelled() => Err(ToolError::new(code::ABORTED, "The job goes on.")),
+        () = context.cancelled() => Err(ToolError::new(code::ABORTED, "the wait was cancelled, which does not stop the job.")),
         outcome = wait(&context, reader, id, patience, action == "wait") => outcome,
     }
 }
 
 fn unknown(id: &str) -> ToolError {
     let message = format!("there is no job {}. It may have expired.", text::quote(id));
-    ToolError::new("unknown_job", message).with_ran(Ran::No)
+    let mut error = ToolError::new("not_found", message).with_ran(Ran::No);
+    error.0.from_handler.0 = true;
+    error
 }
 
 async fn list(context: &Context) -> ToolResult<Outcome> {

@@ -62,17 +62,25 @@ pub struct Limits {
     pub remote_tools: usize,
     /// An operator asked for `timeout`, even if it equals the default.
     pub(crate) is_timeout_chosen: bool,
+    /// What `timeout` is where nobody chose it.
+    default_timeout: Duration,
 }
 
 impl Limits {
     /// The limit on a result where nobody set one.
     pub const DEFAULT_RESULT_CHARS: usize = 100_000;
 
-    /// The default deadline on a host whose protocol has one of its own, for where nobody chose any.
+    /// The deadline that an author or an operator chose, or else `other`.
     #[doc(hidden)]
-    pub fn timeout_or(&self, of_host: Duration) -> Duration {
-        let is_chosen = self.is_timeout_chosen || self.timeout != Self::default().timeout;
-        if is_chosen { self.timeout } else { of_host }
+    pub fn timeout_or(&self, other: Duration) -> Duration {
+        let is_chosen = self.is_timeout_chosen || self.timeout != self.default_timeout;
+        if is_chosen { self.timeout } else { other }
+    }
+
+    pub(crate) fn change_default_timeout(&mut self, of_host: Duration) {
+        let timeout = self.timeout_or(of_host);
+        self.is_timeout_chosen |= self.timeout != self.default_timeout;
+        (self.timeout, self.default_timeout) = (timeout, of_host);
     }
 
     pub(crate) fn choose_timeout(&mut self, timeout: Duration) {
@@ -139,13 +147,14 @@ impl Limits {
 
 impl Default for Limits {
     fn default() -> Self {
+        let timeout = Duration::from_secs(120);
         Self {
             message_bytes: 16 << 20,
             depth: 64,
             values: 500_000,
             problems: 20,
             result_chars: None,
-            timeout: Duration::from_secs(120),
+            timeout,
             grace: Duration::from_secs(5),
             running: 256,
             waiting: 1024,
@@ -162,6 +171,7 @@ impl Default for Limits {
             remote_pages: 1_000,
             remote_tools: 10_000,
             is_timeout_chosen: false,
+            default_timeout: timeout,
         }
     }
 }

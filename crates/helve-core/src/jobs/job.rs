@@ -46,6 +46,8 @@ pub(crate) struct Job {
     pub(crate) cancel: CancellationToken,
     /// Fires at the hand-over.
     pub(crate) handed: CancellationToken,
+    /// Fires once there is nothing more to tell the store.
+    pub(crate) settled: CancellationToken,
     /// Held by whoever is trying to hand it over.
     pub(crate) handing: tokio::sync::Mutex<()>,
     /// How far its output has been read through this process.
@@ -82,6 +84,7 @@ impl Job {
             owner: status.owner.clone(),
             cancel: CancellationToken::new(),
             handed: CancellationToken::new(),
+            settled: CancellationToken::new(),
             handing: tokio::sync::Mutex::default(),
             position: AtomicUsize::new(0),
             is_spare: AtomicBool::new(false),

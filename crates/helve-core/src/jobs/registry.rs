@@ -96,6 +96,9 @@ impl Registry {
             (None, _) if is_job => job.ended().await,
             (None, _) => {}
         }
+        if is_job {
+            job.settled.cancel();
+        }
     }
 
     /// Cancels every job, and waits for their ends or for `patience`. None starts meanwhile.

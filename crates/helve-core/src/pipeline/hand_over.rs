@@ -10,7 +10,7 @@ use std::{
 
 use futures_util::FutureExt;
 use serde_json::json;
-use tokio::time::sleep;
+use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::run;
@@ -26,6 +26,9 @@ use crate::{
 
 /// How often a slow call that could not become a job tries again.
 const RETRY: Duration = Duration::from_secs(1);
+
+/// How long the closing of a run waits for a job's outcome to reach the store.
+const STORING: Duration = Duration::from_secs(1);
 
 /// Puts a job between a call and its host, if the call may become one. The host's token is given
 /// back, as it must not reach the call after the hand-over.
@@ -66,8 +69,13 @@ pub(super) async fn race(
 ) -> Outcome {
     let (own, ending) = (context.clone(), job.clone());
     let task = tokio::spawn(async move {
+        let _tracked = own.call_state().options().run.as_ref().map(|run| run.0.calls.token());
         let outcome = AssertUnwindSafe(work).catch_unwind().await;
-        ending.end(outcome.unwrap_or_else(|_| run::crash(&own).into()))
+        let direct = ending.end(outcome.unwrap_or_else(|_| run::crash(&own).into()));
+        if direct.is_none() {
+            let _ = timeout(STORING, ending.settled.cancelled()).await;
+        }
+        direct
     });
     let cancel = async {
         of_host.unwrap_or_default().cancelled().await;

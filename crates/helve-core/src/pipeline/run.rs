@@ -34,7 +34,9 @@ impl Next {
         }
         match ready {
             Ready::Async(handler) if context.call_state().start() => {
-                from_handler(context.own_view().enter(handler).await)
+                let outcome = context.own_view().enter(handler).await;
+                // A job's error is passed on as whoever's it was.
+                if context.tool().spec().follows_jobs { outcome } else { from_handler(outcome) }
             }
             Ready::Async(_) => stopped(&context, false).into(),
             Ready::Blocking(handler) => {
@@ -136,6 +138,9 @@ fn stopped(context: &Context, timed_out: bool) -> ToolError {
     let (tool, clock) = (context.tool().name(), context.call_state().clock());
     let allowed = clock::spell(clock.allowed());
     let error = match timed_out {
+        false if context.tool().spec().follows_jobs => {
+            ToolError::new(code::ABORTED, "the wait was cancelled, which does not stop the job.")
+        }
         false => ToolError::new(code::ABORTED, format!("{tool} was cancelled.")),
         true if clock.is_cost() => overrun(context),
         true => ToolError::new(

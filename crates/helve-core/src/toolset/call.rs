@@ -53,6 +53,8 @@ pub(crate) struct CallOptions {
     pub(crate) turn: Option<Turn>,
     pub(crate) no_jobs: bool,
     pub(crate) unlisted_jobs: bool,
+    /// What stands for the session as the owner of jobs.
+    job_session: Option<String>,
     /// Set by the pipeline where the call may become a job.
     pub(crate) job: Option<Arc<Job>>,
 }
@@ -145,6 +147,14 @@ impl Call {
         self
     }
 
+    /// Keeps the call's jobs to those calls that give the same `id`, on a host with no sessions.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn __jobs_of(mut self, id: impl Into<String>) -> Self {
+        self.options.job_session = Some(id.into());
+        self
+    }
+
     /// Receives progress and logs, in order and never after the outcome. It runs on the handler's
     /// thread, so it must not block.
     #[must_use]
@@ -224,7 +234,10 @@ impl CallOptions {
     }
 
     pub(crate) fn job_owner(&self) -> JobOwner {
-        JobOwner::new(self.caller.as_ref(), self.session_id.as_deref())
+        JobOwner::new(
+            self.caller.as_ref(),
+            self.job_session.as_deref().or(self.session_id.as_deref()),
+        )
     }
 
     pub(crate) fn nest_in(&mut self, parent: Context) {
@@ -235,6 +248,7 @@ impl CallOptions {
         }
         let from = parent.call_state().options();
         inherit(&mut self.session_id, &from.session_id);
+        inherit(&mut self.job_session, &from.job_session);
         inherit(&mut self.caller, &from.caller);
         inherit(&mut self.run, &from.run);
         inherit(&mut self.asker, &from.asker);

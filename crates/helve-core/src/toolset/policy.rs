@@ -20,6 +20,7 @@ pub struct Policy {
     assume_yes: bool,
     payer: Option<Run>,
     timeout: Option<Duration>,
+    host_timeout: Option<Duration>,
     result_limit: Option<usize>,
     no_repair: bool,
     ignored_keys: Vec<String>,
@@ -119,6 +120,13 @@ impl Policy {
         self
     }
 
+    /// The deadline of a host's protocol, for where nobody chose one.
+    #[doc(hidden)]
+    pub fn __default_timeout(mut self, timeout: Duration) -> Self {
+        self.host_timeout = Some(timeout);
+        self
+    }
+
     /// Sets [`Limits::result_chars`](crate::Limits::result_chars).
     pub fn result_limit(mut self, chars: usize) -> Self {
         self.result_limit = Some(chars);
@@ -140,6 +148,9 @@ impl Policy {
     /// The toolset under this policy.
     pub fn apply(&self, toolset: &Toolset) -> Toolset {
         let mut settings = toolset.0.settings.clone();
+        if let Some(timeout) = self.host_timeout {
+            settings.limits.change_default_timeout(timeout);
+        }
         if let Some(timeout) = self.timeout {
             settings.limits.choose_timeout(timeout);
         }

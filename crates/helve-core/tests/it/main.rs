@@ -17,6 +17,7 @@ mod enums_and_maps;
 mod errors;
 mod examples;
 mod fixtures;
+mod jobs;
 mod namespaces;
 mod numbers;
 mod prompts;

@@ -221,6 +221,8 @@ impl Invocation {
             self.__warn_of_idle_patterns(&handle.current());
         }
         let handle = handle.map(move |toolset| policy.apply(&audited(toolset, log.as_ref())));
+        let served = handle.clone();
+        self.on_exit(async move { served.current().close_jobs().await });
         for unit in budget::idle_units(&self.inner.shared.budget, &handle.current()) {
             self.warn(&format!(
                 "no tool here declares a cost in {unit}, so that budget limits nothing. \
@@ -319,9 +321,10 @@ impl Invocation {
         Self { json: self.json || json, ..self }
     }
 
-    /// Makes `call` part of this invocation's run, to be cancelled with it.
+    /// Makes `call` part of this invocation's run, to be cancelled with it. It becomes no job, as
+    /// the process ends with the command.
     pub(super) fn adopt(&self, call: Call) -> Call {
-        call.in_run(self.run()).cancellation(self.cancellation().clone())
+        call.in_run(self.run()).cancellation(self.cancellation().clone()).jobs(false)
     }
 
     /// Drops `work`, which leads up to a call, as soon as the invocation is cancelled.

@@ -10,6 +10,7 @@ mod content_macros;
 #[cfg(all(unix, feature = "http", feature = "mcp-client", feature = "providers"))]
 #[cfg(all(feature = "openapi", feature = "tool-host", feature = "workspace"))]
 mod fuzz;
+mod jobs;
 mod macros;
 mod methods;
 #[cfg(feature = "openapi")]

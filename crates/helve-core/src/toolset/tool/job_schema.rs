@@ -24,7 +24,7 @@ pub(super) fn or_job(own: &Value) -> Value {
     }
     let job = json!({
         "type": "object",
-        "description": "The call goes on as a job.",
+        "description": "The call is still running. Wait for this job with the job tool.",
         "properties": {"job": {"type": "string"}},
         "required": ["job"],
         "additionalProperties": false,

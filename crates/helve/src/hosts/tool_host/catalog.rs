@@ -47,8 +47,7 @@ pub(super) struct Catalog {
 
 impl Catalog {
     pub(super) fn new(source: Toolset) -> Self {
-        let timeout = source.limits().timeout_or(DEFAULT_TIMEOUT);
-        let toolset = Policy::new().repair(false).timeout(timeout).apply(&source);
+        let toolset = Policy::new().repair(false).__default_timeout(DEFAULT_TIMEOUT).apply(&source);
         let names = Names::new(&GRAMMAR, toolset.allowed(None).map(Tool::name));
         Self { source, toolset, names, manifests: OnceLock::new() }
     }

@@ -70,6 +70,7 @@ impl ToolHost {
         let (catalog, run) = (self.catalog(), self.runs.enter(&run_id));
         let name = catalog.names.own(&tool);
         let mut call = Call::from_text(name, input).id(&invoke_id).in_run(&run).extension(envelope);
+        call = call.__jobs_of(run_id);
         if let Some(timeout) = timeout {
             call = call.timeout(timeout);
         }

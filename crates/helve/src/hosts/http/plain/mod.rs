@@ -87,6 +87,8 @@ async fn call(
     let (mut head, body) = request.into_parts();
     let limit = plain.toolset.current().limits().message_bytes;
     let mut call = request::call(name, request::text(body, limit).await?)?.in_run(&plain.run);
+    // A job that began during a shutdown would be cancelled before anyone could read it.
+    call = call.unlisted_jobs().jobs(!plain.draining.is_cancelled());
     let toolset = plain.toolset.after_start(Some(call.__name())).await;
     if let Some(caller) = head.extensions.remove::<Caller>() {
         call = call.caller(caller);
