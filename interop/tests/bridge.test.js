@@ -41,6 +41,13 @@ for (const start of hosts) {
     }
   });
 
+  test(`${start.name}: a call becomes a job, and the tool job gives its outcome`, async (t) => {
+    const options = ["--background=forecast", "--background-after=0"];
+    const host = await start(t, { command: [...command, ...options] });
+    const { job: id } = (await host.call("forecast")).data;
+    assert.deepEqual((await host.call("job", { action: "wait", id })).data, { celsius: -2 });
+  });
+
   test(`${start.name}: progress, images, data and errors reach the application`, async (t) => {
     const host = await start(t, { command });
     const reports = [];

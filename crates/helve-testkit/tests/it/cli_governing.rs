@@ -222,3 +222,9 @@ fn a_block_that_is_not_text_is_named_and_json_has_its_data() {
     let ended = wood("photo --json");
     assert_eq!((&ended.json()["content"][1]["data"], &*ended.stderr), (&json!("AAAAAAAA"), ""));
 }
+
+#[test]
+fn a_command_waits_for_a_call_that_a_server_would_hand_over() {
+    let line = "--background count --background-after 0 count 1 --json";
+    assert_eq!(run("cli_fixture", line).json()["text"], "counted");
+}

@@ -52,8 +52,10 @@ async fn a_model_follows_a_job_even_among_too_many_tools() {
     let many = (0..200).map(|n| bake_tool().edit(|tool| tool.name(format!("bake_{n}"))));
     let toolset = oven().to_builder().tools(many).build().unwrap();
     let provider = Provider::new(Target::OpenAiChat, &toolset);
-    let listed = || provider.declared_toolset().listing(None);
-    assert!(listed().count() == 128 && listed().any(|tool| tool.name() == "job"));
+    let declared = provider.declarations();
+    let declared = declared.as_array().unwrap();
+    assert_eq!(declared.len(), 128);
+    assert!(declared.iter().any(|tool| tool["function"]["name"] == "job"));
     let answer = async |name: &str, arguments: Value| {
         let function = json!({"name": name, "arguments": arguments.to_string()});
         let call = json!({"id": "c", "type": "function", "function": function});
@@ -63,7 +65,7 @@ async fn a_model_follows_a_job_even_among_too_many_tools() {
     assert_eq!(answer("job", wait(&json!(handed.job()))).await.text(), "Baked.");
 }
 
-#[cfg(feature = "http")]
+#[cfg(all(feature = "http", feature = "openapi"))]
 #[tokio::test]
 async fn over_http_the_id_alone_leads_to_a_job_and_a_shutdown_ends_it() {
     use helve::{Call, CancellationToken, Policy};
@@ -74,7 +76,7 @@ async fn over_http_the_id_alone_leads_to_a_job_and_a_shutdown_ends_it() {
     let (http, stop) = (helve::http::Http::new(oven.clone()), CancellationToken::new());
     let client = async {
         let _stop = stop.drop_guard_ref();
-        let client = reqwest::Client::builder().no_proxy().build().unwrap();
+        let client = helve_io::fetch::client(&origin.parse().unwrap()).unwrap();
         let post = async |name: &str, arguments: Value| {
             let request = client.post(format!("{origin}/tools/{name}"));
             let request = request.header("content-type", "application/json");
