@@ -6,6 +6,7 @@ import { after, before, describe, it } from "node:test";
 import { promisify } from "node:util";
 
 import { program } from "../setup/programs.js";
+import { scratchFolder } from "../setup/scratch.js";
 import { everything, overStdio } from "../setup/servers.js";
 import { connectTypeScript } from "../setup/typescript-client.js";
 
@@ -66,6 +67,20 @@ it("makes a job of a slow tool of somebody else's server", async (t) => {
   const slow = { duration: 1, steps: 2 };
   const { job } = dataOf(await connection.callTool("trigger-long-running-operation", slow));
   assert.match((await ending(connection, job)).content[0].text, /operation completed/);
+});
+
+it("talks to a remote workspace's background command through the gateway", async (t) => {
+  const { options } = await overStdio([helve, "--workspace", scratchFolder(), "serve"]);
+  const gateway = { command: helve, args: [...options, "serve"] };
+  const connection = await connectTypeScript(gateway, "auto");
+  t.after(connection.close);
+  await connection.listTools();
+  const command = "read -r word; echo got $word; cat";
+  const id = dataOf(await connection.callTool("bash", { command, background: true })).job;
+  const heard = await connection.callTool("job", { action: "write", id, input: "clay\n" });
+  assert.equal(dataOf(heard).output, "got clay\n");
+  const stopped = await connection.callTool("job", { action: "cancel", id });
+  assert.match(stopped.content[0].text, /^aborted: /);
 });
 
 it("waits for a remote task in a one-shot command", async () => {
