@@ -71,6 +71,10 @@ impl Store for Link {
         })
     }
 
+    fn take(&self, key: &str) -> StoreReply<Option<String>> {
+        self.with(|all| all.remove(key).map(|(value, _)| value))
+    }
+
     fn remove(&self, key: &str) -> StoreReply<()> {
         self.with(|all| drop(all.remove(key)))
     }
