@@ -21,16 +21,27 @@ async fn a_question_goes_to_the_user_of_the_wait() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn an_approval_that_is_pending_crosses_the_hand_over() {
+async fn a_slow_call_is_not_handed_over_while_its_user_is_asked() {
     let toolset = Policy::new().ask(Effect::Read).apply(&only(slow()));
-    let id = start(&toolset, call("slow").asker(|_| pending())).await;
-    assert_eq!(toolset.call(list()).await.text(), format!("{id} slow input_required"));
-    let wait = finish(&id).asker(|question: Question| {
-        assert!(question.is_approval() && question.message().starts_with("Allow slow"));
-        ready(Ok(Answer::Accept(json!({}))))
+    let hesitant = call("slow").asker(|question: Question| async move {
+        assert!(question.is_approval());
+        sleep(secs(40)).await;
+        Ok(Answer::Accept(json!({})))
     });
-    toolset.call(wait).await;
+    let id = start(&toolset, hesitant).await;
+    sleep(secs(60)).await;
     assert_eq!(toolset.call(finish(&id)).await.text(), "done");
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_open_question_crosses_a_hand_over_that_the_handler_asks_for() {
+    let tool = define("t", Effect::Write).starts_jobs(true);
+    let toolset = only(tool.handler(|(): (), ctx: Context| async move {
+        let (answer, _) = tokio::join!(ctx.ask_json("Which?", json!({})), ctx.start_job());
+        answer.map(|answer| format!("{answer:?}"))
+    }));
+    let id = start(&toolset, call("t").asker(|_| pending())).await;
+    assert_eq!(toolset.call(answering(finish(&id), Answer::Decline)).await.text(), "Decline");
 }
 
 #[tokio::test(start_paused = true)]
