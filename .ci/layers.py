@@ -12,7 +12,7 @@ CRATES = Path(__file__).resolve().parent.parent / "crates"
 LAYERS = {
     "helve-core/src": (
         "platform sort text schema outcome govern definition jobs toolset"
-        " pipeline discovery examples source"
+        " pipeline typescript discovery examples source"
     ),
     "helve-mcp/src": "protocol server client source rmcp3",
     "helve-workspace/src": (

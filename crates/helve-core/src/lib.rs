@@ -37,6 +37,7 @@ mod sort;
 pub mod source;
 pub mod text;
 mod toolset;
+mod typescript;
 
 pub use definition::{
     binary::{Base64, Image},
@@ -111,6 +112,9 @@ pub mod __private {
     pub use crate::toolset::order::{Access, Order, Turn};
     pub use helve_io::backlog::Unread;
     pub use {schemars, serde, serde_json};
+    pub mod typescript {
+        pub use crate::typescript::{declarations, signature};
+    }
     pub mod view {
         pub use crate::schema::view::*;
     }

@@ -20,6 +20,7 @@ pub(crate) mod nulls;
 pub(crate) mod param_headers;
 mod portable;
 mod remote;
+pub(crate) mod typescript;
 pub(crate) mod validator;
 pub(crate) mod view;
 

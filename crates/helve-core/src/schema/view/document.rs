@@ -62,6 +62,12 @@ impl<'s> View<'s> {
         self.draft.is_only_a_reference(schema)
     }
 
+    /// The members of a tuple, and the schema of the items after them.
+    pub(crate) fn items(&self, schema: &'s Value) -> (&'s [Value], &'s Value) {
+        let (tuple, rest) = self.draft.items(schema);
+        (tuple.and_then(Value::as_array).map_or(&[], Vec::as_slice), &schema[rest])
+    }
+
     /// The `schemas` and all that they refer to or combine, each once, the nearest first.
     pub fn parts(&self, schemas: impl IntoIterator<Item = &'s Value>) -> Vec<Part<'s>> {
         let given = schemas.into_iter().take(MAX_PARTS);

@@ -88,3 +88,8 @@ pub fn all_of(schema: &Value) -> &[Value] {
 pub fn unions(schema: &Value) -> impl Iterator<Item = &Vec<Value>> {
     UNIONS.into_iter().filter_map(|keyword| schema[keyword].as_array())
 }
+
+/// The only values that a schema allows, if it lists them.
+pub(crate) fn values(schema: &Value) -> Option<&[Value]> {
+    schema.get("const").map(std::slice::from_ref).or_else(|| Some(schema["enum"].as_array()?))
+}

@@ -24,7 +24,7 @@ pub use document::{Part, View};
 pub(crate) use draft::{Draft, upgrade_draft_7};
 pub use draft::{dependency_keyword, modern_name};
 pub use keywords::{Form, UNIONS, all_of, properties, required, unions};
-pub(crate) use keywords::{Object, count};
+pub(crate) use keywords::{Object, count, values};
 pub(crate) use references::MAX_DEPTH;
 pub(crate) use resources::{RECURSIVE, Resources, Target};
 pub(crate) use shape::Shape;

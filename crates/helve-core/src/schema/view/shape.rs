@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::{
     aliases::aliases_of,
     document::{MAX_PARTS, View},
-    keywords::{Object, all_of, properties, required, unions},
+    keywords::{Object, all_of, properties, required, unions, values},
     types::Types,
 };
 
@@ -214,10 +214,6 @@ impl<'s> Shape<'s> {
             .collect();
         Self { view: self.view.clone(), choices: bounded(choices) }
     }
-}
-
-fn values(schema: &Value) -> Option<&[Value]> {
-    schema.get("const").map(std::slice::from_ref).or_else(|| Some(schema["enum"].as_array()?))
 }
 
 fn declares(schema: &Value, key: &str) -> bool {
