@@ -14,11 +14,12 @@ LAYERS = {
         "platform sort text schema outcome govern definition jobs toolset"
         " pipeline typescript discovery examples source"
     ),
+    "helve-code/src": "platform limits source output engine calls report run scripts",
     "helve-mcp/src": "protocol server client source rmcp3",
     "helve-workspace/src": (
         "code error mutex smallest text fs process config page edit patch tools workspace builder"
     ),
-    "helve/src": "sources stores hosts install cli",
+    "helve/src": "code sources stores hosts install cli",
 }
 # A handler's context leads to its toolset, whose tools take a context.
 KNOT = CRATES / "helve-core/src/toolset"

@@ -48,6 +48,8 @@
 
 #[cfg(feature = "cli")]
 pub mod cli;
+#[cfg(feature = "code")]
+pub mod code;
 mod hosts;
 #[cfg(feature = "install")]
 mod install;

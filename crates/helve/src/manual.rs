@@ -34,6 +34,7 @@ pages! {
     RemoteToolsets: "remote-toolsets.md", "mcp-client";
     Replicas: "replicas.md", "http", "redis";
     ResourcesAndPrompts: "resources-and-prompts.md", "cli";
+    Scripts: "scripts.md", "code";
     StateAndContext: "state-and-context.md";
     Testing: "testing.md", "mcp";
     ToolHost: "tool-host.md", "tool-host";

@@ -21,7 +21,8 @@ impl Toolset {
     /// The tool `job`, while `caller` may call a tool that can start one. It is derived, as the
     /// [`discovery_tools`](Self::discovery_tools) are. Where a tool has that name, it is `job_2`.
     pub fn job_tool(&self, caller: Option<&Caller>) -> Option<&Tool> {
-        let is_offered = self.job_starters().iter().any(|entry| entry.is_allowed(caller));
+        let is_offered = self.job_starters().iter().any(|entry| entry.is_allowed(caller))
+            || self.script_tool(caller).is_some();
         is_offered.then(|| &self.job_entry().tool)
     }
 
@@ -47,8 +48,12 @@ impl Toolset {
     /// `job`, if that is `name`. It can be called while it is not listed, as a job may outlive its
     /// tool, or be another replica's.
     pub(crate) fn job_entry_named(&self, name: &str) -> Option<&Arc<Entry>> {
-        let is_of_use =
-            || !self.job_starters().is_empty() || self.store().is_some() || !self.jobs().is_empty();
+        let is_of_use = || {
+            !self.job_starters().is_empty()
+                || self.scripts().is_some()
+                || self.store().is_some()
+                || !self.jobs().is_empty()
+        };
         let entry = (name.starts_with("job") && is_of_use()).then(|| self.job_entry());
         entry.filter(|entry| entry.tool.name() == name)
     }

@@ -4,6 +4,8 @@
 mod call_tool;
 mod job_tool;
 mod jobs;
+mod names;
+mod scripts;
 mod search_tool;
 
 use std::sync::Arc;
@@ -17,15 +19,18 @@ use crate::{
 };
 
 impl Discovery {
-    /// `None` where nothing is deferred.
-    fn new(entries: &[Arc<Entry>], layer: &Layer, is_taken: impl Fn(&str) -> bool) -> Option<Self> {
+    /// `None` where there is nothing to find.
+    fn new(
+        entries: &[Arc<Entry>],
+        layer: &Layer,
+        serves_scripts: bool,
+        is_taken: impl Fn(&str) -> bool,
+    ) -> Option<Self> {
         let deferred: Vec<_> =
             entries.iter().filter(|entry| entry.tool.is_deferred()).cloned().collect();
-        let ceiling = deferred.iter().map(|entry| entry.tool.effect()).max()?;
-        let suffixes = [String::new()].into_iter().chain((2_usize..).map(|n| format!("_{n}")));
-        let (search, call) = suffixes
-            .map(|suffix| (format!("tool_search{suffix}"), format!("tool_call{suffix}")))
-            .find(|(search, call)| !is_taken(search) && !is_taken(call))?;
+        let ceiling = deferred.iter().map(|entry| entry.tool.effect()).max();
+        let ceiling = ceiling.or(serves_scripts.then_some(Effect::Read))?;
+        let (search, call) = names::search_and_call(is_taken)?;
         // Gates judge the deferred tools, and these two follow from that.
         let layer = Arc::new(Layer { gates: Vec::new(), ..layer.clone() });
         let entry = |tool: Tool| Arc::new(Entry { tool, layers: vec![layer.clone()] });
@@ -36,6 +41,7 @@ impl Discovery {
                 .map(|effect| entry(call_tool::define(&call, &search, effect, open_world))),
             deferred,
             ceiling,
+            serves_scripts,
         })
     }
 }
@@ -56,7 +62,10 @@ impl Toolset {
 
     pub(crate) fn discovery(&self) -> Option<&Discovery> {
         let Table { entries, index, discovery, .. } = &*self.0.table;
-        let derive = || Discovery::new(entries, &self.0.layer, |name| index.contains_key(name));
+        let derive = || {
+            let serves_scripts = self.scripts().is_some_and(|scripts| scripts.needs_search);
+            Discovery::new(entries, &self.0.layer, serves_scripts, |name| index.contains_key(name))
+        };
         discovery.get_or_init(derive).as_ref()
     }
 }

@@ -20,11 +20,15 @@ const HINT_CHARS: usize = 64;
 pub(super) fn define(name: &str, call: &str, deferred: &[Arc<Entry>]) -> Tool {
     let query = schema::string().min(1).max(QUERY_CHARS);
     let limit = schema::integer().min(1).max(MAX_RESULTS);
-    Tool::builder(name, Effect::Read)
-        .description(format!(
+    let description = match deferred {
+        [] => "Find tools, and get their signatures for a script.".to_owned(),
+        _ => format!(
             "Find tools that are not listed, and get their definitions. Run one with {call}.{}",
             overview(deferred)
-        ))
+        ),
+    };
+    Tool::builder(name, Effect::Read)
+        .description(description)
         .input(schema::object([
             ("query", query.description("What you want to do, in a few words, or a tool's name.")),
             (
@@ -84,7 +88,9 @@ fn search(arguments: Value, context: Context) -> ToolResult<String> {
     let query = arguments["query"].as_str().unwrap_or_default();
     let limit = arguments["limit"].as_u64().unwrap_or(DEFAULT_RESULTS) as usize;
     let ranked = context.toolset().search(query, context.caller());
-    let found: Vec<_> = ranked.filter(|tool| tool.is_deferred()).take(limit).collect();
+    let has_scripts = context.toolset().scripts().is_some();
+    let found: Vec<_> =
+        ranked.filter(|tool| has_scripts || tool.is_deferred()).take(limit).collect();
     if found.is_empty() {
         return Ok(format!("No deferred tool matches {}. Try other words.", text::quote(query)));
     }

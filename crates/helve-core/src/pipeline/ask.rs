@@ -101,6 +101,7 @@ impl Context {
         };
         let state = self.call_state();
         let asker = state.options().asker.as_ref().ok_or_else(nobody)?;
+        let _turn = park::turn_to_ask(self).await?;
         let replayable = state.is_replayable();
         let asked = asker(Question { replayable, ..question });
         match park::parked(self, asked).await? {

@@ -92,7 +92,7 @@ fn data_in_text(context: &Context, text: &str) -> Option<Value> {
     let validator =
         context.tool().output().filter(|output| output.is_remote())?.validator().ok()?;
     // Data over the limit would fail a result whose text can simply be cut.
-    if text.len() > context.result_limit().unwrap_or(crate::Limits::DEFAULT_RESULT_CHARS) {
+    if context.result_limit().is_some_and(|limit| text.len() > limit) {
         return None;
     }
     let data: Value = serde_json::from_str(text).ok()?;

@@ -1,5 +1,7 @@
 //! A call that waits for the user holds no slot, and its deadline stands still.
 
+use tokio::sync::MutexGuard;
+
 use crate::{
     Context, Ran, ToolError, ToolResult, code, govern::clock, toolset::call_state::CallState,
 };
@@ -34,9 +36,25 @@ pub(super) async fn parked<T>(
     };
     tokio::select! {
         biased;
-        () = context.cancelled() => Err(ToolError::new(code::ABORTED, format!("{tool} was cancelled while it waited for the user."))),
+        () = context.cancelled() => Err(cancelled(context)),
         answer = waited => answer,
     }
+}
+
+/// Nested calls ask one at a time, since a host may take no more for one request.
+pub(super) async fn turn_to_ask(context: &Context) -> ToolResult<Option<MutexGuard<'_, ()>>> {
+    let Some(asking) = context.call_state().asking() else { return Ok(None) };
+    let _stopped = Stopped::new(context.call_state());
+    tokio::select! {
+        biased;
+        () = context.cancelled() => Err(cancelled(context)),
+        turn = asking.lock() => Ok(Some(turn)),
+    }
+}
+
+fn cancelled(context: &Context) -> ToolError {
+    let tool = context.__called_name();
+    ToolError::new(code::ABORTED, format!("{tool} was cancelled while it waited for the user."))
 }
 
 /// Holds the clocks of a call and of those around it, even if the question is dropped.

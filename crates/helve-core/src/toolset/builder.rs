@@ -106,12 +106,20 @@ impl ToolsetBuilder {
         if self.settings.jobs.is_empty() && !other.jobs().is_empty() {
             self.settings.jobs = other.jobs().clone();
         }
+        self.settings.scripts = self.settings.scripts.or_else(|| other.0.settings.scripts.clone());
         self.settings.content.extend_from_slice(&other.0.settings.content);
         let included = other.0.settings.included.iter();
         self.settings.included.extend(included.map(|item| item.leaving(&other.0.layer)));
         self.settings.contributors.extend_from_slice(&other.0.settings.contributors);
         self.settings.withheld.0.extend_from_slice(&other.0.settings.withheld.0);
         other.0.settings.instructions.iter().fold(self, Self::instructions)
+    }
+
+    /// Has the toolset derive its [`script_tool`](Toolset::script_tool) from `template`.
+    #[doc(hidden)]
+    pub fn __scripts(mut self, template: Tool) -> Self {
+        self.settings.scripts = Some(template);
+        self
     }
 
     /// Has a call to each of these names, which no tool has, refused with its reason.

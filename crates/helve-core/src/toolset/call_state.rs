@@ -40,6 +40,8 @@ pub(crate) struct CallState {
     committing: AtomicBool,
     suspended: AtomicBool,
     questions: AtomicUsize,
+    /// Held by the nested call whose question is before the user.
+    asking: tokio::sync::Mutex<()>,
     /// The last progress, or `None` once the call has ended.
     progress: Mutex<Option<f64>>,
 }
@@ -75,6 +77,7 @@ impl CallState {
             committing: AtomicBool::new(false),
             suspended: AtomicBool::new(false),
             questions: AtomicUsize::new(0),
+            asking: tokio::sync::Mutex::new(()),
             progress: Mutex::new(Some(f64::NEG_INFINITY)),
         }
     }
@@ -216,6 +219,11 @@ impl CallState {
     /// Counts a question, and says how many came before it.
     pub(crate) fn count_question(&self) -> usize {
         self.questions.fetch_add(1, SeqCst)
+    }
+
+    /// What the calls nested in one outermost call take turns at, to ask the user.
+    pub(crate) fn asking(&self) -> Option<&tokio::sync::Mutex<()>> {
+        self.lineage().skip(1).last().map(|outermost| &outermost.asking)
     }
 
     /// The permit that this call runs under: its own, or that of a call around it.

@@ -39,7 +39,10 @@ use crate::{
     govern::store::Store,
     jobs::{registry::Registry, shared::Shared},
     text::index::Index,
-    toolset::{call::CallOptions, deferred::Discovery},
+    toolset::{
+        call::CallOptions,
+        deferred::{Discovery, Scripts},
+    },
 };
 
 /// Tools, with the state and rules that their calls run under: an immutable snapshot that is cheap
@@ -76,6 +79,8 @@ pub(crate) struct Settings {
     /// A merge adds these up.
     pub(crate) withheld: withheld::Withheld,
     store: Option<Arc<dyn Store>>,
+    /// What `run_code` is derived from. A merge takes the outermost that there is.
+    pub(crate) scripts: Option<Tool>,
     /// A toolset that replaces this one takes these over.
     jobs: Arc<Registry>,
 }
@@ -88,6 +93,7 @@ pub(crate) struct Table {
     pub(crate) ranking: OnceLock<Index>,
     pub(crate) job_starters: OnceLock<Vec<Arc<Entry>>>,
     pub(crate) job: OnceLock<Arc<Entry>>,
+    pub(crate) scripts: OnceLock<Option<Scripts>>,
 }
 
 impl Table {
@@ -100,6 +106,7 @@ impl Table {
             ranking: OnceLock::new(),
             job_starters: OnceLock::new(),
             job: OnceLock::new(),
+            scripts: OnceLock::new(),
         })
     }
 }
@@ -141,7 +148,7 @@ impl Toolset {
         if name.is_some_and(is_here) {
             return None;
         }
-        // `tool_search` and `tool_call` are about the tools of every source.
+        // `run_code`, `tool_search` and `tool_call` are about the tools of every source.
         let name = name.filter(|name| self.entry(name).is_none());
         self.0.settings.roster.arrival(name, patience)
     }
@@ -204,8 +211,8 @@ impl Toolset {
         layers.any(|layer| !layer.gates.is_empty())
     }
 
-    /// The tools that `caller` may call, then the [`job_tool`](Self::job_tool) and the
-    /// [`discovery_tools`](Self::discovery_tools).
+    /// The tools that `caller` may call, then the [`script_tool`](Self::script_tool), the
+    /// [`job_tool`](Self::job_tool) and the [`discovery_tools`](Self::discovery_tools).
     pub fn allowed(&self, caller: Option<&Caller>) -> impl Iterator<Item = &Tool> + Clone {
         self.0
             .table
@@ -213,16 +220,18 @@ impl Toolset {
             .iter()
             .filter(move |entry| entry.is_allowed(caller))
             .map(|entry| &entry.tool)
+            .chain(self.script_tool(caller))
             .chain(self.job_tool(caller))
             .chain(self.discovery_tools(caller))
     }
 
     /// `tool_search` and `tool_call`, while `caller` may call a deferred tool. They are derived, so
     /// [`tools`](Self::tools) and [`len`](Self::len) leave them out. Where a tool has one of those
-    /// names, both take a suffix: `tool_search_2` and `tool_call_2`.
+    /// names, both take a suffix: `tool_search_2` and `tool_call_2`. `tool_search` comes alone
+    /// where it only gives scripts their signatures.
     pub fn discovery_tools(&self, caller: Option<&Caller>) -> impl Iterator<Item = &Tool> + Clone {
-        let offered = self.discovery().and_then(|discovery| discovery.offered(caller));
-        offered.into_iter().flatten().map(|entry| &entry.tool)
+        let offered = self.discovery().map(|discovery| discovery.offered(caller));
+        offered.unwrap_or_default().into_iter().flatten().map(|entry| &entry.tool)
     }
 
     /// The tools that a host advertises to `caller`: the allowed ones that are not deferred.
@@ -297,7 +306,10 @@ impl Toolset {
     pub(crate) fn entry(&self, name: &str) -> Option<&Arc<Entry>> {
         match self.0.table.index.get(name) {
             Some(place) => self.0.table.entries.get(*place),
-            None => self.job_entry_named(name).or_else(|| self.discovery()?.entry(name)),
+            None => self
+                .job_entry_named(name)
+                .or_else(|| self.scripts()?.entry(name))
+                .or_else(|| self.discovery()?.entry(name)),
         }
     }
 
@@ -309,7 +321,14 @@ impl Toolset {
         if let Some(job) = self.job_entry_named(name) {
             return Some(job);
         }
-        self.discovery()?.offered(caller)?.into_iter().find(|entry| entry.tool.name() == name)
+        if self.scripts().is_some_and(|scripts| scripts.entry(name).is_some()) {
+            return self.script_entry(caller);
+        }
+        self.discovery()?
+            .offered(caller)
+            .into_iter()
+            .flatten()
+            .find(|entry| entry.tool.name() == name)
     }
 
     /// The limit on one call's result, if there is any.

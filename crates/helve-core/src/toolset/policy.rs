@@ -24,6 +24,7 @@ pub struct Policy {
     result_limit: Option<usize>,
     no_repair: bool,
     ignored_keys: Vec<String>,
+    scripts: Option<Tool>,
 }
 
 #[derive(Clone)]
@@ -145,6 +146,14 @@ impl Policy {
         self
     }
 
+    /// Gives scripts to a toolset that has none, as
+    /// [`ToolsetBuilder::__scripts`](crate::ToolsetBuilder::__scripts) does.
+    #[doc(hidden)]
+    pub fn __scripts(mut self, template: Tool) -> Self {
+        self.scripts = Some(template);
+        self
+    }
+
     /// The toolset under this policy.
     pub fn apply(&self, toolset: &Toolset) -> Toolset {
         let mut settings = toolset.0.settings.clone();
@@ -159,6 +168,8 @@ impl Policy {
             settings.limits.background_after = wait;
         }
         settings.store = self.store.clone().map(|store| store.0).or(settings.store);
+        let scripts = settings.scripts.or_else(|| self.scripts.clone());
+        settings.scripts = scripts.filter(|template| !matches(&self.deny, template));
         settings.no_repair |= self.no_repair;
         settings.assume_yes |= self.assume_yes;
         settings.ignored_keys.extend_from_slice(&self.ignored_keys);
@@ -169,8 +180,9 @@ impl Policy {
     /// The globs that match no tool of `toolset`, which are likely slips.
     pub fn unmatched(&self, toolset: &Toolset) -> Vec<String> {
         let globs = self.allow.iter().chain(&self.deny).chain(&self.defer).chain(&self.background);
+        let tools = || toolset.tools().chain(&toolset.0.settings.scripts).chain(&self.scripts);
         globs
-            .filter(|glob| !toolset.tools().any(|tool| glob.is_match(tool.name())))
+            .filter(|glob| !tools().any(|tool| glob.is_match(tool.name())))
             .map(|glob| glob.0.clone())
             .collect()
     }

@@ -213,6 +213,15 @@ impl Invocation {
                 "the toolset was asked for twice; keep the first handle.",
             )
         })?;
+        let need = match need {
+            // A script may call any tool.
+            Need::Name(word) | Need::Subcommand(word)
+                if self.inner.shared.code && word.replace('-', "_").starts_with("run_code") =>
+            {
+                Need::All
+            }
+            need => need,
+        };
         let log = self.audit_log().await?;
         let made = self.unless_cancelled(factory(Self { need, ..self.clone() })).await;
         let handle = made?.map_err(|error| error.with_ran(Ran::No))?;

@@ -38,6 +38,9 @@ pub(super) struct Shared {
     /// Keep the tools whose names match out of the listing, to be found by search (repeatable)
     #[arg(long, value_name = "GLOB")]
     defer: Vec<String>,
+    /// Add the tool run_code, whose scripts call the other tools
+    #[arg(id = "helve-code", long = "code", hide = !cfg!(feature = "code"))]
+    pub(super) code: bool,
     /// Limit all calls together, in tool_calls, bytes or compute_ms (repeatable)
     #[arg(long, value_name = "UNIT=N", value_parser = budget::parse)]
     pub(super) budget: Vec<(Unit, u64)>,
@@ -72,7 +75,8 @@ pub(super) struct Shared {
 }
 
 /// An author's option may have one of these names. Ours then goes by its id, `helve-NAME`.
-const YIELDING: [&str; 3] = ["helve-store", "helve-background", "helve-background-after"];
+const YIELDING: [&str; 4] =
+    ["helve-code", "helve-store", "helve-background", "helve-background-after"];
 
 impl Shared {
     /// The author's options, and these.
@@ -132,11 +136,25 @@ impl Shared {
         if let Some(limit) = self.result_limit {
             policy = policy.result_limit(limit);
         }
+        if self.code {
+            policy = with_scripts(policy)?;
+        }
         if self.no_repair {
             policy = policy.repair(false);
         }
         Ok(self.ignore_key.iter().fold(policy, |policy, key| policy.ignore_key(key)))
     }
+}
+
+#[cfg(feature = "code")]
+fn with_scripts(policy: Policy) -> ToolResult<Policy> {
+    let scripts = helve_code::Scripts::from_env().map_err(|error| usage_error(error.message()))?;
+    Ok(policy.__scripts(scripts.__template()))
+}
+
+#[cfg(not(feature = "code"))]
+fn with_scripts(_: Policy) -> ToolResult<Policy> {
+    Err(usage_error("--code needs a program that is built with Helve's feature `code`."))
 }
 
 pub(super) fn effect() -> impl TypedValueParser<Value = Effect> {

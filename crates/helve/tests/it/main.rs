@@ -22,3 +22,5 @@ mod test_client;
 mod tool_host {
     mod in_process;
 }
+#[cfg(feature = "code")]
+mod scripts;

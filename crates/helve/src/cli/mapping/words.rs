@@ -56,7 +56,7 @@ impl<'a> Words<'a> {
 }
 
 fn tools(toolset: &Toolset) -> impl Iterator<Item = &Tool> {
-    toolset.tools().chain(toolset.discovery_tools(None))
+    toolset.tools().chain(toolset.script_tool(None)).chain(toolset.discovery_tools(None))
 }
 
 fn derived_forms(tool: &Tool) -> impl Iterator<Item = String> {

@@ -104,9 +104,10 @@ fn defer_excess(
     if listed <= most {
         return (toolset.clone(), Vec::new());
     }
-    let job = usize::from(toolset.job_tool(caller).is_some());
-    let own = toolset.listing(caller).take(listed - job - toolset.discovery_tools(caller).count());
-    let excess: Vec<_> = own.skip(most - job - DISCOVERY_TOOLS).map(Tool::name).collect();
+    let derived = toolset.job_tool(caller).into_iter().chain(toolset.script_tool(caller)).count();
+    let own =
+        toolset.listing(caller).take(listed - derived - toolset.discovery_tools(caller).count());
+    let excess: Vec<_> = own.skip(most - derived - DISCOVERY_TOOLS).map(Tool::name).collect();
     let reason = format!("a request may declare {most} tools, so the model must search for it");
     let remedy = "Choose which tools are listed, with --allow or --defer.";
     let note = Note::new(NoteKind::Deferred, "", &reason, remedy);
