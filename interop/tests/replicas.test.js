@@ -306,9 +306,12 @@ describe("two replicas with a store", { skip: skipStore }, () => {
 
   it("keep to the documented keys, each with a lifetime", async (t) => {
     const shared = ["--budget", "tool_calls=9", "--background", "runs", "--background-after", "0"];
-    const { cluster, store } = await startTwo(t, "asking_fixture", shared, ["--rate-limit", "1"]);
+    const { cluster, origins, store } = await startTwo(t, "asking_fixture", shared, [
+      "--rate-limit",
+      "1",
+    ]);
     const { job } = (await plain(cluster.url, "runs")).data;
-    await plain(cluster.url, "job", { action: "wait", id: job });
+    for (const origin of origins) await plain(origin, "job", { action: "wait", id: job });
     await approved(cluster.url);
     const keys = store.run("KEYS", "*").sort();
     for (const key of keys) assert.notEqual(store.run("TTL", key)[0], "-1");
@@ -317,7 +320,7 @@ describe("two replicas with a store", { skip: skipStore }, () => {
     const [budget, state] = [keys[0], keys.at(-1)];
     const general = (key) =>
       key.replace(job, "ID").replace(/(:state:1:)[0-9a-f]+:[0-9a-f]+$/, "$1SERIAL");
-    const kinds = ["ID", "ID:lease", "count:caller:bearer", "list:0:caller:bearer"].map(
+    const kinds = ["ID", "ID:lease", "ID:read", "count:caller:bearer", "list:0:caller:bearer"].map(
       (rest) => `job:1:${rest}`,
     );
     const expected = ["budget:1:all:tool_calls", ...kinds, `rate:1:${sender}`, "state:1:SERIAL"];

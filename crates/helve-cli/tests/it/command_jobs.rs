@@ -119,11 +119,10 @@ fn only_a_timeout_that_was_asked_for_ends_a_job() {
     let root = Scratch::new();
     let mut server = serve(&root, &[("BASH_TIMEOUT_MS", "1"), ("BASH_TIMEOUT_MAX_MS", "1")]);
     let lasting = start(&mut server, "read");
-    // This is past the deadline of the tool itself, which is 10 s more than the longest timeout.
-    let args = json!({"command": "sleep 600", "background": true, "timeout_ms": 10_500});
+    let args = json!({"command": "sleep 600", "background": true, "timeout_ms": 300});
     let timed = server.call("bash", args)["_meta"]["helve/data"]["job"].clone();
     let ended = server.call("job", json!({"action": "wait", "id": timed, "wait_ms": 60_000}));
-    assert!(text(&ended).contains("timed out after 10500 ms"), "{ended}");
+    assert!(text(&ended).contains("timed out after 300 ms"), "{ended}");
     write(&mut server, &lasting, "\n", false);
     assert_eq!(text(&result(&mut server, &lasting)), "(no output)");
 }

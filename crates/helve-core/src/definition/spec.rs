@@ -35,6 +35,8 @@ pub(crate) struct Spec {
     pub(crate) key_hints: Vec<(String, String)>,
     pub(crate) secrets: Vec<String>,
     pub(crate) timeout: Option<Duration>,
+    /// That timeout is for the answer, and not for a job.
+    pub(crate) is_request_timeout: bool,
     pub(crate) cost: Option<Cost>,
     pub(crate) result_limit: Option<usize>,
     pub(crate) keep: Keep,
@@ -75,6 +77,7 @@ impl Spec {
             key_hints: Vec::new(),
             secrets: Vec::new(),
             timeout: None,
+            is_request_timeout: false,
             cost: None,
             result_limit: None,
             expected_bytes: 0,

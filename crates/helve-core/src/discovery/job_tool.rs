@@ -1,6 +1,6 @@
 //! `job`: how a model follows the calls that became jobs.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use serde_json::{Value, json};
 use tokio::time::{Instant, timeout_at};
@@ -75,13 +75,14 @@ async fn act(arguments: Value, context: Context) -> ToolResult<Outcome> {
     let toolset = context.toolset();
     let mut reader = toolset.job_reader(&context.call_state().options().job_owner(), id);
     let patience = Duration::from_millis(arguments["wait_ms"].as_u64().unwrap_or(DEFAULT_WAIT_MS));
+    let patience = patience.min(context.call_state().time_to_answer());
     if action == "cancel" {
         let patience = clock::span(toolset.limits().grace.saturating_add(Duration::from_secs(1)));
         let status = reader.cancel(patience).await?.ok_or_else(|| unknown(id))?;
         return Ok(report(&reader, status, reader.position().await).await);
     }
     if action == "write" {
-        let status = reader.read().await?.ok_or_else(|| unknown(id))?;
+        let status = reader.peek().await?.ok_or_else(|| unknown(id))?;
         write(&context, &reader, &status).await?;
         if patience.is_zero() {
             // The output is left for a wait, which may be under way.
@@ -110,15 +111,21 @@ async fn list(context: &Context) -> ToolResult<Outcome> {
             "This server cannot tell whose jobs are whose, so it lists none. Use a job's id.";
         return Ok(Outcome::from_text(text).with_data(json!({"jobs": []})));
     }
-    let jobs = reader::list(toolset.jobs(), toolset.shared_jobs(), &options.job_owner()).await?;
-    let lines: Vec<_> =
+    let (jobs, failure) =
+        reader::list(toolset.jobs(), toolset.shared_jobs(), &options.job_owner()).await;
+    let mut lines: Vec<_> =
         jobs.iter().map(|job| format!("{} {} {}", job.id, job.tool, job.word())).collect();
     let data: Vec<_> = jobs
         .iter()
         .map(|job| json!({"job": job.id, "tool": job.tool, "status": job.word()}))
         .collect();
+    let mut data = json!({"jobs": data});
+    if let Some(error) = failure {
+        lines.push(format!("[Jobs on other servers may be missing, as {error}. Try again later.]"));
+        data["partial"] = true.into();
+    }
     let text = if lines.is_empty() { "There are no jobs.".to_owned() } else { lines.join("\n") };
-    Ok(Outcome::from_text(text).with_data(json!({"jobs": data})))
+    Ok(Outcome::from_text(text).with_data(data))
 }
 
 async fn write(context: &Context, reader: &Reader, status: &Status) -> ToolResult<()> {
@@ -139,8 +146,13 @@ async fn write(context: &Context, reader: &Reader, status: &Status) -> ToolResul
         }
         Some(_) => {}
     }
-    if context.toolset().entry_for(&status.tool, context.caller()).is_none() {
+    let Some(entry) = context.toolset().entry_for(&status.tool, context.caller()) else {
         return refuse(code::DENIED, "the job's tool is no longer allowed.");
+    };
+    // This call is inside the tool's layers, unless the store was down as it began.
+    let innermost = entry.layers.last().zip(context.call_state().entry().layers.last());
+    if !innermost.is_some_and(|(tools, own)| Arc::ptr_eq(tools, own)) {
+        return refuse(code::UNAVAILABLE, "the job could not be looked up. Try again.");
     }
     approval::approve_if(context, status.guarded).await.map_err(|it| it.with_ran(Ran::No))?;
     reader.send(status, Message::Input { text, close }).await

@@ -2,6 +2,8 @@
 
 use std::{sync::Arc, time::Duration};
 
+use serde_json::Value;
+
 use super::job_tool;
 use crate::{
     Answer, Caller, Tool, ToolResult, Toolset,
@@ -11,7 +13,7 @@ use crate::{
         status::{JobState, Message},
     },
     pipeline::grace_period,
-    toolset::{Entry, Layer, Table},
+    toolset::{Entry, Layer, Table, call::CallOptions},
 };
 
 /// How long a host's cancellation waits for the end, and a shutdown for the store.
@@ -56,6 +58,18 @@ impl Toolset {
         };
         let entry = (name.starts_with("job") && is_of_use()).then(|| self.job_entry());
         entry.filter(|entry| entry.tool.name() == name)
+    }
+
+    /// For a write, `job` inside the layers of the job's tool: input can do all that a call can.
+    pub(crate) async fn job_entry_for_write(
+        &self,
+        arguments: &Value,
+        options: &CallOptions,
+    ) -> Option<Arc<Entry>> {
+        let id = arguments["id"].as_str().filter(|_| arguments["action"] == "write")?;
+        let status = self.job_reader(&options.job_owner(), id).peek().await.ok()??;
+        let layers = self.entry_for(&status.tool, options.caller.as_ref())?.layers.clone();
+        Some(Arc::new(Entry { tool: self.job_entry().tool.clone(), layers }))
     }
 
     pub(super) fn job_reader(&self, owner: &JobOwner, id: &str) -> Reader {

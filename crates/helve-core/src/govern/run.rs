@@ -5,6 +5,7 @@ use std::{
 };
 
 use futures_util::{FutureExt, future::BoxFuture};
+use tokio::time::Instant;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
@@ -28,6 +29,8 @@ pub(crate) struct Shared {
     pub(crate) ledger: Arc<Ledger>,
     is_child: bool,
     pub(crate) calls: TaskTracker,
+    /// When its last job ended, or else when it began.
+    job_ended: Mutex<Instant>,
     /// `None` once the run is closed.
     cleanups: Mutex<Option<Vec<BoxFuture<'static, ()>>>>,
 }
@@ -62,7 +65,8 @@ impl Run {
         let cancel = parent.map_or_else(CancellationToken::new, CancellationToken::child_token);
         let is_child = parent.is_some();
         let cleanups = Mutex::new(Some(Vec::new()));
-        Self(Arc::new(Shared { id, cancel, ledger, is_child, calls: TaskTracker::new(), cleanups }))
+        let (calls, job_ended) = (TaskTracker::new(), Mutex::new(Instant::now()));
+        Self(Arc::new(Shared { id, cancel, ledger, is_child, calls, job_ended, cleanups }))
     }
 
     /// The run's id.
@@ -104,6 +108,17 @@ impl Run {
         if !self.0.is_child {
             self.0.ledger.settle().await;
         }
+    }
+
+    /// When its last job ended, or else when it began. `None` while a call or a job is under way.
+    #[doc(hidden)]
+    pub fn __idle_since(&self) -> Option<Instant> {
+        let ended = || *self.0.job_ended.lock().unwrap_or_else(PoisonError::into_inner);
+        self.0.calls.is_empty().then(ended)
+    }
+
+    pub(crate) fn note_job_end(&self) {
+        *self.0.job_ended.lock().unwrap_or_else(PoisonError::into_inner) = Instant::now();
     }
 
     pub(crate) fn on_close(&self, cleanup: BoxFuture<'static, ()>) -> bool {

@@ -52,8 +52,11 @@ pub(crate) struct Job {
     pub(crate) handing: tokio::sync::Mutex<()>,
     /// How far its output has been read through this process.
     pub(crate) position: AtomicUsize,
-    /// Its outcome was read or is in the store, so forgetting it loses nothing.
-    pub(crate) is_spare: AtomicBool,
+    /// Its outcome was given to its owner.
+    pub(crate) is_read: AtomicBool,
+    /// Fires when it has had to make room for another.
+    pub(crate) evicted: CancellationToken,
+    owner_gone: Option<CancellationToken>,
     /// Its handler asked for the hand-over.
     pub(crate) is_asked_for: AtomicBool,
     pub(crate) retention: Duration,
@@ -78,7 +81,12 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl Job {
-    pub(crate) fn new(status: Status, retention: Duration, host: Host) -> Arc<Self> {
+    pub(crate) fn new(
+        status: Status,
+        retention: Duration,
+        host: Host,
+        owner_gone: Option<CancellationToken>,
+    ) -> Arc<Self> {
         Arc::new(Self {
             id: status.id.clone(),
             owner: status.owner.clone(),
@@ -87,7 +95,9 @@ impl Job {
             settled: CancellationToken::new(),
             handing: tokio::sync::Mutex::default(),
             position: AtomicUsize::new(0),
-            is_spare: AtomicBool::new(false),
+            is_read: AtomicBool::new(false),
+            evicted: CancellationToken::new(),
+            owner_gone,
             is_asked_for: AtomicBool::new(false),
             asking: watch::Sender::new(()),
             retention,
@@ -152,6 +162,12 @@ impl Job {
 
     pub(crate) fn ended_at(&self) -> Option<Instant> {
         *lock(&self.ended)
+    }
+
+    /// Whether forgetting it loses nothing: its outcome was read, or nobody is left to read it.
+    pub(crate) fn is_spare(&self) -> bool {
+        let is_unowned = self.owner_gone.as_ref().is_some_and(CancellationToken::is_cancelled);
+        self.is_read.load(SeqCst) || (is_unowned && self.ended_at().is_some())
     }
 
     pub(crate) async fn ended(&self) {

@@ -5,7 +5,7 @@ use std::{
     time::Duration,
 };
 
-use futures_util::future::try_join_all;
+use futures_util::future::join_all;
 use tokio::{
     sync::watch,
     time::{Instant, sleep, timeout_at},
@@ -18,7 +18,7 @@ use super::{
     shared::{POLL, Shared},
     status::{Message, Status, is_id},
 };
-use crate::{ToolError, ToolResult, code, govern::store::StoreError, sort::sort_by_key};
+use crate::{Ran, ToolError, ToolResult, code, govern::store::StoreError, sort::sort_by_key};
 
 pub(crate) struct Reader {
     owner: JobOwner,
@@ -27,9 +27,10 @@ pub(crate) struct Reader {
     shared: Option<Shared>,
 }
 
+/// It refuses the call of `job`, and is no outcome of the job.
 fn unreachable(error: StoreError) -> ToolError {
     let message = format!("jobs cannot be reached, as {error}. They go on. Try again later.");
-    ToolError::new(code::UNAVAILABLE, message)
+    ToolError::new(code::UNAVAILABLE, message).with_ran(Ran::No)
 }
 
 impl Reader {
@@ -39,7 +40,11 @@ impl Reader {
     }
 
     /// `None` if there is no such job, or it is another's.
-    async fn peek(&mut self) -> ToolResult<Option<Status>> {
+    pub(crate) async fn peek(&mut self) -> ToolResult<Option<Status>> {
+        self.fetch().await.map_err(unreachable)
+    }
+
+    async fn fetch(&mut self) -> Result<Option<Status>, StoreError> {
         match (&mut self.here, &self.shared) {
             (Some((job, changes)), shared) => {
                 let is_asking = !changes.borrow().questions.is_empty();
@@ -49,18 +54,20 @@ impl Reader {
                 }
                 Ok(Some(changes.borrow_and_update().clone()))
             }
-            (None, Some(shared)) => shared.read(&self.owner, &self.id).await.map_err(unreachable),
+            (None, Some(shared)) => shared.read(&self.owner, &self.id).await,
             (None, None) => Ok(None),
         }
     }
 
-    /// The same, for somebody who is given the outcome if there is one.
+    /// As [`peek`](Self::peek), for somebody who is given the outcome if there is one.
     pub(crate) async fn read(&mut self) -> ToolResult<Option<Status>> {
         let status = self.peek().await?;
-        if let Some((job, _)) = &self.here
-            && status.as_ref().is_some_and(|status| status.ending.is_some())
-        {
-            job.is_spare.store(true, SeqCst);
+        if let Some(ended) = status.as_ref().filter(|it| it.ending.is_some() && !it.is_lost) {
+            match (&self.here, &self.shared) {
+                (Some((job, _)), _) => job.is_read.store(true, SeqCst),
+                (None, Some(shared)) => drop(shared.mark_read(ended).await),
+                (None, None) => {}
+            }
         }
         Ok(status)
     }
@@ -77,7 +84,12 @@ impl Reader {
     pub(crate) async fn send(&self, status: &Status, message: Message) -> ToolResult<()> {
         match (&self.here, &self.shared) {
             (Some((job, _)), _) => job.receive(message, None),
-            (None, Some(shared)) => shared.send(status, &message).await.map_err(unreachable)?,
+            (None, Some(shared)) => {
+                shared
+                    .send(status, &message)
+                    .await
+                    .map_err(|it| unreachable(it).with_ran(Ran::Maybe))?;
+            }
             (None, None) => {}
         }
         Ok(())
@@ -86,7 +98,9 @@ impl Reader {
     /// Cancels the job, and gives it `patience` to end.
     pub(crate) async fn cancel(&mut self, patience: Duration) -> ToolResult<Option<Status>> {
         let deadline = Instant::now() + patience;
-        if let Some(status) = self.peek().await?.filter(|it| it.ending.is_none() && !it.cancelled) {
+        // A replica that was taken for dead may come back.
+        let may_run = |it: &Status| it.is_lost || (it.ending.is_none() && !it.cancelled);
+        if let Some(status) = self.peek().await?.filter(may_run) {
             self.send(&status, Message::Cancel).await?;
         }
         loop {
@@ -120,23 +134,30 @@ impl Reader {
     }
 }
 
-/// An owner's jobs, the oldest first.
+/// An owner's jobs, the oldest first, and why some of other replicas may be missing.
 pub(crate) async fn list(
     jobs: &Registry,
     shared: Option<Shared>,
     owner: &JobOwner,
-) -> ToolResult<Vec<Status>> {
-    let mut ids = jobs.ids(owner);
+) -> (Vec<Status>, Option<StoreError>) {
+    let (mut ids, mut failure) = (jobs.ids(owner), None);
     if let Some(shared) = &shared {
-        for id in shared.ids(owner).await.map_err(unreachable)? {
+        let stored = shared.ids(owner).await.map_err(|error| failure = Some(error));
+        for id in stored.unwrap_or_default() {
             if !ids.contains(&id) {
                 ids.push(id);
             }
         }
     }
     let readers = ids.iter().map(|id| Reader::new(jobs, shared.clone(), owner, id));
-    let reads: Vec<_> = readers.map(|mut reader| async move { reader.peek().await }).collect();
-    let mut found: Vec<_> = try_join_all(reads).await?.into_iter().flatten().collect();
+    let reads: Vec<_> = readers.map(|mut reader| async move { reader.fetch().await }).collect();
+    let mut found = Vec::new();
+    for read in join_all(reads).await {
+        match read {
+            Ok(status) => found.extend(status),
+            Err(error) => failure = Some(error),
+        }
+    }
     sort_by_key(&mut found, |status| status.created_ms);
-    Ok(found)
+    (found, failure)
 }

@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, atomic::Ordering::SeqCst};
 
+use futures_util::future::join_all;
 use tokio::sync::oneshot;
 use tokio_util::task::TaskTracker;
 
@@ -55,6 +56,16 @@ impl Registry {
         Ok(())
     }
 
+    /// Finds out which outcomes were read through other replicas.
+    async fn learn_of_reads(&self, shared: &Shared) {
+        let is_unread = |job: &&Arc<Job>| job.ended_at().is_some() && !job.is_spare();
+        let unread: Vec<_> = self.jobs().iter().filter(is_unread).cloned().collect();
+        let lookups = unread.into_iter().map(|job| async move {
+            job.is_read.fetch_or(shared.is_read(&job.id).await.unwrap_or(false), SeqCst);
+        });
+        join_all(lookups.collect::<Vec<_>>()).await;
+    }
+
     /// Makes a call a job, which every replica can read by then. `false` if it ended first.
     pub(crate) async fn start(
         self: &Arc<Self>,
@@ -66,7 +77,11 @@ impl Registry {
         if job.handed.is_cancelled() {
             return Ok(true);
         }
-        self.admit(job, limits)?;
+        if let Err(refusal) = self.admit(job, limits) {
+            let Some(shared) = &shared else { return Err(refusal) };
+            self.learn_of_reads(shared).await;
+            self.admit(job, limits)?;
+        }
         let (started, result) = oneshot::channel();
         // A task, so that nothing is left half done if this future is dropped.
         self.keepers.spawn(self.clone().keep(job.clone(), shared, started));
@@ -91,8 +106,16 @@ impl Registry {
         }
         let _ = started.send(place.clone().map(|_| is_job));
         match (shared, place) {
-            (Some(shared), Ok(place)) if is_job => shared.mirror(&job, place).await,
-            (Some(shared), _) => shared.withdraw(&job.id).await,
+            (Some(shared), Ok(place)) if is_job => {
+                let place = shared.mirror(&job, place).await;
+                let job = job.clone();
+                // No keeper, as a shutdown leaves the outcome in the store until it expires.
+                tokio::spawn(async move {
+                    let _ = tokio::time::timeout(job.retention, job.evicted.cancelled()).await;
+                    let _ = shared.forget(&job, place).await;
+                });
+            }
+            (Some(shared), place) => drop(shared.forget(&job, place.unwrap_or(0)).await),
             (None, _) if is_job => job.ended().await,
             (None, _) => {}
         }
@@ -129,11 +152,11 @@ fn make_room(
     }
     let most = limit.saturating_mul(KEPT);
     if counted().count() >= most {
-        let spare = jobs.iter().position(|job| counts(job) && job.is_spare.load(SeqCst));
+        let spare = jobs.iter().position(|job| counts(job) && job.is_spare());
         let reason = || {
             format!("the limit of {most} unread jobs{scope} is reached. Wait for those that ended.")
         };
-        jobs.remove(spare.ok_or_else(|| (code::BUSY, reason()))?);
+        jobs.remove(spare.ok_or_else(|| (code::BUSY, reason()))?).evicted.cancel();
     }
     Ok(())
 }

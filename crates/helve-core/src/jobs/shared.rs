@@ -3,13 +3,15 @@
 //! | Key | Value | Written by |
 //! |---|---|---|
 //! | `ID` | A [`Status`] | The replica that runs the job |
-//! | `ID:lease` | Nothing; it expires | The same |
+//! | `ID:lease` | Nothing; it expires | The same, or the first to miss it |
+//! | `ID:missed` | Nothing; the lease was missed since its last renewal | Any |
+//! | `ID:read` | Nothing; the outcome was read | Any other |
 //! | `ID:message:N` | A [`Message`], numbered with no gap | Any |
 //! | `ID:position` | How far the output was read | Any |
 //! | `list:N:OWNER`, `count:OWNER` | The id of an owner's Nth job, and their number | Any |
 
 use std::{
-    sync::{Arc, atomic::Ordering::SeqCst},
+    sync::Arc,
     time::{Duration, SystemTime},
 };
 
@@ -33,6 +35,8 @@ use crate::{
 /// A job whose replica has been silent for this long has failed.
 pub const JOB_LEASE: Duration = Duration::from_secs(10);
 const RENEWAL: Duration = Duration::from_secs(3);
+/// How long a replica has to renew a lease that was missed, as the store may have been down for all.
+const REPRIEVE: Duration = Duration::from_secs(5);
 /// How often a replica looks in the store for news of a job.
 pub(crate) const POLL: Duration = Duration::from_millis(200);
 /// The longest wait for one reply, whatever the store's own limits are.
@@ -82,6 +86,10 @@ impl Shared {
         reply(self.0.put(&key(rest), &json(value)?, expires)).await
     }
 
+    async fn remove(&self, rest: &str) -> Stored<()> {
+        reply(self.0.remove(&key(rest))).await
+    }
+
     /// Puts `value` at the first free one of `MESSAGES` numbers, and gives that.
     async fn append(
         &self,
@@ -110,7 +118,19 @@ impl Shared {
     }
 
     async fn renew(&self, id: &str) -> Stored<()> {
-        self.put(&format!("{id}:lease"), &VERSION, after(JOB_LEASE)).await
+        self.put(&format!("{id}:lease"), &VERSION, after(JOB_LEASE)).await?;
+        self.remove(&format!("{id}:missed")).await
+    }
+
+    /// Whether a job that was found with no lease may yet be alive.
+    async fn reprieve(&self, status: &Status) -> Stored<bool> {
+        let (id, missed) = (&status.id, format!("{}:missed", status.id));
+        if self.get::<u32>(&missed).await?.is_some() {
+            return self.is_leased(id).await;
+        }
+        let lease = key(&format!("{id}:lease"));
+        reply(self.0.put_if_new(&lease, &json(&VERSION)?, after(REPRIEVE))).await?;
+        self.put(&missed, &VERSION, expiry(status)).await.map(|()| true)
     }
 
     async fn is_leased(&self, id: &str) -> Stored<bool> {
@@ -129,13 +149,27 @@ impl Shared {
         Ok(place)
     }
 
-    /// Takes back the announcement of a call that did not become a job.
-    pub(crate) async fn withdraw(&self, id: &str) {
-        let _ = reply(self.0.remove(&key(id))).await;
+    /// Removes a job. Its messages, which are small once delivered, soon expire.
+    pub(crate) async fn forget(&self, job: &Job, place: u64) -> Stored<()> {
+        for part in ["", ":lease", ":missed", ":position", ":read"] {
+            self.remove(&format!("{}{part}", job.id)).await?;
+        }
+        self.unlist(job, place).await
     }
 
-    /// Keeps the store up to date with a job until it has the outcome, through any outage.
-    pub(crate) async fn mirror(&self, job: &Job, mut place: u64) {
+    async fn unlist(&self, job: &Job, place: u64) -> Stored<()> {
+        let Some(owner) = job.owner.name() else { return Ok(()) };
+        let entry = format!("list:{place}:{owner}");
+        // A store that has lost its data may have given the place to another.
+        if self.get::<String>(&entry).await?.as_ref() == Some(&job.id) {
+            self.remove(&entry).await?;
+        }
+        Ok(())
+    }
+
+    /// Keeps the store up to date with a job until it has the outcome, through any outage. Gives
+    /// the job's last place in its owner's list.
+    pub(crate) async fn mirror(&self, job: &Job, mut place: u64) -> u64 {
         let mut changes = job.watch();
         changes.mark_changed();
         let mut renewed = Instant::now();
@@ -164,9 +198,8 @@ impl Shared {
                 sleep(POLL).await;
             }
         };
-        if timeout(job.retention, store).await.is_ok() {
-            job.is_spare.store(true, SeqCst);
-        }
+        let _ = timeout(job.retention, store).await;
+        place
     }
 
     /// Renews the lease. A job that the store has lost, or that newer ones are about to push out of
@@ -177,7 +210,11 @@ impl Shared {
             None => 0,
         };
         if newer > LISTED / 2 || !self.is_leased(&job.id).await? {
-            return self.announce(job).await;
+            let new = self.announce(job).await?;
+            if new != place {
+                let _ = self.unlist(job, place).await;
+            }
+            return Ok(new);
         }
         self.renew(&job.id).await.map(|()| place)
     }
@@ -191,7 +228,16 @@ impl Shared {
         let first = job.watch().borrow().delivered;
         for number in first..first + MESSAGES {
             let Some(message) = self.message(&job.id, number).await? else { break };
+            let emptied = match message {
+                Message::Input { close, .. } => Some(Message::Input { text: String::new(), close }),
+                _ => None,
+            };
             job.receive(message, Some(number));
+            // Its number must stay taken, but input would pile up.
+            if let Some(emptied) = emptied {
+                let rest = format!("{}:message:{number}", job.id);
+                self.put(&rest, &emptied, after(MESSAGE_LIFETIME)).await?;
+            }
         }
         Ok(())
     }
@@ -213,12 +259,12 @@ impl Shared {
         if status.ending.is_some() {
             return Ok(Some(status));
         }
-        if !is_leased {
+        if !is_leased && !self.reprieve(&status).await? {
             let message = format!(
                 "the server that ran {} has stopped, or has lost the store. How far it got is unknown.",
                 status.tool
             );
-            status.cancelled = false;
+            (status.cancelled, status.is_lost) = (false, true);
             status.end(ToolError::new(code::UNAVAILABLE, message).with_ran(Ran::Maybe).into());
             return Ok(Some(status));
         }
@@ -236,6 +282,14 @@ impl Shared {
         let entries = (count.saturating_sub(LISTED)..count)
             .map(|n| async move { self.get::<String>(&format!("list:{n}:{owner}")).await });
         Ok(try_join_all(entries).await?.into_iter().flatten().collect())
+    }
+
+    pub(crate) async fn mark_read(&self, status: &Status) -> Stored<()> {
+        self.put(&format!("{}:read", status.id), &VERSION, expiry(status)).await
+    }
+
+    pub(crate) async fn is_read(&self, id: &str) -> Stored<bool> {
+        Ok(self.get::<u32>(&format!("{id}:read")).await?.is_some())
     }
 
     pub(crate) async fn position(&self, id: &str) -> Stored<usize> {

@@ -31,6 +31,9 @@ pub(crate) struct Status {
     /// How many messages it has taken from the store.
     pub(crate) delivered: u64,
     pub(crate) ending: Option<Ending>,
+    /// That ending only says that its replica is silent.
+    #[serde(skip)]
+    pub(crate) is_lost: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -150,6 +153,7 @@ impl Status {
             cancelled: false,
             delivered: 0,
             ending: None,
+            is_lost: false,
         }
     }
 

@@ -15,7 +15,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::run;
 use crate::{
-    Context, Outcome, Ran, Tool, ToolError, ToolResult, Toolset, code,
+    Context, Outcome, Ran, Run, Tool, ToolError, ToolResult, Toolset, code,
     govern::clock,
     jobs::{
         job::{Host, Job},
@@ -46,7 +46,7 @@ pub(super) fn prepare(
     status.ttl_ms = millis(clock::span(limits.job_lifetime) + retention);
     let can_ask = options.asker.is_some();
     let host = Host { listener: options.listener.take(), asker: options.asker.take() };
-    let job = Job::new(status, retention, host);
+    let job = Job::new(status, retention, host, options.job_owner_gone());
     let (heard, asked) = (job.clone(), job.clone());
     options.listener = Some(Arc::new(move |event| heard.emit(event)));
     if can_ask {
@@ -69,10 +69,12 @@ pub(super) async fn race(
 ) -> Outcome {
     let (own, ending) = (context.clone(), job.clone());
     let task = tokio::spawn(async move {
-        let _tracked = own.call_state().options().run.as_ref().map(|run| run.0.calls.token());
+        let run = own.call_state().options().run.as_ref();
+        let _tracked = run.map(|run| run.0.calls.token());
         let outcome = AssertUnwindSafe(work).catch_unwind().await;
         let direct = ending.end(outcome.unwrap_or_else(|_| run::crash(&own).into()));
         if direct.is_none() {
+            run.into_iter().for_each(Run::note_job_end);
             let _ = timeout(STORING, ending.settled.cancelled()).await;
         }
         direct
@@ -110,7 +112,7 @@ pub(super) async fn race(
 fn wait(context: &Context) -> Option<Duration> {
     let spec = context.call_state().entry().tool.spec();
     let wait = spec.background_after.unwrap_or(context.toolset().limits().background_after);
-    spec.background.then_some(wait)
+    spec.background.then_some(wait.min(context.call_state().time_to_answer()))
 }
 
 /// Runs an admitted call, which does `release` once it is a job.
@@ -126,7 +128,7 @@ pub(super) async fn run(
     }
     let released = async {
         job.handed.cancelled().await;
-        context.call_state().bound_deadline();
+        context.call_state().lift_deadline();
         release();
         pending().await
     };

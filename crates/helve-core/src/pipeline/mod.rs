@@ -69,7 +69,7 @@ async fn answer(toolset: &Toolset, call: Call) -> Outcome {
     let opened = arguments.open_envelope(toolset, &mut name, &options);
     let span = observe::span(&name, &options);
     let checked = opened.and_then(|_| span.in_scope(|| arguments.check(toolset, &name, &options)));
-    let (entry, valid) = match checked {
+    let (mut entry, valid) = match checked {
         Ok(found) => found,
         Err(error) => {
             let refusal = observe::RefusedCall {
@@ -81,6 +81,10 @@ async fn answer(toolset: &Toolset, call: Call) -> Outcome {
             return span.in_scope(|| refusal.answer(error, began));
         }
     };
+    if entry.tool.spec().follows_jobs {
+        let guarded = Box::pin(toolset.job_entry_for_write(&arguments.value, &options)).await;
+        entry = guarded.unwrap_or(entry);
+    }
     // A call that must not be dropped half-way, or that an observer must hear of, gets a task of
     // its own. Any other stays on the caller's, which saves a wake-up.
     let is_droppable = entry.tool.effect() == Effect::Read && !entry.is_observed();

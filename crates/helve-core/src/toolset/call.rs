@@ -42,6 +42,8 @@ pub(crate) struct CallOptions {
     pub(crate) run: Option<Run>,
     pub(crate) cancel: Option<CancellationToken>,
     pub(crate) timeout: Option<Duration>,
+    /// That timeout is for the answer, and not for a job.
+    pub(crate) is_request_timeout: bool,
     pub(crate) result_limit: Option<usize>,
     pub(crate) no_repair: bool,
     pub(crate) listener: Option<Listener>,
@@ -114,7 +116,15 @@ impl Call {
     /// Replaces both the default deadline and the tool's own. Zero means none.
     #[must_use]
     pub fn timeout(mut self, timeout: Duration) -> Self {
-        self.options.timeout = Some(timeout);
+        (self.options.timeout, self.options.is_request_timeout) = (Some(timeout), false);
+        self
+    }
+
+    /// As [`timeout`](Self::timeout), but only until the call is a job, which it becomes in time.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn __request_timeout(mut self, timeout: Duration) -> Self {
+        (self.options.timeout, self.options.is_request_timeout) = (Some(timeout), true);
         self
     }
 
@@ -238,6 +248,12 @@ impl CallOptions {
             self.caller.as_ref(),
             self.job_session.as_deref().or(self.session_id.as_deref()),
         )
+    }
+
+    /// Fires when nobody is left to read this call's job, as its session has ended.
+    pub(crate) fn job_owner_gone(&self) -> Option<CancellationToken> {
+        let is_sessions = self.caller.is_none() && self.job_owner().name().is_some();
+        self.run.as_ref().filter(|_| is_sessions).map(|run| run.cancellation().clone())
     }
 
     pub(crate) fn nest_in(&mut self, parent: Context) {

@@ -1,8 +1,11 @@
 //! What the pipeline keeps of one call, from its admission to its outcome.
 
-use std::sync::{
-    Arc, Mutex, OnceLock, PoisonError, Weak,
-    atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst},
+use std::{
+    sync::{
+        Arc, Mutex, OnceLock, PoisonError, Weak,
+        atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst},
+    },
+    time::Duration,
 };
 
 use serde_json::Value;
@@ -32,6 +35,8 @@ pub(crate) struct CallState {
     secrets: OnceLock<Secrets>,
     /// Weak, so that a handler which keeps its context does not keep its permit.
     permit: OnceLock<Weak<CallPermit>>,
+    /// The tool's own deadline is only for its other calls.
+    lasting: AtomicBool,
     timed_out: AtomicBool,
     started: AtomicBool,
     /// A handler that is not idempotent has started, in this call or in one nested in it.
@@ -71,6 +76,7 @@ impl CallState {
             clock,
             secrets: OnceLock::new(),
             permit: OnceLock::new(),
+            lasting: AtomicBool::new(false),
             timed_out: AtomicBool::new(false),
             started: AtomicBool::new(false),
             unrepeatable: AtomicBool::new(false),
@@ -102,28 +108,44 @@ impl CallState {
         &self.clock
     }
 
-    /// Gives the call the lifetime of a job, unless somebody chose its deadline.
+    /// The deadline that the call began with, if that is only for its answer.
+    fn request_timeout(&self) -> Option<Duration> {
+        let spec = self.entry.tool.spec();
+        match self.options.timeout {
+            Some(timeout) => self.options.is_request_timeout.then_some(timeout),
+            None => spec.timeout.filter(|_| spec.is_request_timeout),
+        }
+    }
+
+    /// How long the host can be kept waiting, with time left for the answer to reach it.
+    pub(crate) fn time_to_answer(&self) -> Duration {
+        self.request_timeout().map_or(Duration::MAX, |timeout| clock::span(timeout) * 4 / 5)
+    }
+
+    /// Gives the call the lifetime of a job, unless somebody chose its deadline. A call that has
+    /// become a job gets no more than that, and outlasts the timeout of its request.
     pub(crate) fn lift_deadline(&self) {
-        let limits = self.toolset.limits();
-        if self.options.timeout.or(self.entry.tool.timeout()).is_none() {
-            self.clock.change_timeout(|_| clock::span(limits.timeout_or(limits.job_lifetime)));
-        }
-        if self.options.job.is_some() {
-            self.bound_deadline();
-        }
+        let (limits, spec) = (self.toolset.limits(), self.entry.tool.spec());
+        let is_job = self.options.job.is_some();
+        let of_call = self.options.timeout.filter(|_| !(is_job && self.options.is_request_timeout));
+        let of_tool = spec.timeout.filter(|_| !(is_job && spec.is_request_timeout));
+        self.clock.change_timeout(|_| {
+            let lasting = self.lasting.load(SeqCst).then_some(limits.job_lifetime);
+            let chosen = of_call.or(lasting).or(of_tool);
+            let timeout = clock::span(chosen.unwrap_or(limits.timeout_or(limits.job_lifetime)));
+            if !is_job {
+                return timeout;
+            }
+            // Becoming a job takes no time away.
+            let had = self.request_timeout().map(clock::span).unwrap_or_default();
+            timeout.max(had).min(clock::span(limits.job_lifetime))
+        });
     }
 
     /// Gives the call the lifetime of a job in place of its tool's own deadline.
     pub(crate) fn lift_tool_deadline(&self) {
-        if self.options.timeout.is_none() {
-            self.clock.change_timeout(|_| clock::span(self.toolset.limits().job_lifetime));
-        }
-    }
-
-    /// Holds the call to the lifetime of a job, whoever chose its deadline.
-    pub(crate) fn bound_deadline(&self) {
-        let lifetime = clock::span(self.toolset.limits().job_lifetime);
-        self.clock.change_timeout(|timeout| timeout.min(lifetime));
+        self.lasting.store(true, SeqCst);
+        self.lift_deadline();
     }
 
     pub(crate) fn cancellation(&self) -> &CancellationToken {

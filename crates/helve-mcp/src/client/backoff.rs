@@ -1,4 +1,4 @@
-//! The pause before a stream is opened again. It grows while the stream keeps ending early.
+//! The pause before a stream is opened or a request is sent again. It grows with each failure.
 
 use std::time::Duration;
 
@@ -12,6 +12,9 @@ pub(crate) struct Backoff {
 impl Backoff {
     const LEAST: Duration = Duration::from_millis(250);
     const MOST: Duration = Duration::from_secs(30);
+
+    /// How often a request is sent again, which takes two minutes.
+    pub(crate) const RETRIES: usize = 10;
 
     pub(crate) fn new() -> Self {
         Self { pause: Self::LEAST, opened: Instant::now() }

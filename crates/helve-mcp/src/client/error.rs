@@ -138,6 +138,15 @@ impl ClientError {
         self
     }
 
+    /// Whether the same request may fare better later, on a connection that is still open.
+    pub(crate) fn is_transient(&self) -> bool {
+        match (self.0.status, self.0.kind) {
+            (Some(408 | 429 | 500..=599), _) => true,
+            (None, ErrorKind::Unreachable | ErrorKind::Closed) => true,
+            _ => self.rpc_code() == Some(RpcError::INTERNAL_ERROR),
+        }
+    }
+
     /// What kind of failure this is.
     pub fn kind(&self) -> ErrorKind {
         self.0.kind

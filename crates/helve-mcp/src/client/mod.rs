@@ -21,7 +21,7 @@
 //! ```
 
 mod asked;
-mod backoff;
+pub(crate) mod backoff;
 mod builder;
 mod call_events;
 pub mod config;

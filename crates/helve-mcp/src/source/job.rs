@@ -6,9 +6,10 @@
 use std::convert::Infallible;
 use std::future::pending;
 
-use helve_core::{Context, Level, Outcome, Ran, ToolResult};
+use helve_core::{Context, Level, Outcome, Ran, ToolError, ToolResult, code};
 use serde_json::{Value, json};
 
+use crate::client::backoff::Backoff;
 use crate::client::{Client, ClientError};
 use crate::protocol::JobMark;
 
@@ -48,10 +49,36 @@ impl RemoteJob {
             never = self.write(context, &call) => match never {},
             () = context.cancelled() => call(&self.tool, self.arguments("cancel")).await,
         };
-        // A refusal is the answer to the wait, and says nothing of the job.
-        let is_own = |outcome: &Outcome| outcome.error().is_none_or(|it| it.ran() != Ran::No);
+        // A refusal is the answer to the wait, and a replica that is unavailable may still be running the job.
+        let is_final =
+            |error: &ToolError| error.ran() != Ran::No && error.code() != code::UNAVAILABLE;
+        let is_own = |outcome: &Outcome| outcome.error().is_none_or(is_final);
         self.is_over = matches!(&ended, Ok(Some(outcome)) if is_own(outcome));
         Ok(ended)
+    }
+
+    /// Calls the server's `job`, and again after a passing failure. Input is not sent if it may have arrived.
+    async fn persist<F: Future<Output = Ended>>(
+        &self,
+        call: &impl Fn(&str, Value) -> F,
+        arguments: Value,
+    ) -> Ended {
+        let is_repeatable = arguments.get("input").is_none();
+        let is_passing = |error: &ToolError| {
+            error.ran() == Ran::No && [code::UNAVAILABLE, code::BUSY].contains(&error.code())
+        };
+        let mut backoff = Backoff::new();
+        for _ in 0..Backoff::RETRIES {
+            match call(&self.tool, arguments.clone()).await {
+                Err(error)
+                    if self.client.may_retry(&error)
+                        && (is_repeatable || error.ran() == Ran::No) => {}
+                Ok(Some(outcome)) if outcome.error().is_some_and(is_passing) => {}
+                ended => return ended,
+            }
+            backoff.wait().await;
+        }
+        call(&self.tool, arguments).await
     }
 
     async fn read<F: Future<Output = Ended>>(
@@ -60,7 +87,7 @@ impl RemoteJob {
         call: &impl Fn(&str, Value) -> F,
     ) -> Ended {
         loop {
-            let outcome = call(&self.tool, self.arguments("wait")).await?;
+            let outcome = self.persist(call, self.arguments("wait")).await?;
             match outcome.as_ref().and_then(Outcome::data) {
                 Some(data) if data["job"] == *self.id && data["output"].is_string() => {
                     context.output(data["output"].as_str().unwrap_or_default());
@@ -77,7 +104,10 @@ impl RemoteJob {
     ) -> Infallible {
         // With no wait, a write leaves the output to the reader.
         let write = |key: &str, value: Value| {
-            call(&self.tool, json!({ "action": "write", "id": self.id, "wait_ms": 0, key: value }))
+            self.persist(
+                call,
+                json!({ "action": "write", "id": self.id, "wait_ms": 0, key: value }),
+            )
         };
         while let Some(input) = context.input().await {
             let why = match write("input", input.into()).await {

@@ -20,7 +20,8 @@ pub(super) fn tool(
     source: &SourceHandle,
     definition: &Definition,
 ) -> Tool {
-    let builder = server.remote.call_timeout.into_iter().fold(builder, ToolBuilder::timeout);
+    let builder =
+        server.remote.call_timeout.into_iter().fold(builder, ToolBuilder::__request_timeout);
     let jobs = JobMark::of(definition.as_json());
     let builder = jobs.iter().fold(builder, |builder, jobs| {
         builder.background(jobs.task).starts_jobs(jobs.input).job_input(jobs.input)

@@ -73,7 +73,8 @@ impl Remote {
         self
     }
 
-    /// A deadline for each of its tools, in place of the pipeline's default.
+    /// A deadline for each of its tools, in place of the pipeline's default. A call that has
+    /// become a job outlasts it.
     pub fn call_timeout(mut self, timeout: Duration) -> Self {
         self.call_timeout = Some(timeout);
         self

@@ -4,7 +4,7 @@ use std::{
     collections::VecDeque,
     io::{self, Write},
     sync::{
-        Mutex,
+        Arc, Mutex, Weak,
         atomic::{AtomicU64, Ordering},
     },
     time::{Duration, SystemTime},
@@ -19,7 +19,8 @@ const IGNORE_FILE: &str = ".gitignore";
 const IGNORE_ALL: &[u8] = b"*\n";
 const PREFIX: &str = "bash-";
 const SUFFIXES: [&str; 3] = [".output.log", ".stdout.log", ".stderr.log"];
-/// How many files one workspace keeps, at up to three a command. The oldest makes room.
+/// How many files one workspace keeps, at up to three a command. The oldest that is not being
+/// written makes room, but those that are take the place of half the others at most.
 const MAX_FILES: usize = 96;
 /// How long a file stays that its workspace did not remove.
 const MAX_AGE: Duration = Duration::from_hours(24);
@@ -30,12 +31,24 @@ pub(crate) struct Spills {
     max_bytes: u64,
     /// Whether they stay for a later process to read.
     keep: bool,
-    made: Mutex<Option<(Dir, VecDeque<String>)>>,
+    made: Mutex<Option<(Dir, VecDeque<Made>)>>,
+}
+
+#[derive(Debug)]
+struct Made {
+    name: String,
+    file: Weak<File>,
+}
+
+impl Made {
+    fn is_in_use(&self) -> bool {
+        self.file.strong_count() > 0
+    }
 }
 
 /// The start of one stream, in a file.
 pub(super) struct Spill {
-    file: File,
+    file: Arc<File>,
     room: u64,
     /// Whether a NUL is saved as a space, since the file tools would take the file for binary.
     pub(super) is_text: bool,
@@ -59,28 +72,35 @@ impl Spills {
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis();
         let (process, count) = (std::process::id(), COUNT.fetch_add(1, Ordering::Relaxed));
         let name = format!("{PREFIX}{now:x}-{process:x}-{count:x}.{stream}.log");
-        let file = dir.open_with(&name, &new)?;
+        let file = Arc::new(dir.open_with(&name, &new)?);
         let path = format!("{DIRECTORY}/{name}");
         let (_, names) = made.get_or_insert((top, VecDeque::new()));
-        names.push_back(name);
-        for oldest in names.drain(..names.len().saturating_sub(MAX_FILES)) {
-            let _ = dir.remove_file(oldest);
+        // A file that is in use is as new as any, so it also outlasts its command.
+        let (in_use, idle): (Vec<_>, Vec<_>) = names.drain(..).partition(Made::is_in_use);
+        names.extend(idle);
+        let room = (MAX_FILES - 1).saturating_sub(in_use.len()).max(MAX_FILES / 2);
+        for oldest in names.drain(..names.len().saturating_sub(room)) {
+            let _ = dir.remove_file(oldest.name);
         }
+        names.extend(in_use);
+        names.push_back(Made { name, file: Arc::downgrade(&file) });
         Ok(Spill { file, room: self.max_bytes, is_text: false, path, written: 0 })
     }
 
     /// Removes what was left long ago, by a single call or by a program that was killed.
     pub(crate) fn remove_stale(&self, root: &Root) {
-        let _made = lock(&self.made);
+        let made = lock(&self.made);
+        let files = || made.iter().flat_map(|(_, files)| files);
+        let is_in_use = |name: &str| files().any(|file| file.name == name && file.is_in_use());
         // The command matters more, and `sweep` reports the cause to whoever asks.
-        let _ = sweep(root, MAX_AGE);
+        let _ = sweep_except(root, MAX_AGE, is_in_use);
     }
 
     pub(crate) fn remove_own(&self) {
         let made = lock(&self.made).take();
         let Some((top, names)) = made.filter(|_| !self.keep) else { return };
         let Ok(dir) = open_folder(&top) else { return };
-        names.iter().for_each(|name| drop(dir.remove_file(name)));
+        names.iter().for_each(|made| drop(dir.remove_file(&made.name)));
         remove_if_unused(&top, &dir);
     }
 }
@@ -97,9 +117,9 @@ impl Spill {
         let bytes = &bytes[..self.room.min(bytes.len() as u64) as usize];
         let written = if self.is_text && bytes.contains(&0) {
             let spaced = bytes.iter().map(|&byte| if byte == 0 { b' ' } else { byte });
-            self.file.write_all(&spaced.collect::<Vec<_>>())
+            (&*self.file).write_all(&spaced.collect::<Vec<_>>())
         } else {
-            self.file.write_all(bytes)
+            (&*self.file).write_all(bytes)
         };
         if written.is_ok() {
             self.written += bytes.len() as u64;
@@ -112,6 +132,10 @@ impl Spill {
 
 /// Removes the spills that have not changed for `age`, and counts them.
 pub(crate) fn sweep(root: &Root, age: Duration) -> io::Result<usize> {
+    sweep_except(root, age, |_| false)
+}
+
+fn sweep_except(root: &Root, age: Duration, is_kept: impl Fn(&str) -> bool) -> io::Result<usize> {
     let top = open_root(root)?;
     if !top.symlink_metadata(DIRECTORY).is_ok_and(|found| found.is_dir()) {
         return Ok(0);
@@ -126,7 +150,7 @@ pub(crate) fn sweep(root: &Root, age: Duration) -> io::Result<usize> {
             let idle = file.modified().map(|at| at.into_std().elapsed().unwrap_or_default());
             file.is_file() && idle.is_ok_and(|idle| idle >= age)
         };
-        if is_spill && entry.metadata().is_ok_and(is_due) {
+        if is_spill && !is_kept(&name) && entry.metadata().is_ok_and(is_due) {
             match entry.remove_file() {
                 Ok(()) => removed += 1,
                 Err(error) if error.kind() == io::ErrorKind::NotFound => {}

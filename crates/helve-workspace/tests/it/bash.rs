@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use helve_core::{Call, Event, Value, json};
+use helve_core::{Call, Event, Outcome, Value, json};
 use helve_workspace::Workspace;
 
 use crate::fixture::Fixture;
@@ -271,4 +271,77 @@ fn the_secret_of_another_tool_is_withheld_even_if_that_tool_is_hidden() {
         fixture.tools = tools;
         assert_eq!(sh(&fixture, command)["stdout"], "none set\n");
     }
+}
+
+/// The next wait for job `id` that gives something `wanted`.
+async fn wait_until(
+    fixture: &Fixture,
+    id: Option<&str>,
+    mut wanted: impl FnMut(&Outcome) -> bool,
+) -> Outcome {
+    loop {
+        let wait = json!({"action": "wait", "id": id, "wait_ms": 100});
+        let outcome = fixture.tools.call(Call::new("job", wait)).await;
+        assert!(!outcome.is_error(), "{outcome:?}");
+        if wanted(&outcome) {
+            return outcome;
+        }
+        assert!(outcome.text().contains("still running"), "{outcome:?}");
+    }
+}
+
+#[tokio::test]
+async fn the_file_of_a_running_job_is_kept_among_newer_ones() {
+    let fixture = Fixture::with(|builder| builder.max_output_bytes(1024));
+    let args = json!({"command": "seq 9000; read", "background": true});
+    let handed = fixture.tools.call(Call::new("bash", args)).await;
+    let seen = wait_until(&fixture, handed.job(), |it| it.text().contains("saved in ")).await;
+    let file = seen.text().split_once("saved in ").unwrap().1.split(')').next().unwrap();
+    for _ in 0..33 {
+        fixture.tools.call(Call::new("bash", json!({"command": "seq 900; seq 900 >&2"}))).await;
+    }
+    assert!(fixture.root.join(file).exists());
+    fixture.tools.close_jobs().await;
+}
+
+#[tokio::test]
+async fn a_secret_is_redacted_in_the_text_and_in_a_jobs_output() {
+    const SECRET: &str = "sesame-0123456789";
+    let mut fixture = Fixture::with(|builder| builder.max_output_bytes(1024));
+    fixture.write("key", SECRET);
+    let bash = fixture.tools.get("bash").unwrap().edit(|tool| tool.secret("KEY"));
+    let provide = |_, _| async { helve_core::ToolResult::Ok(Some(SECRET.to_owned())) };
+    let tools = helve_core::Toolset::builder("keyed").tool(bash).secret_provider(provide);
+    let _workspace = std::mem::replace(&mut fixture.tools, tools.build().unwrap());
+    let check = |shown: &str| {
+        assert!(
+            shown.contains("end") && !shown.contains("sesame") && !shown.contains("6789"),
+            "{shown}"
+        );
+    };
+    let coloured = r"head -c 8 key; printf '\033[1m'; tail -c +9 key";
+    for command in ["cat key; cat key >&2", coloured] {
+        let args = json!({"command": format!("{command}; echo end")});
+        check(fixture.tools.call(Call::new("bash", args)).await.text());
+    }
+
+    // The second half is printed only after the first has been passed on.
+    let command =
+        r#"printf 'go %s' "$(head -c 8 key)"; read; tail -c +9 key; echo ' end'; read; :"#;
+    let args = json!({"command": command, "background": true});
+    let handed = fixture.tools.call(Call::new("bash", args)).await;
+    let mut all = String::new();
+    for word in ["go", "end"] {
+        wait_until(&fixture, handed.job(), |it| {
+            all += it.data().unwrap()["output"].as_str().unwrap();
+            all.contains(word)
+        })
+        .await;
+        let write = json!({"action": "write", "id": handed.job(), "input": "\n", "wait_ms": 0});
+        fixture.tools.call(Call::new("job", write)).await;
+    }
+    check(&all);
+    check(
+        wait_until(&fixture, handed.job(), |it| !it.text().contains("still running")).await.text(),
+    );
 }

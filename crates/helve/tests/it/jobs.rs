@@ -44,6 +44,23 @@ async fn on_the_tool_host_a_job_outlives_the_deadline_and_is_its_runs() {
     assert_eq!(invoke("a", "job", wait(id)).await["output"]["text"], "Baked.");
 }
 
+#[cfg(feature = "tool-host")]
+#[tokio::test(start_paused = true)]
+async fn on_the_tool_host_a_job_outlives_its_request_and_keeps_its_run_open() {
+    let host = helve::tool_host::ToolHost::new(oven());
+    let answer =
+        async |line: Value| serde_json::to_value(host.answer(line.to_string()).await).unwrap();
+    let line = |run: &str, tool: &str, input: Value| json!({"invoke_id": "i", "run_id": run, "tool": tool, "input": input});
+    let mut hurried = line("a", "bake", json!({}));
+    hurried["timeout_ms"] = 5000.into();
+    let handed = answer(hurried).await;
+    for run in 0..1100 {
+        answer(line(&run.to_string(), "job", json!({"action": "list"}))).await;
+    }
+    let ended = answer(line("a", "job", wait(&handed["output"]["data"]["job"]))).await;
+    assert_eq!(ended["output"]["text"], "Baked.");
+}
+
 #[cfg(feature = "providers")]
 #[tokio::test(start_paused = true)]
 async fn a_model_follows_a_job_even_among_too_many_tools() {

@@ -203,7 +203,13 @@ impl ToolBuilder {
 
     /// The tool's own deadline, in place of the default. Zero means none.
     pub fn timeout(self, timeout: Duration) -> Self {
-        self.set(|spec| spec.timeout = Some(timeout))
+        self.set(|spec| (spec.timeout, spec.is_request_timeout) = (Some(timeout), false))
+    }
+
+    /// As [`timeout`](Self::timeout), but only until the call is a job, which it becomes in time.
+    #[doc(hidden)]
+    pub fn __request_timeout(self, timeout: Duration) -> Self {
+        self.timeout(timeout).set(|spec| spec.is_request_timeout = true)
     }
 
     /// The most that a call may cost.

@@ -53,3 +53,27 @@ async fn input_needs_approval_where_the_call_did() {
     assert_eq!(field(&toolset.call(yes(write(&id, "b"))).await, "output"), "b");
     assert_eq!(toolset.call(job("cancel", &id)).await.text(), "closed");
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_write_passes_the_layers_of_its_jobs_tool_after_a_merge() {
+    use std::sync::{Arc, Mutex};
+
+    use helve_core::Verdict;
+
+    let heard = Arc::new(Mutex::new(Vec::new()));
+    let log = heard.clone();
+    let inner = Toolset::builder("inner").tool(echo()).approver(|ctx| async move {
+        match ctx.arguments()["input"] == "weeds" {
+            true => Verdict::Deny("no weeds".into()),
+            false => Verdict::Pass,
+        }
+    });
+    let inner = inner.observer(move |it| log.lock().unwrap().push(it.arguments()["input"].clone()));
+    let other = echo().edit(|tool| tool.name("other"));
+    let both = Toolset::builder("both").merge(&inner.build().unwrap()).tool(other).build().unwrap();
+    let (guarded, free) = (start(&both, call("echo")).await, start(&both, call("other")).await);
+    assert_eq!(code(&both.call(write(&guarded, "weeds")).await), "denied");
+    assert_eq!(field(&both.call(write(&guarded, "kale")).await, "output"), "kale");
+    assert_eq!(field(&both.call(write(&free, "weeds")).await, "output"), "weeds");
+    assert_eq!(*heard.lock().unwrap(), ["weeds", "kale"]);
+}

@@ -61,3 +61,46 @@ async fn only_the_newest_output_is_kept() {
     let outcome = toolset.call(write(&id, &"é".repeat(40_000))).await;
     assert!(outcome.text().starts_with("[14464 earlier bytes are not kept]\né"));
 }
+
+#[tokio::test(start_paused = true)]
+async fn the_timeout_of_a_request_hastens_the_hand_over_and_ends_there() {
+    let remote = only(slow().edit(|tool| tool.__request_timeout(secs(5))));
+    let asked = || call("slow").__request_timeout(secs(5));
+    for (toolset, call) in [(&remote, call("slow")), (&only(slow()), asked())] {
+        let id = start(toolset, call).await;
+        let waited = toolset.call(finish(&id).__request_timeout(secs(5))).await;
+        assert_eq!(field(&waited, "status"), "working");
+        assert_eq!(toolset.call(finish(&id)).await.text(), "done");
+    }
+    assert_eq!(code(&remote.call(call("slow").jobs(false)).await), "timeout");
+    let own = only(slow().edit(|tool| tool.timeout(secs(60))));
+    let ended = own.call(finish(&start(&own, asked()).await)).await;
+    assert!(ended.text().contains("deadline of 60 s"), "{ended:?}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_lasting_job_outlives_its_tools_own_deadline() {
+    let tool = define("serve", Effect::Exec).starts_jobs(true).timeout(secs(10));
+    let toolset = only(tool.handler(|(): (), ctx: Context| async move {
+        ctx.__start_lasting_job(100).await?;
+        sleep(secs(300)).await;
+        ToolResult::Ok("done")
+    }));
+    for call in [call("serve"), call("serve").__request_timeout(secs(5))] {
+        assert_eq!(toolset.call(finish(&start(&toolset, call).await)).await.text(), "done");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_jobs_of_a_closed_session_make_room_unless_they_are_a_callers() {
+    for (caller, next) in [(None, "ok"), (Some(Caller::new("ann")), "busy")] {
+        let toolset = limited(|limits| limits.jobs = 1);
+        for session in 0..4 {
+            let run = helve_core::Run::new();
+            let call = call("slow").session_id(session.to_string()).in_run(&run);
+            start(&toolset, caller.clone().into_iter().fold(call, Call::caller)).await;
+            run.close().await;
+        }
+        assert_eq!(toolset.call(call("echo")).await.error().map_or("ok", ToolError::code), next);
+    }
+}

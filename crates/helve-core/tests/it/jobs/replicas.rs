@@ -148,9 +148,9 @@ async fn with_the_store_down_no_job_starts_and_nothing_hangs() {
     let [(one, link), (other, _)] = replicas();
     let id = start(&other, ann(call("echo"))).await;
     link.is_cut.store(true, SeqCst);
-    for call in [call("echo"), job("wait", &id), job("cancel", &id), list()] {
+    for call in [call("echo"), job("wait", &id), job("cancel", &id)] {
         let outcome = one.call(ann(call)).await;
-        assert_eq!(code(&outcome), "unavailable");
+        assert_eq!((code(&outcome), outcome.error().unwrap().ran()), ("unavailable", Ran::No));
         assert!(outcome.text().contains("the store failed"), "{outcome:?}");
     }
     assert_eq!(one.call(call("slow")).await.text(), "done");
@@ -174,4 +174,71 @@ async fn stored_jobs_of_version_one_are_read() {
     assert_eq!(toolset.call(ann(list())).await.text(), lines);
     assert_eq!(toolset.call(ann(finish(&first))).await.text(), "done");
     assert_eq!(field(&toolset.call(ann(finish(&second))).await, "output"), "two\n");
+}
+
+#[tokio::test(start_paused = true)]
+async fn with_the_store_down_a_list_has_this_replicas_jobs_and_says_so() {
+    let [(one, link), _] = replicas();
+    let id = start(&one, ann(call("echo"))).await;
+    link.is_cut.store(true, SeqCst);
+    let listed = one.call(ann(list())).await;
+    assert!(listed.text().starts_with(&format!("{id} echo working\n[Jobs on other servers may")));
+    assert_eq!(field(&listed, "partial"), true);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_job_is_not_taken_for_dead_by_whoever_is_first_after_an_outage() {
+    let [(one, link), (other, _)] = replicas();
+    let id = start(&one, call("echo")).await;
+    for _ in 0..2 {
+        link.is_cut.store(true, SeqCst);
+        sleep(JOB_LEASE * 2).await;
+        link.is_cut.store(false, SeqCst);
+        assert_eq!(field(&other.call(job("wait", &id)).await, "status"), "working");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_job_that_was_taken_for_dead_is_cancelled_when_it_comes_back() {
+    let [(one, link), (other, _)] = replicas();
+    let id = start(&one, call("slow")).await;
+    link.is_cut.store(true, SeqCst);
+    assert_eq!(code(&other.call(finish(&id)).await), "unavailable");
+    assert_eq!(code(&other.call(job("cancel", &id)).await), "unavailable");
+    link.is_cut.store(false, SeqCst);
+    assert_eq!(code(&one.call(finish(&id)).await), "aborted");
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_store_keeps_no_more_jobs_than_their_replica() {
+    let [(one, link), (other, _)] = replicas();
+    let keys = async || {
+        sleep(JOB_LEASE * 2).await;
+        link.with(|all| all.len()).await.unwrap()
+    };
+    let mut ids = Vec::new();
+    for _ in 0..128 {
+        ids.push(start(&one, ann(call("blocks"))).await);
+        sleep(secs(1)).await;
+    }
+    assert!(one.call(ann(call("echo"))).await.text().contains("limit of 128 unread jobs"));
+    let full = keys().await;
+    for (turn, replica) in [&one, &other].into_iter().cycle().take(200).enumerate() {
+        assert!(!replica.call(ann(finish(&ids[turn]))).await.is_error());
+        ids.push(start(&one, ann(call("blocks"))).await);
+        sleep(secs(1)).await;
+    }
+    assert_eq!(keys().await, full);
+    assert_eq!(code(&other.call(ann(finish(&ids[0]))).await), "not_found");
+    sleep(secs(3600)).await;
+    assert_eq!(keys().await, 1, "only the count is left");
+}
+
+#[tokio::test(start_paused = true)]
+async fn input_leaves_the_store_once_it_is_delivered() {
+    let [(one, link), (other, _)] = replicas();
+    let id = start(&one, call("echo")).await;
+    assert_eq!(field(&other.call(write(&id, "kale")).await, "output"), "kale");
+    let (message, _) = link.entries.lock().unwrap()[&format!("job:1:{id}:message:0")].clone();
+    assert!(!message.contains("kale"), "{message}");
 }

@@ -8,9 +8,10 @@ use serde_json::{Value, json};
 
 use super::call::Call;
 use super::input::Stop;
+use crate::client::backoff::Backoff;
 use crate::client::connection::Connection;
 use crate::client::server_message::Task;
-use crate::client::{ClientError, ErrorKind};
+use crate::client::{Client, ClientError, ErrorKind};
 
 /// Between polls, in milliseconds: if the server suggests nothing, and the least and most it may.
 const INTERVAL: u64 = 500;
@@ -28,6 +29,13 @@ impl Drop for TaskGuard {
         if !self.is_over {
             self.connection.request_detached("tasks/cancel", json!({"taskId": self.id}));
         }
+    }
+}
+
+impl Client {
+    /// Whether a request that does no harm twice is worth sending again after `error`.
+    pub(crate) fn may_retry(&self, error: &ClientError) -> bool {
+        error.is_transient() && !self.0.connection.router.closed.is_cancelled()
     }
 }
 
@@ -58,7 +66,7 @@ impl Call {
                 }
                 // On 2025-11-25, this waits for the end, and questions come while it does.
                 "completed" | "failed" | "input_required" if !is_modern => {
-                    let result = self.request("tasks/result", about, Vec::new()).await?;
+                    let result = self.persist("tasks/result", &about).await?;
                     running.is_over = true;
                     return Ok(result);
                 }
@@ -78,15 +86,33 @@ impl Call {
                     } else {
                         let responses = self.answer_round(requests).await?;
                         let update = json!({"taskId": running.id, "inputResponses": responses});
-                        self.request("tasks/update", update, Vec::new()).await?;
+                        self.persist("tasks/update", &update).await?;
                     }
                 }
                 "working" => self.wait(task.poll_interval_ms).await?,
                 other => return Err(invalid(&format!("has the unknown status {}", quote(other)))),
             }
-            task = Task::read(self.request("tasks/get", about.clone(), Vec::new()).await?);
+            task = Task::read(self.persist("tasks/get", &about).await?);
             is_summary = false;
         }
+    }
+
+    /// A request about a task. The task goes on through a passing failure, so the request is sent again.
+    async fn persist(&mut self, method: &'static str, params: &Value) -> Result<Value, Stop> {
+        // The JSON-RPC error of `tasks/result` is the task's own.
+        let is_result = |error: &ClientError| {
+            method == "tasks/result" && error.rpc_code().is_some() && error.http_status().is_none()
+        };
+        let mut backoff = Backoff::new();
+        for _ in 0..Backoff::RETRIES {
+            match self.request(method, params.clone(), Vec::new()).await {
+                Err(Stop::Failed(error)) if self.client.may_retry(&error) && !is_result(&error) => {
+                }
+                ended => return ended,
+            }
+            self.in_time(backoff.wait()).await?;
+        }
+        self.request(method, params.clone(), Vec::new()).await
     }
 
     async fn wait(&mut self, suggested: Option<u64>) -> Result<(), ClientError> {

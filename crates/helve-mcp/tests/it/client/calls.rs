@@ -168,6 +168,28 @@ async fn a_task_is_polled_and_its_question_is_answered_once() {
 }
 
 #[tokio::test]
+async fn a_task_outlasts_a_poll_that_fails_in_passing() {
+    let failures: [(fn() -> Say, bool); 5] = [
+        (|| Say::Error(-32603), true),
+        (|| Say::Http("429 Too Many Requests", String::new()), true),
+        (|| Say::Http("503 Service Unavailable", String::new()), true),
+        (|| Say::Raw(String::new()), true),
+        (|| Say::Error(-32602), false),
+    ];
+    for (failure, is_passing) in failures {
+        let polls = AtomicUsize::new(0);
+        let mock = Mock::digger(move |seen| match &*seen.method {
+            "tools/call" => new_task(),
+            _ if polls.fetch_add(1, Ordering::Relaxed) == 0 => failure(),
+            _ => Say::Result(json!({"taskId": "t1", "status": "completed", "result": text("dug")})),
+        })
+        .await;
+        let ended = mock.client().await.call("dig", json!({})).await;
+        assert_eq!(ended.as_ref().is_ok_and(|it| it.text() == "dug"), is_passing, "{ended:?}");
+    }
+}
+
+#[tokio::test]
 async fn a_task_that_is_given_up_is_cancelled() {
     let mock = Mock::digger(|seen| match &*seen.method {
         "tools/call" => new_task(),

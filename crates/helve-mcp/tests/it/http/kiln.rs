@@ -55,7 +55,7 @@ where
 }
 
 /// Without `jobs`, the same tools only run directly.
-fn tools(shared: &Arc<Shared>, jobs: bool) -> Toolset {
+pub(super) fn tools(shared: &Arc<Shared>, jobs: bool) -> Toolset {
     let slow = |name| match Tool::builder(name, Effect::Write) {
         tool if jobs => tool.background_after(Duration::ZERO),
         tool => tool,

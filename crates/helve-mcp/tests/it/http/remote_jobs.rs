@@ -1,14 +1,15 @@
 //! A gateway in front of a Helve server that has jobs of its own.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use helve_core::Policy;
+use helve_core::{Policy, Ran, ToolError, code};
 use helve_mcp::client::{Endpoint, Remote, Remotes};
 use helve_testkit::{eventually_async, mcp};
 use serde_json::{Value, json};
 
-use super::kiln::{Kiln, job_of};
+use super::kiln::{Kiln, job_of, tools};
 use super::served::soon;
 
 /// The gateway, and what must live as long as it does. `policy` is its operator's.
@@ -80,4 +81,37 @@ async fn a_remote_job_is_read_written_and_stopped_through_the_gateways_one_job_t
     eventually_async(|| gateway.started() == 2).await;
     gateway.call("job", json!({"action": "cancel", "id": id})).await;
     gateway.ended().await;
+}
+
+#[tokio::test]
+async fn a_remote_job_outlasts_refusals_of_its_waits_and_writes() {
+    let shared = Kiln::new().await.shared;
+    let counts = Arc::new([AtomicUsize::new(0), AtomicUsize::new(0)]);
+    let flaky = tools(&shared, true).to_builder().middleware(move |context, next| {
+        let action = ["wait", "write"].iter().position(|it| context.arguments()["action"] == *it);
+        let fails = action.is_some_and(|at| counts[at].fetch_add(1, Ordering::SeqCst) == 0);
+        async move {
+            if fails {
+                return ToolError::new(code::UNAVAILABLE, "down.").with_ran(Ran::No).into();
+            }
+            next.run().await
+        }
+    });
+    let far = Kiln::around(flaky.build().unwrap().into(), Arc::clone(&shared)).await;
+    let remotes =
+        Remotes::connect([Remote::new("far", Endpoint::http(&far.served.url)).prefix(true)]).await;
+    let gateway = Kiln::around(remotes.handle().clone(), shared).await;
+
+    let id = job_of(&gateway.call("far_wheel", json!({})).await).clone();
+    gateway.call("job", json!({"action": "write", "id": id, "close": true, "wait_ms": 0})).await;
+    let ended = soon(async {
+        loop {
+            let result = gateway.call("job", json!({"action": "wait", "id": id})).await;
+            if !mcp::text(&result).contains("still running") {
+                break result;
+            }
+        }
+    })
+    .await;
+    assert_eq!(ended["_meta"]["helve/data"], "stopped", "{ended}");
 }

@@ -170,3 +170,25 @@ async fn without_sessions_a_legacy_request_stands_alone() {
         (200, &json!(-32601), "nobody none")
     );
 }
+
+#[tokio::test]
+async fn a_session_with_a_job_neither_expires_nor_makes_room() {
+    let idle = Duration::from_secs(1000);
+    let served = Served::with(|_| {
+        let tool =
+            helve_core::Tool::builder("build", helve_core::Effect::Read).description("Slow.");
+        let tool =
+            tool.background_after(Duration::ZERO).handler(|(): (), _| std::future::pending::<()>());
+        let toolset = helve_core::Toolset::builder("ci").tool(tool).build().unwrap();
+        StreamableHttp::new(helve_mcp::Server::new(toolset)).session_idle(idle).max_sessions(1)
+    })
+    .await;
+    let session = served.session("ann").await;
+    assert!(text(&reply(session.call("build")).await.1).contains("as a job"));
+    tokio::time::pause();
+    tokio::time::sleep(idle * 3).await;
+    tokio::time::resume();
+    assert_eq!(refusal(served.initialize("ann")).await, (503, -32000));
+    let list = request("tools/call", json!({"name": "job", "arguments": {"action": "list"}}));
+    assert!(text(&reply(session.post(&list)).await.1).ends_with("build working"));
+}

@@ -72,7 +72,7 @@ impl ToolHost {
         let mut call = Call::from_text(name, input).id(&invoke_id).in_run(&run).extension(envelope);
         call = call.__jobs_of(run_id);
         if let Some(timeout) = timeout {
-            call = call.timeout(timeout);
+            call = call.__request_timeout(timeout);
         }
         if let Some(token) = cancel {
             call = call.cancellation(token);

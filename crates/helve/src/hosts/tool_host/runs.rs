@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use helve_core::Run;
 use tokio::task::JoinSet;
 
-/// How many runs stay open with no call under way. The pipeline bounds those that have one.
+/// How many runs stay open with no call or job under way. The pipeline bounds those that have one.
 const MAX_RUNS: usize = 1024;
 
 #[derive(Debug)]
@@ -67,7 +67,10 @@ impl Runs {
 impl Table {
     fn close_longest_idle(&mut self) {
         while self.closing.try_join_next().is_some() {}
-        let idle = self.open.values().filter(|(run, _)| Arc::strong_count(run) == 1);
+        let idle = self
+            .open
+            .values()
+            .filter(|(run, _)| Arc::strong_count(run) == 1 && run.__idle_since().is_some());
         if let Some(run) = idle.min_by_key(|(_, turn)| *turn).map(|(run, _)| Arc::clone(run)) {
             self.open.remove(run.id());
             self.closing.spawn(close(run));

@@ -171,7 +171,8 @@ fn unknown() -> Rejection {
 impl Entry {
     fn idle_since(&self) -> Option<Instant> {
         let activity = self.activity();
-        (activity.visits == 0).then_some(activity.last)
+        let without_jobs = self.session.run.__idle_since()?;
+        (activity.visits == 0).then_some(activity.last.max(without_jobs))
     }
 
     fn activity(&self) -> MutexGuard<'_, Activity> {
