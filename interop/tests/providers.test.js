@@ -14,6 +14,7 @@ import { program } from "../setup/programs.js";
 import { python, root, skipUnless } from "../setup/repository.js";
 import { scratchFolder } from "../setup/scratch.js";
 import { overStdio } from "../setup/servers.js";
+import { typeErrors } from "../setup/typescript.js";
 
 const command = program("helve");
 const scratch = scratchFolder();
@@ -57,7 +58,7 @@ function pythonFaults(exports) {
 }
 
 /** Exports `count` tools to every target, of which at least `strict` must be strict for OpenAI. */
-function corpus(title, { source, count, strict, skip = false }) {
+function corpus(title, { source, count, strict, calls, skip = false }) {
   describe(title, { skip }, () => {
     const exports = [];
     before(async () => {
@@ -114,19 +115,72 @@ function corpus(title, { source, count, strict, skip = false }) {
       }
     });
 
+    it("are declared in TypeScript that takes the right calls, and no wrong one", async () => {
+      const { stdout } = await run(...(await source()), "export", "typescript");
+      const { right, wrong } = calls();
+      const refused = wrong.map((line) => `// @ts-expect-error\n${line}`);
+      const script = [...right, ...refused, "export {};"].join(";\n");
+      assert.equal(typeErrors({ "tools.d.ts": stdout, "script.mts": script }), "");
+    });
+
     it("pass the Python SDKs of all four providers", () => {
       assert.deepEqual(pythonFaults(exports).flat(), []);
     });
   });
 }
 
-corpus("the workspace tools", { source: () => ["--workspace", scratch], count: 9, strict: 9 });
+corpus("the workspace tools", {
+  source: () => ["--workspace", scratch],
+  count: 10,
+  strict: 10,
+  calls: () => ({
+    right: [
+      '(await tools.read_file({path: "a", limit: 3})).text.trim()',
+      'tools.grep({pattern: "a"})',
+    ],
+    wrong: [
+      "tools.read_file()",
+      "tools.read_file({path: 1})",
+      'tools.grep({pattern: "a", x: 1})',
+      "tools.nothing({})",
+    ],
+  }),
+});
+
+/** A value that fits one of GitHub's schemas, with every optional key. */
+function sample(schema) {
+  const choice = (schema.oneOf ?? schema.anyOf)?.[0];
+  if (choice) return sample(choice);
+  if (schema.enum) return schema.enum[0];
+  if ("const" in schema) return schema.const;
+  const type = [schema.type].flat()[0];
+  if (type === "array") return [sample(schema.items ?? {})];
+  if (type !== "object") return { string: "a", boolean: true, null: null }[type] ?? 1;
+  const keys = Object.entries(schema.properties ?? {});
+  return Object.fromEntries(keys.map(([key, value]) => [key, sample(value)]));
+}
+
+/** A right call of each tool, one without each required key, and one with each string a number. */
+function sampleCalls(tools) {
+  const [right, wrong] = [[], []];
+  for (const { name, inputSchema: schema } of tools) {
+    const call = (args) => `tools.${name}(${JSON.stringify(args)})`;
+    const args = sample(schema);
+    right.push(call(args));
+    for (const key of schema.required ?? []) wrong.push(call({ ...args, [key]: undefined }));
+    for (const [key, { type }] of Object.entries(schema.properties ?? {})) {
+      if (type === "string") wrong.push(call({ ...args, [key]: 1 }));
+    }
+  }
+  return { right, wrong };
+}
 
 const github = join(root, "../shared/data/github-tools.json");
 corpus("the tools of GitHub's MCP server", {
   source: () => importing(github),
   count: 117,
   strict: 110,
+  calls: () => sampleCalls(JSON.parse(readFileSync(github, "utf8"))),
   skip: skipUnless(
     existsSync(github),
     "../shared/data/github-tools.json is not beside the checkout",
@@ -167,6 +221,58 @@ corpus("awkward schemas", {
   source: () => importingSchemas("awkward", awkward),
   count: 7,
   strict: 6,
+  calls: () => ({
+    right: [
+      'tools["tree.grow"]({stem: {next: {next: {}}}})',
+      'tools.choose({bed: "a"}); tools.choose({row: 1})',
+      'tools.keys({"height<": "a", "tags[]": ["b"]})',
+      'tools.values({mixed: null, fixed: 2, either: 1, pair: ["a", true]})',
+      "tools.loose({extra: 1, grid: [[1]], map: {a: 1}})",
+      String.raw`tools.literals({size: "a\nb"})`,
+      "tools.nothing()",
+    ],
+    wrong: [
+      'tools["tree.grow"]({stem: {next: {next: 1}}})',
+      "tools.choose({})",
+      'tools.keys({"tags[]": [1]})',
+      "tools.values({mixed: 2})",
+      "tools.values({fixed: 3})",
+      'tools.values({pair: ["a", true, 1]})',
+      "tools.values({pair: [true]})",
+      "tools.loose({map: 1})",
+      'tools.literals({size: "5"})',
+    ],
+  }),
+});
+
+it("TypeScript keeps apart types of one name, and keeps descriptions as text", async () => {
+  const description = "a */ b \u2028 c /* d\n@ts-expect-error";
+  const holding = (type) => ({
+    type: "object",
+    properties: { box: { $ref: "#/$defs/class", description }, self: { $ref: "#" } },
+    required: ["box"],
+    $defs: {
+      class: { type: "object", additionalProperties: { $ref: "#/$defs/Event" } },
+      Event: { type, description },
+    },
+  });
+  const tools = [
+    { name: "new", description, inputSchema: holding("string"), outputSchema: holding("number") },
+    { name: "2-go", description, inputSchema: holding("boolean") },
+    { name: "delete", description, inputSchema: holding("string") },
+  ];
+  const file = join(scratch, "clashes.json");
+  writeFileSync(file, JSON.stringify(tools));
+  const { stdout } = await run(...(await importing(file)), "export", "typescript");
+  const script = `export const n: number = (await tools.new({box: {a: "b"}})).data.box.a;
+    tools["2-go"]({box: {a: true}, self: {box: {}}});
+    tools.delete({box: {a: "b"}});
+    // @ts-expect-error
+    tools["2-go"]({box: {a: "b"}});
+    // @ts-expect-error
+    tools.delete({box: {}, self: {box: {a: 1}}});`;
+  assert.equal(typeErrors({ "tools.d.ts": stdout, "script.mts": script }), "");
+  assert.equal(stdout.match(/type \$Event.* = string;/g).length, 1);
 });
 
 it("the checkers refuse schemas that were not rewritten", () => {
@@ -221,9 +327,11 @@ describe("patterns for OpenAI", () => {
   });
 });
 
-function answer(source, target, calls) {
+function answer(source, target, calls, ...flags) {
   const input = JSON.stringify(calls);
-  return JSON.parse(execFileSync(command, [...source, "answer", target], { ...options, input }));
+  return JSON.parse(
+    execFileSync(command, [...source, "answer", target, ...flags], { ...options, input }),
+  );
 }
 
 it("Chat Completions gets 128 of 129 tools, and finds the last by searching", async () => {
@@ -239,6 +347,60 @@ it("Chat Completions gets 128 of 129 tools, and finds the last by searching", as
     function: search,
   });
   assert.match(content, /"name":"prune"/);
+});
+
+describe("--defer-loading", () => {
+  const workspace = ["--workspace", scratch, "--defer", "read_*", "--defer", "grep"];
+  const exported = async (...args) => JSON.parse((await run(...args, "--defer-loading")).stdout);
+
+  it("declares deferred tools and the API's search, as the SDKs' types have them", async () => {
+    const check = (anthropic, openai) => {
+      const text = `import type Anthropic from "@anthropic-ai/sdk";
+        import type OpenAI from "openai";
+        export const a: Anthropic.ToolUnion[] = ${JSON.stringify(anthropic)};
+        export const o: OpenAI.Responses.Tool[] = ${JSON.stringify(openai)};`;
+      return typeErrors({ "tools.mts": text }, "--skipLibCheck");
+    };
+    const anthropic = await exported(...workspace, "export", "anthropic");
+    const openai = await exported(...workspace, "export", "openai", "--strict");
+    for (const tools of [anthropic, openai]) {
+      const names = (keep) => tools.filter(keep).map((tool) => tool.name);
+      assert.deepEqual(names((tool) => tool.defer_loading).sort(), ["grep", "read_file"]);
+      assert.deepEqual(
+        names((tool) => /^tool_(search|call)$/.test(tool.name)),
+        [],
+      );
+      assert.match(tools.at(-1).type, /^tool_search/);
+    }
+    assert.equal(check(anthropic, openai), "");
+    assert.match(check(openai, anthropic), /tools\.mts\(3,.*tools\.mts\(4,/s);
+  });
+
+  it("lets answer run a deferred tool by its declared name and keys", async () => {
+    const schemas = { "a.b": { properties: { "height<": { type: "integer", maximum: 3 } } } };
+    const source = [...(await importingSchemas("deferred", schemas)), "--defer", "*"];
+    const [{ name, input_schema: schema }] = await exported(...source, "export", "anthropic");
+    const [key] = Object.keys(schema.properties);
+    assert.notEqual(key, "height<");
+    const use = { type: "tool_use", id: "1", name, input: { [key]: 4 } };
+    assert.match(answer(source, "anthropic", use, "--defer-loading").content, /height<.*at most 3/);
+
+    writeFileSync(join(scratch, "note"), "sown");
+    const call = { type: "function_call", call_id: "1", name: "read_file", namespace: "read_file" };
+    call.arguments = '{"path": "note"}';
+    assert.match(answer(workspace, "openai", call, "--defer-loading").output, /sown/);
+  });
+
+  it("changes nothing with no deferred tool, or on an API that cannot search", async () => {
+    for (const [source, target, warning] of [
+      [["--workspace", scratch], "openai", /^$/],
+      [workspace, "bedrock", /bedrock has no tool search/],
+    ]) {
+      const { stdout, stderr } = await run(...source, "export", target, "--defer-loading");
+      assert.equal(stdout, (await run(...source, "export", target)).stdout);
+      assert.match(stderr, warning);
+    }
+  });
 });
 
 describe("an image in a result", () => {

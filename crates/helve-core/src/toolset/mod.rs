@@ -214,15 +214,17 @@ impl Toolset {
     /// The tools that `caller` may call, then the [`script_tool`](Self::script_tool), the
     /// [`job_tool`](Self::job_tool) and the [`discovery_tools`](Self::discovery_tools).
     pub fn allowed(&self, caller: Option<&Caller>) -> impl Iterator<Item = &Tool> + Clone {
-        self.0
-            .table
-            .entries
-            .iter()
-            .filter(move |entry| entry.is_allowed(caller))
-            .map(|entry| &entry.tool)
+        self.__own_tools(caller)
             .chain(self.script_tool(caller))
             .chain(self.job_tool(caller))
             .chain(self.discovery_tools(caller))
+    }
+
+    /// The tools that `caller` may call, without those that the toolset derives.
+    #[doc(hidden)]
+    pub fn __own_tools(&self, caller: Option<&Caller>) -> impl Iterator<Item = &Tool> + Clone {
+        let entries = self.0.table.entries.iter();
+        entries.filter(move |entry| entry.is_allowed(caller)).map(|entry| &entry.tool)
     }
 
     /// `tool_search` and `tool_call`, while `caller` may call a deferred tool. They are derived, so

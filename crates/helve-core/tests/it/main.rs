@@ -32,3 +32,4 @@ mod spinning;
 mod test_context;
 mod text;
 mod toolsets;
+mod typescript;

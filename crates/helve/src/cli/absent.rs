@@ -50,6 +50,7 @@ const FEATURES: [Feature; 5] = [
         commands: &["answer", "lint"],
         serve_options: &[],
         export_targets: &[
+            "typescript",
             "openai",
             "openai-chat",
             "anthropic",

@@ -1,4 +1,4 @@
-//! `answer TARGET [--strict]`.
+//! `answer TARGET [--strict] [--defer-loading]`.
 
 use std::process::ExitCode;
 
@@ -21,6 +21,9 @@ struct Answer {
     /// The tools were exported with --strict
     #[arg(long)]
     strict: bool,
+    /// The tools were exported with --defer-loading
+    #[arg(long)]
+    defer_loading: bool,
     /// The output is JSON with or without this
     #[arg(long, hide = true)]
     json: bool,
@@ -37,7 +40,9 @@ async fn run(answer: Answer, invocation: Invocation) -> ToolResult<ExitCode> {
     let is_batch = input.trim_start().starts_with('[');
     let calls = split(&input, is_batch, toolset.limits())?;
 
-    let provider = Provider::new(answer.target, &toolset).strict(answer.strict);
+    let provider = Provider::new(answer.target, &toolset)
+        .strict(answer.strict)
+        .defer_loading(answer.defer_loading);
     let progress = Progress::default();
     let attend = attach_terminal(&invocation, &progress);
     let replies = provider.answer_raw(&calls, move |_, call| attend(call)).await;

@@ -1,4 +1,4 @@
-//! `export TARGET [--strict]`.
+//! `export TARGET [--strict] [--defer-loading]`.
 
 use std::process::ExitCode;
 
@@ -6,6 +6,7 @@ use clap::builder::PossibleValue;
 use helve_core::{ToolResult, Toolset};
 
 use crate::cli::command::Command;
+use crate::cli::output::usage_error;
 use crate::cli::{Invocation, Need};
 #[cfg(feature = "providers")]
 use crate::providers::{Provider, Target};
@@ -18,15 +19,31 @@ struct Export {
     /// Use the target's strict form of schemas, where it has one
     #[arg(long)]
     strict: bool,
-    /// The output is JSON with or without this
+    /// Leave the search for deferred tools to the model API: openai or anthropic
+    #[arg(long)]
+    defer_loading: bool,
+    /// The output is the same with or without this
     #[arg(long, hide = true)]
     json: bool,
+}
+
+impl Export {
+    fn refuse_model_options(&self, form: &str) -> ToolResult<()> {
+        let (lack, option) = match (self.strict, self.defer_loading) {
+            (true, _) => ("strict form", "--strict"),
+            (_, true) => ("tool search", "--defer-loading"),
+            _ => return Ok(()),
+        };
+        Err(usage_error(format!("{form} has no {lack}; leave out {option}.")))
+    }
 }
 
 #[derive(Clone, Copy)]
 enum Form {
     #[cfg(feature = "providers")]
     Model(Target),
+    #[cfg(feature = "providers")]
+    TypeScript,
     #[cfg(feature = "tool-host")]
     ZeroAr,
 }
@@ -36,7 +53,8 @@ impl clap::ValueEnum for Form {
         static ALL: std::sync::LazyLock<Vec<Form>> = std::sync::LazyLock::new(|| {
             let all = std::iter::empty();
             #[cfg(feature = "providers")]
-            let all = all.chain(Target::ALL.iter().copied().map(Form::Model));
+            let all =
+                all.chain(Target::ALL.iter().copied().map(Form::Model)).chain([Form::TypeScript]);
             #[cfg(feature = "tool-host")]
             let all = all.chain([Form::ZeroAr]);
             all.collect()
@@ -48,6 +66,8 @@ impl clap::ValueEnum for Form {
         Some(match self {
             #[cfg(feature = "providers")]
             Self::Model(target) => PossibleValue::new(target.as_str()),
+            #[cfg(feature = "providers")]
+            Self::TypeScript => PossibleValue::new("typescript"),
             #[cfg(feature = "tool-host")]
             Self::ZeroAr => PossibleValue::new("zero-ar"),
         })
@@ -55,35 +75,46 @@ impl clap::ValueEnum for Form {
 }
 
 pub(super) fn command() -> Command {
-    Command::new("export", "Print the tools' definitions for another host, as a JSON array", run)
+    Command::new("export", "Print the tools' definitions for another host, or as TypeScript", run)
 }
 
 async fn run(export: Export, invocation: Invocation) -> ToolResult<ExitCode> {
     invocation.stdout().reserve();
-    let json = match export.form {
+    let text = match export.form {
         #[cfg(feature = "providers")]
         Form::Model(target) => {
             if export.strict && !target.has_strict_mode() {
                 invocation.warn(&format!("{target} has no strict form; --strict changes nothing."));
             }
-            let provider = Provider::new(target, &tools(&invocation).await?).strict(export.strict);
+            if export.defer_loading && !target.has_tool_search() {
+                invocation.warn(&format!(
+                    "{target} has no tool search; --defer-loading changes nothing."
+                ));
+            }
+            let provider = Provider::new(target, &tools(&invocation).await?)
+                .strict(export.strict)
+                .defer_loading(export.defer_loading);
             for note in provider.notes() {
                 invocation.warn(&format!("{note} {}", note.remedy()));
             }
             provider.declarations().to_string()
         }
-        #[cfg(feature = "tool-host")]
-        Form::ZeroAr if export.strict => {
-            let message = "zero-ar has no strict form; leave out --strict.";
-            return Err(crate::cli::output::usage_error(message));
+        #[cfg(feature = "providers")]
+        Form::TypeScript => {
+            export.refuse_model_options("typescript")?;
+            let toolset = tools(&invocation).await?;
+            // A script names a deferred tool as it does any other.
+            let callable = toolset.__own_tools(None);
+            helve_core::__private::typescript::declarations(callable)
         }
         #[cfg(feature = "tool-host")]
         Form::ZeroAr => {
+            export.refuse_model_options("zero-ar")?;
             let host = crate::tool_host::ToolHost::new(tools(&invocation).await?);
             serde_json::to_string(&host.manifests())?
         }
     };
-    invocation.print(json).await?;
+    invocation.print(text).await?;
     Ok(ExitCode::SUCCESS)
 }
 

@@ -37,6 +37,7 @@ impl Listing {
     pub(super) fn new(
         target: Target,
         strict: bool,
+        defer_loading: bool,
         toolset: &Toolset,
         caller: Option<&Caller>,
     ) -> Self {
@@ -45,7 +46,15 @@ impl Listing {
         let names = Names::new(&TOOL_NAMES, toolset.allowed(caller).map(|tool| tool.name()));
         let (mut declared, mut mappings) = (Vec::new(), HashMap::new());
         let mut room = Room::new(target);
-        for tool in toolset.listing(caller) {
+        let search =
+            defer_loading.then(|| api_search(target, &toolset, caller, &mut notes)).flatten();
+        let mut tools: Vec<_> = toolset.listing(caller).collect();
+        if search.is_some() {
+            // The discovery tools are the last in a listing.
+            tools.truncate(tools.len() - toolset.discovery_tools(caller).count());
+            tools.extend(toolset.allowed(caller).filter(|tool| tool.is_deferred()));
+        }
+        for tool in tools {
             let mut note = |note: Note| notes.push(note.about(tool.name()));
             let rewritten =
                 schema::rewrite(tool.input_schema(), target, strict, |tally| room.take(tally));
@@ -66,9 +75,15 @@ impl Listing {
             let about = schema::describe(tool.description(), &rewritten.told);
             // Bedrock refuses an empty description.
             let about = if about.trim().is_empty() { name } else { &about };
-            declared.push(target.declare(name, about, rewritten.schema, rewritten.is_strict));
+            let mut declaration =
+                target.declare(name, about, rewritten.schema, rewritten.is_strict);
+            if tool.is_deferred() {
+                declaration["defer_loading"] = true.into();
+            }
+            declared.push(declaration);
             mappings.insert(tool.name().to_owned(), rewritten.mapping);
         }
+        declared.extend(search.filter(|_| declared.iter().any(|it| it["defer_loading"] == true)));
         sort_by_key(&mut notes, Note::kind);
         Self { declarations: target.gather(declared), notes, toolset, names, mappings }
     }
@@ -85,6 +100,25 @@ impl Listing {
         }
         (name.to_owned(), arguments)
     }
+}
+
+/// The API's own search tool, if it has one that can take the deferred tools.
+fn api_search(
+    target: Target,
+    toolset: &Toolset,
+    caller: Option<&Caller>,
+    notes: &mut Vec<Note>,
+) -> Option<Value> {
+    /// The largest catalogue that Anthropic documents.
+    const MOST: usize = 10_000;
+    let own = toolset.discovery_tools(caller).next()?;
+    if target == Target::Anthropic && toolset.__own_tools(caller).count() > MOST {
+        let reason = format!("the API searches at most {MOST} tools, so this one searches instead");
+        let note = Note::new(NoteKind::Deferred, "", &reason, "Offer fewer tools, with --allow.");
+        notes.push(note.about(own.name()));
+        return None;
+    }
+    target.search_tool()
 }
 
 /// Defers the last tools, if there are more than a request may declare.

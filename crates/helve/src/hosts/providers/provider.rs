@@ -17,6 +17,7 @@ pub struct Provider {
     pub(super) target: Target,
     pub(super) toolset: Toolset,
     pub(super) strict: bool,
+    defer_loading: bool,
     pub(super) caller: Option<Caller>,
     listing: Arc<OnceLock<Listing>>,
 }
@@ -25,7 +26,14 @@ impl Provider {
     /// The toolset's listed tools, none of them strict.
     pub fn new(target: Target, toolset: &Toolset) -> Self {
         let toolset = toolset.clone();
-        Self { target, toolset, strict: false, caller: None, listing: Arc::default() }
+        Self {
+            target,
+            toolset,
+            strict: false,
+            defer_loading: false,
+            caller: None,
+            listing: Arc::default(),
+        }
     }
 
     /// Declares as strict every tool that can be, in listed order, within the API's limits for one
@@ -33,6 +41,14 @@ impl Provider {
     #[must_use]
     pub fn strict(self, strict: bool) -> Self {
         Self { strict: strict && self.target.has_strict_mode(), listing: Arc::default(), ..self }
+    }
+
+    /// Leaves the search for deferred tools to the API. They are declared with `defer_loading`,
+    /// beside the API's own search tool, and `tool_search` and `tool_call` are not. It changes
+    /// nothing where the target has no tool search.
+    #[must_use]
+    pub fn defer_loading(self, defer_loading: bool) -> Self {
+        Self { defer_loading, listing: Arc::default(), ..self }
     }
 
     /// Whom the model acts for. Only the tools that this caller may call are declared.
@@ -70,7 +86,15 @@ impl Provider {
     }
 
     fn listing(&self) -> &Listing {
-        let make = || Listing::new(self.target, self.strict, &self.toolset, self.caller.as_ref());
+        let make = || {
+            Listing::new(
+                self.target,
+                self.strict,
+                self.defer_loading,
+                &self.toolset,
+                self.caller.as_ref(),
+            )
+        };
         self.listing.get_or_init(make)
     }
 }
@@ -81,6 +105,7 @@ impl fmt::Debug for Provider {
             .field("target", &self.target)
             .field("toolset", &self.toolset.name())
             .field("strict", &self.strict)
+            .field("defer_loading", &self.defer_loading)
             .finish_non_exhaustive()
     }
 }

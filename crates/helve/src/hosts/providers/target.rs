@@ -52,6 +52,22 @@ impl Target {
         !matches!(self, Self::Gemini | Self::GeminiOpenApi)
     }
 
+    /// Whether the API can search deferred tools itself.
+    pub fn has_tool_search(self) -> bool {
+        self.search_tool().is_some()
+    }
+
+    /// The declaration of the API's own search.
+    pub(super) fn search_tool(self) -> Option<Value> {
+        match self {
+            Self::OpenAi => Some(json!({"type": "tool_search"})),
+            Self::Anthropic => Some(
+                json!({"type": "tool_search_tool_bm25_20251119", "name": "tool_search_tool_bm25"}),
+            ),
+            Self::OpenAiChat | Self::Gemini | Self::GeminiOpenApi | Self::Bedrock => None,
+        }
+    }
+
     pub(super) fn declare(self, name: &str, about: &str, schema: Value, strict: bool) -> Value {
         let mut tool = json!({"name": name, "description": about});
         match self {
