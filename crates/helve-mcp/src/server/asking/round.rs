@@ -57,6 +57,8 @@ impl Round {
         let binding = self.binding()?;
         let state = self.rounds.keys.open(sealed, &binding)?;
         let Place::Replay(mut replay) = state.place else {
+            // It may hold a turn, behind which the parked call's own calls would wait for ever.
+            drop(call);
             return self.resume(state.serial, responses, &binding).await;
         };
         let before = replay.answered.len();
