@@ -334,6 +334,15 @@ function answer(source, target, calls, ...flags) {
   );
 }
 
+it("with scripts, a search gives TypeScript signatures, of listed tools too", () => {
+  const source = ["--workspace", scratch, "--defer", "grep", "--code"];
+  for (const query of ["grep", "glob"]) {
+    const use = { type: "tool_use", id: "1", name: "tool_search", input: { query, limit: 1 } };
+    const signature = String.raw`^/\*\* .+ \*/\ntools\.${query}\(args: {.* pattern: string;.*\): Promise<`;
+    assert.match(answer(source, "anthropic", use).content, RegExp(signature));
+  }
+});
+
 it("Chat Completions gets 128 of 129 tools, and finds the last by searching", async () => {
   const schemas = Array.from({ length: 129 }, (_, n) => [n < 128 ? `t${n}` : "prune", {}]);
   const source = await importingSchemas("many", Object.fromEntries(schemas));
@@ -391,10 +400,11 @@ describe("--defer-loading", () => {
     assert.match(answer(workspace, "openai", call, "--defer-loading").output, /sown/);
   });
 
-  it("changes nothing with no deferred tool, or on an API that cannot search", async () => {
+  it("changes nothing with no deferred tool, or where the API's search cannot serve", async () => {
     for (const [source, target, warning] of [
       [["--workspace", scratch], "openai", /^$/],
       [workspace, "bedrock", /bedrock has no tool search/],
+      [[...workspace, "--code"], "anthropic", /^warning: tool_search: .* no signatures/],
     ]) {
       const { stdout, stderr } = await run(...source, "export", target, "--defer-loading");
       assert.equal(stdout, (await run(...source, "export", target)).stdout);

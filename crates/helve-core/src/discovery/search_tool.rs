@@ -9,6 +9,7 @@ use crate::{
     Context, Effect, Tool, ToolError, ToolResult, code, schema,
     text::{self, index::QUERY_CHARS, words},
     toolset::Entry,
+    typescript,
 };
 
 const DEFAULT_RESULTS: u64 = 5;
@@ -95,19 +96,21 @@ fn search(arguments: Value, context: Context) -> ToolResult<String> {
         return Ok(format!("No deferred tool matches {}. Try other words.", text::quote(query)));
     }
     let room = context.result_limit().unwrap_or(usize::MAX);
-    fit(&found, room).ok_or_else(|| {
-        let message = format!(
-            "no definition fits the result limit of {room} characters. The matches are {}.",
-            names(found)
-        );
-        ToolError::new(code::OUTPUT_LIMIT, message).with_detail("limit", room)
-    })
+    fit(&found, room, if has_scripts { typescript::signature } else { definition }).ok_or_else(
+        || {
+            let message = format!(
+                "no definition fits the result limit of {room} characters. The matches are {}.",
+                names(found)
+            );
+            ToolError::new(code::OUTPUT_LIMIT, message).with_detail("limit", room)
+        },
+    )
 }
 
-/// Whole definitions, one a line, and then the names of those that there is no room for.
-fn fit(found: &[&Tool], room: usize) -> Option<String> {
+/// Whole definitions, each on a new line, and then the names of those that there is no room for.
+fn fit(found: &[&Tool], room: usize, write: fn(&Tool) -> String) -> Option<String> {
     let fits = |text: &str| text.chars().count() <= room;
-    let lines = found.iter().map(|tool| (tool.name(), definition(tool)));
+    let lines = found.iter().map(|tool| (tool.name(), write(tool)));
     let mut shown: Vec<_> = lines.filter(|(_, line)| fits(line)).collect();
     while !shown.is_empty() {
         let mut page = shown.iter().map(|(_, line)| &**line).collect::<Vec<_>>().join("\n");

@@ -111,14 +111,17 @@ fn api_search(
 ) -> Option<Value> {
     /// The largest catalogue that Anthropic documents.
     const MOST: usize = 10_000;
-    let own = toolset.discovery_tools(caller).next()?;
-    if target == Target::Anthropic && toolset.__own_tools(caller).count() > MOST {
-        let reason = format!("the API searches at most {MOST} tools, so this one searches instead");
-        let note = Note::new(NoteKind::Deferred, "", &reason, "Offer fewer tools, with --allow.");
-        notes.push(note.about(own.name()));
-        return None;
-    }
-    target.search_tool()
+    let (theirs, own) = (target.search_tool()?, toolset.discovery_tools(caller).next()?);
+    let (cause, remedy) = if toolset.script_tool(caller).is_some() {
+        ("gives scripts no signatures".to_owned(), "Leave out --code or --defer-loading.")
+    } else if target == Target::Anthropic && toolset.allowed(caller).count() > MOST {
+        (format!("takes at most {MOST} tools"), "Offer fewer tools, with --allow.")
+    } else {
+        return Some(theirs);
+    };
+    let reason = format!("it stays in place of the API's search, which {cause}");
+    notes.push(Note::new(NoteKind::Deferred, "", &reason, remedy).about(own.name()));
+    None
 }
 
 /// Defers the last tools, if there are more than a request may declare.
