@@ -4,7 +4,11 @@
 //! It then sleeps until it is given a reply. So the other side can time it, and can answer the
 //! caller whatever the engine is doing.
 
-use std::sync::{Arc, mpsc};
+use std::{
+    cell::Cell,
+    rc::Rc,
+    sync::{Arc, mpsc},
+};
 
 use helve_core::{CancellationToken, Context};
 use rquickjs::{
@@ -42,7 +46,11 @@ pub(crate) enum Step {
 }
 
 pub(crate) enum Ending {
-    Returned(Option<String>),
+    Returned {
+        value: Option<String>,
+        /// A promise was rejected, and nothing heard of it.
+        has_unhandled: bool,
+    },
     Unparsed(Thrown),
     Threw(Thrown),
     /// It waits, and nothing is under way.
@@ -136,12 +144,17 @@ impl Script {
         let realm = rquickjs::Context::full(&runtime)?;
         let stop = self.stop.clone();
         platform::interrupt_when(&runtime, &realm, move || stop.is_cancelled());
+        let unhandled = Rc::new(Cell::new(0_isize));
+        let count = unhandled.clone();
+        runtime.set_host_promise_rejection_tracker(Some(Box::new(move |_, _, _, is_handled| {
+            count.set(count.get() + if is_handled { -1 } else { 1 });
+        })));
         let step = realm.with(|js| -> rquickjs::Result<Step> {
             let driver = self.prelude(&js)?;
             let step = match self.compile(&js, &driver) {
                 Err(ending) => Step::Ended(ending, Vec::new()),
                 Ok(script) => {
-                    let ending = self.drive(&js, &driver, script);
+                    let ending = self.drive(&js, &driver, script, &unhandled);
                     let ending = ending.unwrap_or_else(|_| caught(&js, &driver, Ending::Threw));
                     let left = std::iter::from_fn(|| next(&driver).ok()?).take(self.limits.calls);
                     Step::Ended(ending, left.map(|request| request.name).collect())
@@ -202,6 +215,7 @@ impl Script {
         js: &Ctx<'js>,
         driver: &Object<'js>,
         script: Value<'js>,
+        unhandled: &Cell<isize>,
     ) -> rquickjs::Result<Ending> {
         let settle: Function = driver.get("settle")?;
         let result: Promise = driver.get::<_, Function>("run")?.call((script,))?;
@@ -212,7 +226,8 @@ impl Script {
             }
             if result.state() != PromiseState::Pending {
                 let text: Option<rquickjs::String> = result.finish()?;
-                return Ok(Ending::Returned(text.map(|text| text.to_string_lossy()).transpose()?));
+                let value = text.map(|text| text.to_string_lossy()).transpose()?;
+                return Ok(Ending::Returned { value, has_unhandled: unhandled.get() > 0 });
             }
             let mut requests = Vec::new();
             while running < self.limits.calls_at_once

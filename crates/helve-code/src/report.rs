@@ -28,7 +28,9 @@ impl Report<'_> {
     pub(crate) fn of(&self, ending: Ending) -> ToolResult<String> {
         let ScriptLimits { compute, memory_bytes, calls, .. } = self.limits;
         let (code, cause) = match ending {
-            Ending::Returned(value) => return Ok(self.result(value)),
+            Ending::Returned { value, has_unhandled } => {
+                return Ok(self.result(value, self.note(has_unhandled)));
+            }
             Ending::Unparsed(thrown) => {
                 (code::INVALID_INPUT, self.thrown("does not parse", &thrown))
             }
@@ -52,14 +54,28 @@ impl Report<'_> {
         Err(self.error(code, &cause))
     }
 
-    fn result(&self, value: Option<String>) -> String {
-        let value =
-            value.map(|value| text::cap(&value, self.limits.output_chars, Keep::Head).into_text());
+    /// What a script that succeeded may have left unsaid.
+    fn note(&self, has_unhandled: bool) -> Option<String> {
         let unawaited = self.made.iter().filter(|call| !call.is_awaited).map(status);
         let unstarted = self.unstarted.iter().map(|name| format!("{name} (not run)"));
-        let note = list(unawaited.chain(unstarted)).map(|calls| {
+        let left = list(unawaited.chain(unstarted)).map(|calls| {
             format!("[The script ended without awaiting these calls, and cancelled any under way: {calls}.]")
         });
+        let unhandled = has_unhandled.then(|| {
+            let failed = self.made.iter().filter(|call| call.is_awaited && call.code != "ok");
+            let failed =
+                list(failed.map(status)).map(|calls| format!(" These calls failed: {calls}."));
+            format!(
+                "[A promise that the script did not await was rejected.{}]",
+                failed.unwrap_or_default()
+            )
+        });
+        [unhandled, left].into_iter().flatten().reduce(|first, second| format!("{first}\n{second}"))
+    }
+
+    fn result(&self, value: Option<String>, note: Option<String>) -> String {
+        let value =
+            value.map(|value| text::cap(&value, self.limits.output_chars, Keep::Head).into_text());
         // The pipeline would cut the end, so a long log gives way to the value, and both to the note.
         let size = |part: &Option<String>| part.as_ref().map_or(0, |text| text.chars().count() + 1);
         let fit = |text: &str, room: usize| text::cap(text, room.max(1), Keep::Head).into_text();

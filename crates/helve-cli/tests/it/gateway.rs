@@ -145,6 +145,24 @@ fn the_store_and_background_hold_for_a_server_that_a_saved_config_adds() {
 }
 
 #[test]
+fn a_script_reaches_every_server_and_follows_a_saved_config() {
+    let farm = Farm::new(&["old", "other"]);
+    let both = "return (await tools.old_list_dir()).text + (await tools.other_list_dir()).text";
+    let printed = helve_testkit::printed(farm.gateway(NO_END).args(["--code", "run-code", both]));
+    assert!(printed.contains("old.txt") && printed.contains("other.txt"), "{printed}");
+
+    let mut client = Client::serve(farm.gateway(NO_END).arg("--code")).open(MODERN);
+    let mut run = |code: &str| {
+        let id = client.begin_call("run_code", json!({"code": code}));
+        text(&client.until_answer(id).1["result"]).to_owned()
+    };
+    assert!(run(both).contains("other.txt"));
+    farm.save([("new", farm.entry("new"))]);
+    eventually(|| run("return (await tools.new_list_dir()).text").contains("new.txt"));
+    assert!(run(both).contains("unknown_tool"));
+}
+
+#[test]
 fn a_saved_config_changes_only_the_servers_that_differ() {
     let farm = Farm::new(&["edited", "gone", "kept"]);
     let mut client = Client::serve(&mut farm.gateway(NO_END)).open(LEGACY);

@@ -149,7 +149,9 @@ impl Toolset {
             return None;
         }
         // `run_code`, `tool_search` and `tool_call` are about the tools of every source.
-        let name = name.filter(|name| self.entry(name).is_none());
+        // The first of them is not derived until some source has brought a tool.
+        let is_script = |name| self.0.settings.scripts.as_ref().is_some_and(|it| it.name() == name);
+        let name = name.filter(|name| !is_script(*name) && self.entry(name).is_none());
         self.0.settings.roster.arrival(name, patience)
     }
 

@@ -61,6 +61,17 @@ async fn an_error_gives_its_line_the_calls_and_the_log() {
 }
 
 #[tokio::test]
+async fn a_failure_that_the_script_never_looks_at_is_reported() {
+    let toolset = builder(|limits| limits.calls_at_once = 1).build().unwrap();
+    assert_eq!(
+        run(&toolset, "tools.pad(); await tools.echo(); return 'saved'").await,
+        "saved\n[A promise that the script did not await was rejected. These calls failed: pad (not run, invalid_input).]"
+    );
+    let late = "const p = tools.pad(); await tools.echo(); try { await p } catch { return 'seen' }";
+    assert_eq!(run(&toolset, late).await, "seen");
+}
+
+#[tokio::test]
 async fn a_mistake_is_named() {
     expect(
         &toolset(),
