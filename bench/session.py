@@ -1,10 +1,11 @@
-"""A bare MCP client of `probe` on stdio, for timing single calls."""
+"""A bare MCP client of `probe`, or another server, on stdio, for timing single calls."""
 
 import json
 import os
 import subprocess
 import threading
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,6 +15,7 @@ META = {
 }
 # A server that stops answering is killed after this long, which ends any read.
 PATIENCE_SECONDS = 120
+SERVE = ("--result-limit", "0", "serve")
 Json = dict[str, Any]
 
 
@@ -30,12 +32,12 @@ def text(answer: Json) -> object:
 
 
 class Session:
-    """One process, with `tools` tools and no limit on a result's size."""
+    """One process, by default with `tools` tools and no limit on a result's size."""
 
-    def __init__(self, probe: Path, tools: int = 10) -> None:
+    def __init__(self, program: Path, tools: int = 10, words: Sequence[str | Path] = SERVE) -> None:
         self.began = time.perf_counter()
         self._child = subprocess.Popen(
-            [probe, "--result-limit", "0", "serve"],
+            [program, *words],
             env=os.environ | {"PROBE_TOOLS": str(tools)},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
