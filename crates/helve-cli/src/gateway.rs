@@ -1,4 +1,4 @@
-//! `serve` in front of servers: it waits for none of them, and follows their config file.
+//! `serve` or `self inspect` in front of servers: it waits for none of them, and follows their config file.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -19,6 +19,8 @@ use crate::start;
 struct Arguments {
     /// A Tool Host's tools are fixed by its manifest, so it waits for them all.
     is_tool_host: bool,
+    /// The command is `serve` or `self inspect`.
+    is_lasting: bool,
     config: Option<PathBuf>,
 }
 
@@ -27,6 +29,9 @@ impl clap::FromArgMatches for Arguments {
         let serve = matches.subcommand_matches("serve");
         Ok(Self {
             is_tool_host: serve.is_some_and(|serve| serve.get_flag("tool_host")),
+            is_lasting: serve.is_some()
+                || matches.subcommand_matches("self").and_then(ArgMatches::subcommand_name)
+                    == Some("inspect"),
             config: matches.get_one("config").cloned(),
         })
     }
@@ -38,11 +43,12 @@ impl clap::FromArgMatches for Arguments {
 
 pub(crate) fn is_asked(invocation: &Invocation) -> ToolResult<bool> {
     let remote = invocation.options::<RemoteOptions>()?;
-    Ok(invocation.command() == Some("serve")
+    let arguments = invocation.options::<Arguments>()?;
+    Ok(arguments.is_lasting
         && !invocation.is_help()
         && remote.is_given()
         && !remote.is_one_file()
-        && !invocation.options::<Arguments>()?.is_tool_host)
+        && !arguments.is_tool_host)
 }
 
 /// The workspace's tools now, and each server's when it is ready.

@@ -93,7 +93,9 @@ pub mod __private {
     };
     pub use crate::govern::redact::Redactor;
     pub use crate::govern::store::{Addition, Store, StoreError, StoreReply, memory::MemoryStore};
-    pub use crate::jobs::{owner::JobOwner, shared::JOB_LEASE, status::JobState};
+    pub use crate::jobs::{
+        owner::JobOwner, shared::JOB_LEASE, status::JobState, summary::JobSummary,
+    };
     pub use crate::pipeline::{count_values, grace_period};
     pub use crate::schema::aliases::Variants;
     pub use crate::schema::build::remote as remote_schema;
@@ -109,6 +111,7 @@ pub mod __private {
         ContentRequest, ContentSource, Lease, NOT_FOUND,
     };
     pub use crate::toolset::include::{Block, ContentItem, content_mistakes};
+    pub use crate::toolset::monitor::Watch;
     pub use crate::toolset::order::{Access, Order, Turn};
     pub use helve_io::backlog::Unread;
     pub use {schemars, serde, serde_json};

@@ -12,6 +12,7 @@
 //! | `lines` | `lines` | The loop that serves a protocol of lines on standard input and output |
 //! | `process` | `process` | Child processes that end with this one, however it dies |
 //! | `local_socket` | `process` | Sockets between one user's processes |
+//! | `browser` | `browser` | Showing an address in the user's browser |
 //! | `fetch` | `fetch` | The HTTP client |
 //! | `terminal`, `signals` | `terminal` | The user's terminal, and Ctrl-C |
 //! | `socket_owner` | `socket-owner` | Which user owns a local connection |
@@ -26,6 +27,8 @@
 //! ```
 
 pub mod backlog;
+#[cfg(feature = "browser")]
+pub mod browser;
 pub mod dirs;
 #[cfg(feature = "fetch")]
 pub mod fetch;

@@ -39,6 +39,7 @@
 //! | `commands` | no | `helve::sources::command`, programs as tools |
 //! | `terminal` | no | Colours, and help that is wrapped to the terminal |
 //! | `images` | no | Scaling down an image that is too large for a model API |
+//! | `inspector` | no | `self inspect` and `serve --inspect`, a page on which to try tools and follow their calls |
 //! | `mcp-client` | no | `helve::mcp::client`, the MCP client and remote servers as toolsets |
 //! | `oauth-server` | no | Checking OAuth access tokens on HTTP |
 //! | `openapi` | no | `helve::sources::openapi`, the operations of an HTTP API as tools |

@@ -11,6 +11,7 @@ use crate::{
         owner::JobOwner,
         reader::Reader,
         status::{JobState, Message},
+        summary::JobSummary,
     },
     pipeline::grace_period,
     toolset::{Entry, Layer, Table, call::CallOptions},
@@ -80,6 +81,19 @@ impl Toolset {
     /// recorded. A host does this as it shuts down.
     pub async fn close_jobs(&self) {
         self.jobs().close(grace_period(self.limits().grace.saturating_add(MOMENT))).await;
+    }
+
+    /// Every job of this process, whoever owns it, the oldest first.
+    #[doc(hidden)]
+    pub fn __jobs(&self) -> Vec<JobSummary> {
+        self.jobs().all().iter().map(|job| JobSummary::from(&*job.watch().borrow())).collect()
+    }
+
+    /// One of those, with its output. For its owner, that and the outcome stay unread.
+    #[doc(hidden)]
+    pub fn __job(&self, id: &str) -> Option<(JobSummary, String, JobState)> {
+        let status = self.jobs().all().iter().find(|job| job.id == id)?.watch().borrow().clone();
+        Some(((&status).into(), status.output.since(0).1.to_owned(), status.into()))
     }
 
     /// A job, unless it is unknown or another's.

@@ -8,3 +8,4 @@ pub(crate) mod reader;
 pub(crate) mod registry;
 pub(crate) mod shared;
 pub(crate) mod status;
+pub(crate) mod summary;

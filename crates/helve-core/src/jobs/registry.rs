@@ -38,6 +38,10 @@ impl Registry {
         self.jobs().iter().find(|job| job.id == id && job.owner == *owner).cloned()
     }
 
+    pub(crate) fn all(&self) -> Vec<Arc<Job>> {
+        self.jobs().clone()
+    }
+
     pub(crate) fn ids(&self, owner: &JobOwner) -> Vec<String> {
         self.jobs().iter().filter(|job| job.owner == *owner).map(|job| job.id.clone()).collect()
     }

@@ -86,7 +86,13 @@ pub(super) async fn admit<'a>(
     let room = room_for_arguments(context, values)?;
     let ledgers = ledgers(context);
     let ceiling = Usage::ceiling(context.tool().cost());
-    if !context.tool().secrets().is_empty() || approval::may_apply(context) {
+    let accept = || {
+        let (arguments, cancellation) = (context.arguments(), context.cancellation());
+        context.tell_watch(|watch, shown| watch.accepted(arguments, shown, cancellation));
+    };
+    if context.tool().secrets().is_empty() && !approval::may_apply(context) {
+        accept();
+    } else {
         // Boxed, so that calls which need neither do not carry these futures.
         unless_cancelled(
             context,
@@ -95,6 +101,7 @@ pub(super) async fn admit<'a>(
                     ledger.covers(ceiling).await.map_err(|error| no_budget(context, error))?;
                 }
                 gather_secrets(context).await?;
+                accept();
                 approval::approve_if(context, context.tool().needs_approval()).await
             }),
         )

@@ -150,6 +150,7 @@ async fn begin(context: &Context, job: &Arc<Job>) -> ToolResult<bool> {
 
 fn notice(context: &Context, job: &Job) -> Outcome {
     let (tool, id) = (context.__called_name(), &job.id);
+    context.call_state().options().watch.iter().for_each(|watch| watch.became_job(id));
     let reader = context.toolset().job_entry().tool.name();
     let text = format!(
         "{tool} is running in the background as a job. Do not call it again. For its output and \

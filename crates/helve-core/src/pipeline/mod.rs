@@ -67,6 +67,7 @@ async fn answer(toolset: &Toolset, call: Call) -> Outcome {
     }
     let mut arguments = Checked::new(arguments, entry);
     let opened = arguments.open_envelope(toolset, &mut name, &options);
+    toolset.start_watch(&name, &mut options);
     let span = observe::span(&name, &options);
     let checked = opened.and_then(|_| span.in_scope(|| arguments.check(toolset, &name, &options)));
     let (mut entry, valid) = match checked {
@@ -135,7 +136,9 @@ async fn proceed(
     };
     context.call_state().end();
     if context.call_state().is_suspended() {
-        return park::suspension(&context).into();
+        let outcome = park::suspension(&context).into();
+        context.tell_watch(|watch, shown| watch.ended(shown, &outcome));
+        return outcome;
     }
     let outcome = finish::present(&context, outcome);
     observe::notify(&context, outcome, usage, began)

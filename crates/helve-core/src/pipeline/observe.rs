@@ -97,7 +97,9 @@ pub(super) fn notify(context: &Context, outcome: Outcome, usage: Usage, began: I
     let failure = record.audit(layers).err().and_then(|cause| unrecorded(&record, &cause));
     let failure = failure.map(|error| finish::fit_error(error, context.result_limit()).into());
     Record { outcome: failure.as_ref().unwrap_or(&outcome), ..record }.notify(layers);
-    failure.unwrap_or(outcome)
+    let outcome = failure.unwrap_or(outcome);
+    context.tell_watch(|watch, shown| watch.ended(shown, &outcome));
+    outcome
 }
 
 /// The answer to a call whose line could not be written. One that never ran has failed already.
@@ -149,6 +151,7 @@ impl RefusedCall<'_> {
         // The call fails either way, and its own cause says more.
         let _ = record.audit(layers);
         record.notify(layers);
+        self.options.watch.iter().for_each(|watch| watch.ended(&arguments, &outcome));
         outcome
     }
 }

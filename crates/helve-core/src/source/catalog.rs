@@ -1,7 +1,7 @@
 //! What each source last gave, and the one toolset that is made of it.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use tokio::sync::{mpsc, watch};
 use tokio::time::Instant;
@@ -26,7 +26,11 @@ pub(super) struct Catalog {
     /// Merged in while the sources are kept up.
     awaited: Toolset,
     state: Mutex<State>,
+    this: Weak<Self>,
 }
+
+/// An extension of each tool that is not the primary source's.
+pub(super) struct SourceName(pub(super) String);
 
 #[derive(Default)]
 struct State {
@@ -83,15 +87,16 @@ struct Entry {
 }
 
 impl Catalog {
-    pub(super) fn new(base: Toolset) -> Self {
-        Self {
+    pub(super) fn new(base: Toolset) -> Arc<Self> {
+        Arc::new_cyclic(|this| Self {
+            this: this.clone(),
             handle: base.clone().into(),
             kept_up: CancellationToken::new(),
             changed: watch::Sender::new(()),
             base,
             awaited: AwaitedContent::toolset(),
             state: Mutex::default(),
-        }
+        })
     }
 
     /// Makes `members` the list. Those that were in it stay as they are, and the rest of the old
@@ -222,6 +227,8 @@ impl Catalog {
             Status {
                 name: member.name.clone(),
                 is_started: entry.is_started,
+                is_starting,
+                is_primary: member.is_primary,
                 tools: tools.as_ref().map_or(0, |tools| tools.len() - entry.hidden.len()),
                 hidden: entry.hidden.clone(),
                 error: match &member.source {
@@ -258,7 +265,7 @@ impl Catalog {
         let primary = state.members.iter().position(|member| member.is_primary);
         let outer = primary.and_then(|index| state.entries[index].given.clone());
         let outer = outer.as_ref().unwrap_or(&self.base);
-        let mut toolset = outer.to_builder().roster(state.roster());
+        let mut toolset = outer.to_builder().roster(state.roster(self.this.clone()));
         if self.kept_up.is_cancelled() {
             toolset = toolset.merge(&self.awaited);
         }
@@ -324,7 +331,7 @@ impl State {
         self.entries.iter_mut().find(|entry| entry.id == id)
     }
 
-    fn roster(&self) -> Roster {
+    fn roster(&self, catalog: Weak<Catalog>) -> Roster {
         let others = self.each().zip(&self.prefixes).filter(|((member, _), _)| !member.is_primary);
         let origins = others.map(|((member, entry), prefix)| Origin {
             prefix: prefix.clone(),
@@ -332,7 +339,7 @@ impl State {
             is_listed: entry.named.is_some(),
             phase: entry.phase.subscribe(),
         });
-        Roster(origins.collect())
+        Roster { origins: origins.collect(), catalog: Some(catalog) }
     }
 
     /// Takes from each source the names that belong to a member which has joined since, as a rule
@@ -375,7 +382,7 @@ impl State {
                     }
                 }
                 if may_suffix {
-                    entry.named = Some(renamed(given, prefix, entry));
+                    entry.named = Some(renamed(given, &member.name, prefix, entry));
                 }
             }
         }
@@ -405,7 +412,7 @@ impl State {
     }
 }
 
-fn renamed(given: &Toolset, prefix: &str, entry: &Entry) -> Toolset {
+fn renamed(given: &Toolset, source: &str, prefix: &str, entry: &Entry) -> Toolset {
     let given = given.withholding_under(prefix);
     // The source wrote them with its own names in mind, so a prefix is explained.
     let instructions = given.instructions().map(|text| match prefix {
@@ -414,6 +421,6 @@ fn renamed(given: &Toolset, prefix: &str, entry: &Entry) -> Toolset {
     });
     given.rewritten(instructions, |tool| {
         let named = names::rename(tool, &entry.names[names::own(tool)]);
-        named.edit(|edit| edit.extension(entry.slots.clone()))
+        named.edit(|edit| edit.extension(entry.slots.clone()).extension(SourceName(source.into())))
     })
 }

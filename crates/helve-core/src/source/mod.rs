@@ -41,6 +41,7 @@ mod catalog;
 mod handle;
 mod member;
 mod names;
+mod overview;
 mod sources;
 mod status;
 mod supervisor;

@@ -31,7 +31,7 @@ impl Sources {
     /// # Panics
     /// Outside a Tokio runtime.
     pub fn new(base: Toolset, members: Vec<Member>) -> Self {
-        let catalog = Arc::new(Catalog::new(base));
+        let catalog = Catalog::new(base);
         let sources = Self { catalog, supervisors: TaskTracker::new() };
         sources.update(members);
         sources

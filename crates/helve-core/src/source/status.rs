@@ -5,6 +5,8 @@
 pub struct Status {
     pub(super) name: String,
     pub(super) is_started: bool,
+    pub(super) is_starting: bool,
+    pub(super) is_primary: bool,
     pub(super) tools: usize,
     pub(super) hidden: Vec<String>,
     pub(super) error: Option<String>,
@@ -19,6 +21,16 @@ impl Status {
     /// Whether it has been needed and tried, with success or not.
     pub fn is_started(&self) -> bool {
         self.is_started
+    }
+
+    /// Whether its first start is under way.
+    pub fn is_starting(&self) -> bool {
+        self.is_starting
+    }
+
+    /// Whether it is the [primary](super::Member::primary) source.
+    pub fn is_primary(&self) -> bool {
+        self.is_primary
     }
 
     /// How many of its tools are in the toolset.

@@ -12,7 +12,7 @@ use crate::{
     definition::extensions::Extensions,
     jobs::{job::Job, owner::JobOwner},
     outcome::{event::Listener, question::Asker},
-    toolset::{content::ContentHandler, order::Turn},
+    toolset::{content::ContentHandler, monitor::Watch, order::Turn},
 };
 
 /// A request to run one tool, with all that a host knows about it.
@@ -48,6 +48,7 @@ pub(crate) struct CallOptions {
     pub(crate) no_repair: bool,
     pub(crate) listener: Option<Listener>,
     pub(crate) asker: Option<Asker>,
+    pub(crate) watch: Option<Box<dyn Watch>>,
     pub(crate) available_tools: Option<Arc<[String]>>,
     pub(crate) available_toolsets: Option<Arc<[String]>>,
     pub(crate) extensions: Extensions,

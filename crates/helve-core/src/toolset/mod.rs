@@ -8,6 +8,7 @@ pub(crate) mod deferred;
 mod handle;
 pub(crate) mod include;
 pub(crate) mod layer;
+pub(crate) mod monitor;
 pub(crate) mod order;
 mod policy;
 pub(crate) mod prompt;
@@ -79,6 +80,7 @@ pub(crate) struct Settings {
     /// A merge adds these up.
     pub(crate) withheld: withheld::Withheld,
     store: Option<Arc<dyn Store>>,
+    monitor: Option<monitor::Monitor>,
     /// What `run_code` is derived from. A merge takes the outermost that there is.
     pub(crate) scripts: Option<Tool>,
     /// A toolset that replaces this one takes these over.

@@ -1,7 +1,11 @@
 //! The sources that a toolset was made from, those whose tools are not in it included.
 #![cfg_attr(not(feature = "source"), allow(dead_code, reason = "only sources fill a roster"))]
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    any::Any,
+    sync::{Arc, Weak},
+    time::Duration,
+};
 
 use tokio::{sync::watch, time::Instant};
 
@@ -45,7 +49,11 @@ impl Origin {
 }
 
 #[derive(Clone, Default)]
-pub(crate) struct Roster(pub(crate) Arc<[Origin]>);
+pub(crate) struct Roster {
+    pub(crate) origins: Arc<[Origin]>,
+    /// What keeps the sources. Its type belongs to a later layer.
+    pub(crate) catalog: Option<Weak<dyn Any + Send + Sync>>,
+}
 
 impl Roster {
     /// The sources that would have a tool of this name, going by the longest prefix, but have not
@@ -55,13 +63,13 @@ impl Roster {
             Some(name) => name.starts_with(&origin.prefix).then_some(origin.prefix.len()),
             None => Some(0),
         };
-        let best = self.0.iter().filter_map(claim).max();
-        self.0.iter().filter(move |it| !it.is_listed && best.is_some() && claim(it) == best)
+        let best = self.origins.iter().filter_map(claim).max();
+        self.origins.iter().filter(move |it| !it.is_listed && best.is_some() && claim(it) == best)
     }
 
     /// The sources that nothing has needed.
     pub(crate) fn idle(&self) -> impl Iterator<Item = &Origin> {
-        self.0.iter().filter(|origin| matches!(*origin.phase.borrow(), Phase::Idle))
+        self.origins.iter().filter(|origin| matches!(*origin.phase.borrow(), Phase::Idle))
     }
 
     /// A wait for those of the [`missing`](Self::missing) that began to start less than `patience`

@@ -294,12 +294,11 @@ impl Invocation {
         changes.into_iter().try_fold(Guard::new(), |guard, change| change(guard, self))
     }
 
-    /// The HTTP host for `handle`, around the [MCP server](Self::mcp_server) and with the author's statuses.
+    /// The HTTP host around the [MCP server](Self::mcp_server), with the author's statuses.
     #[cfg(feature = "http")]
-    pub(super) fn http_host(&self, handle: ToolsetHandle) -> ToolResult<Http> {
+    pub(super) fn http_host(&self, server: Server) -> ToolResult<Http> {
         let statuses = std::mem::take(&mut lock(&self.inner.serving).statuses);
-        let has_store = handle.current().store().is_some();
-        let server = self.mcp_server(handle);
+        let has_store = server.toolset().current().store().is_some();
         if has_store && server.__lacks_state_key() {
             self.warn(
                 "HELVE_STATE_KEY is not set, so no other replica can finish an approval that this \

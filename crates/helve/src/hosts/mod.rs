@@ -3,6 +3,8 @@
 
 #[cfg(feature = "http")]
 pub mod http;
+#[cfg(feature = "inspector")]
+pub(crate) mod inspector;
 #[cfg(any(feature = "providers", feature = "tool-host"))]
 mod names;
 #[cfg(feature = "providers")]

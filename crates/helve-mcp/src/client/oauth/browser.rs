@@ -2,7 +2,6 @@
 
 use std::io::{self, Write};
 use std::net::{IpAddr, Ipv4Addr};
-use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use futures_util::StreamExt;
@@ -60,7 +59,8 @@ impl Listener {
     pub(super) async fn visit(&self, url: &Url, launch: bool) -> io::Result<String> {
         let _ = writeln!(io::stderr(), "To log in, open this address in a browser:\n\n{url}\n");
         if launch {
-            open_browser(url);
+            // Failure is fine, as the address is on the screen.
+            helve_io::browser::open(url.as_str());
         }
         let state = parameter(url, "state");
         // Side by side, as browsers open connections that they never use.
@@ -102,24 +102,5 @@ impl Listener {
         );
         let _ = stream.write_all(response.as_bytes()).await;
         back
-    }
-}
-
-/// Failure is fine, as the address is on the screen.
-fn open_browser(url: &Url) {
-    let commands = match std::env::var_os("BROWSER").filter(|program| !program.is_empty()) {
-        Some(program) => {
-            let mut command = Command::new(program);
-            command.arg(url.as_str());
-            vec![command]
-        }
-        None => open::commands(url.as_str()),
-    };
-    for command in commands {
-        let mut command = tokio::process::Command::from(command);
-        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-        if command.spawn().is_ok() {
-            return;
-        }
     }
 }

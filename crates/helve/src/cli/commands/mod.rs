@@ -8,6 +8,9 @@ mod completions;
 mod content;
 #[cfg(any(feature = "providers", feature = "tool-host"))]
 mod export;
+mod inspect;
+#[cfg(feature = "inspector")]
+mod inspect_line;
 #[cfg(feature = "install")]
 mod install;
 #[cfg(feature = "providers")]
@@ -48,5 +51,5 @@ pub(super) fn built_in() -> Vec<Command> {
 
 /// Those under `self`. An author's command of the same name takes the place of one.
 pub(super) fn under_self() -> Vec<Command> {
-    content::commands().into()
+    content::commands().into_iter().chain([inspect::command()]).collect()
 }

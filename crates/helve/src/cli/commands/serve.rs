@@ -20,6 +20,8 @@ struct Serve {
     #[arg(long)]
     #[cfg_attr(feature = "http", arg(conflicts_with = "http"))]
     tool_host: bool,
+    #[command(flatten)]
+    inspect: super::inspect::Inspect,
     #[cfg(feature = "http")]
     #[command(flatten)]
     listen: super::serve_http::Listen,
@@ -37,23 +39,26 @@ async fn run(serve: Serve, invocation: Invocation) -> ToolResult<ExitCode> {
     #[cfg(feature = "http")]
     if serve.listen.is_asked() {
         invocation.link_host(HostLink::shared());
-        return serve.listen.serve(invocation).await;
+        return serve.listen.serve(serve.inspect, invocation).await;
     }
     // Before the factory, so that nothing it prints or starts can reach the protocol.
     let stdio = Stdio::claim()?;
     #[cfg(feature = "tool-host")]
     if serve.tool_host {
-        let handle = invocation.toolset(Need::All).await?;
+        let mut handle = invocation.toolset(Need::All).await?;
+        if serve.inspect.is_asked {
+            let (server, inspector) = serve.inspect.server(handle, &invocation).await?;
+            inspector.announce();
+            handle = server.toolset().clone();
+        }
         let host = crate::tool_host::ToolHost::new(handle).in_run(invocation.run());
         host.shutdown_on(invocation.cancellation().clone()).serve(stdio).await?;
         return Ok(ExitCode::SUCCESS);
     }
     invocation.link_host(HostLink::sole());
     let handle = invocation.toolset(Need::All).await?;
-    invocation
-        .mcp_server(handle)
-        .shutdown_on(invocation.cancellation().clone())
-        .serve(stdio)
-        .await?;
+    let (server, inspector) = serve.inspect.server(handle, &invocation).await?;
+    inspector.announce();
+    server.shutdown_on(invocation.cancellation().clone()).serve(stdio).await?;
     Ok(ExitCode::SUCCESS)
 }

@@ -8,6 +8,7 @@ use helve_core::text::quote;
 use helve_core::{Ran, ToolError, ToolResult, code};
 use tokio::net::TcpListener;
 
+use super::inspect::Inspect;
 use crate::cli::output::usage_error;
 use crate::cli::{Invocation, Need};
 
@@ -28,7 +29,11 @@ impl Listen {
         self.http.is_some()
     }
 
-    pub(super) async fn serve(self, invocation: Invocation) -> ToolResult<ExitCode> {
+    pub(super) async fn serve(
+        self,
+        inspect: Inspect,
+        invocation: Invocation,
+    ) -> ToolResult<ExitCode> {
         let (host, port) = self.http.unwrap_or_default();
         let guard =
             self.guard.add_to(invocation.guard()?).map_err(|error| usage_error(error.message()))?;
@@ -36,9 +41,10 @@ impl Listen {
         // Before the factory, which may start servers of its own.
         let guard = guard.listening_on(address).map_err(|error| usage_error(error.to_string()))?;
         let handle = invocation.toolset(Need::All).await?;
+        let (server, inspector) = inspect.server(handle, &invocation).await?;
         // The server is not given the cancellation: a signal lets running calls finish.
         let http =
-            invocation.http_host(handle)?.guard(guard).mcp(|mcp| mcp.sessionless(self.sessionless));
+            invocation.http_host(server)?.guard(guard).mcp(|mcp| mcp.sessionless(self.sessionless));
         let http = http.listening_on(address).map_err(|error| usage_error(error.to_string()))?;
 
         let listener = TcpListener::bind(address).await.map_err(|error| {
@@ -48,6 +54,7 @@ impl Listen {
         // In one write, as whoever started us reads it for the port.
         let line = format!("listening on http://{}\n", listener.local_addr()?);
         let _ = std::io::stderr().write_all(line.as_bytes());
+        inspector.announce();
         http.serve(listener, invocation.cancellation().cancelled()).await?;
         Ok(ExitCode::SUCCESS)
     }

@@ -28,8 +28,8 @@ mod guard;
 mod host;
 mod limits;
 mod openapi;
-mod plain;
-mod serve;
+pub(super) mod plain;
+pub(super) mod serve;
 
 #[cfg(feature = "oauth-server")]
 pub use auth::ResourceServer;

@@ -82,7 +82,9 @@ impl Checks {
     }
 
     async fn admit(&self, parts: &mut Parts) -> Result<(), Rejection> {
-        if let Some(OtherUser(message)) = parts.extensions.get() {
+        if let Some(OtherUser(message)) = parts.extensions.get()
+            && matches!(self.authentication, Authentication::None)
+        {
             return Err(Rejection::forbidden(message));
         }
         let identified = self.authentication.identify(parts).await;

@@ -11,25 +11,21 @@ use serde::Serialize;
 use super::status::Statuses;
 
 /// A request that never became a call.
-pub(in crate::hosts::http) struct RequestError {
+pub(in crate::hosts) struct RequestError {
     status: StatusCode,
     error: ToolError,
 }
 
 impl RequestError {
-    pub(in crate::hosts::http) fn new(
-        status: StatusCode,
-        code: &str,
-        reason: impl Into<String>,
-    ) -> Self {
+    pub(in crate::hosts) fn new(status: StatusCode, code: &str, reason: impl Into<String>) -> Self {
         Self { status, error: ToolError::new(code, reason).with_ran(Ran::No) }
     }
 
-    pub(in crate::hosts::http) fn invalid(status: StatusCode, reason: impl Into<String>) -> Self {
+    pub(in crate::hosts) fn invalid(status: StatusCode, reason: impl Into<String>) -> Self {
         Self::new(status, code::INVALID_INPUT, reason)
     }
 
-    pub(in crate::hosts::http) fn busy(reason: impl Into<String>) -> Self {
+    pub(in crate::hosts) fn busy(reason: impl Into<String>) -> Self {
         Self::new(StatusCode::SERVICE_UNAVAILABLE, code::BUSY, reason)
     }
 }
@@ -52,7 +48,7 @@ fn with_status(status: StatusCode, outcome: &Outcome) -> Response {
     response
 }
 
-pub(in crate::hosts::http) fn json(status: StatusCode, value: &impl Serialize) -> Response {
+pub(in crate::hosts) fn json(status: StatusCode, value: &impl Serialize) -> Response {
     let headers = [
         (CONTENT_TYPE, HeaderValue::from_static("application/json")),
         // What is listed differs by caller, and changes when the toolset is replaced.

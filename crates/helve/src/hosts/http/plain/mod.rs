@@ -1,7 +1,7 @@
 //! The plain JSON routes.
 
-pub(super) mod answer;
-mod request;
+pub(in crate::hosts) mod answer;
+pub(in crate::hosts) mod request;
 pub(super) mod status;
 mod stream;
 

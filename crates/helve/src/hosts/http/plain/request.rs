@@ -13,7 +13,7 @@ use super::answer::RequestError;
 /// How much of a foreign error's text a refusal shows.
 const CAUSE_CHARS: usize = 200;
 
-pub(super) async fn text(body: Body, limit: usize) -> Result<String, RequestError> {
+pub(in crate::hosts) async fn text(body: Body, limit: usize) -> Result<String, RequestError> {
     let too_large = || {
         let reason = format!(
             "the request's body is over the limit of {limit} bytes (HELVE_MESSAGE_BYTE_LIMIT)."
@@ -62,7 +62,7 @@ pub(super) fn call(name: Option<String>, text: String) -> Result<Call, RequestEr
     })
 }
 
-fn malformed(fault: &str, cause: impl ToString) -> RequestError {
+pub(in crate::hosts) fn malformed(fault: &str, cause: impl ToString) -> RequestError {
     let cause = shorten(&cause.to_string(), CAUSE_CHARS);
     RequestError::invalid(StatusCode::BAD_REQUEST, format!("the request's body {fault}: {cause}."))
 }

@@ -13,7 +13,8 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::time::Duration;
 
-use helve_core::CancellationToken;
+use axum::Router;
+use helve_core::{CancellationToken, ToolsetHandle};
 use hyper_util::service::TowerToHyperService;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
@@ -21,6 +22,7 @@ use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
 use self::shared::{IDLE_GRACE, Shared};
+use super::guard::SameUser;
 use super::{Http, HttpLimits, plain};
 
 /// The pause after a failure to accept, such as for lack of descriptors, which would only repeat.
@@ -55,21 +57,9 @@ impl Http {
 }
 
 async fn serve(http: &Http, listener: TcpListener, shutdown: impl Future<Output = ()>) {
-    let limits = http.limits.clone();
-    let HttpLimits { connections, drain_delay, drain_timeout, .. } = limits;
-    let mut connections = Connections {
-        shared: Arc::new(Shared {
-            router: TowerToHyperService::new(http.router().fallback(plain::no_route)),
-            limits,
-            toolset: http.toolset().clone(),
-            same_user: http.same_user(),
-            bytes_in_flight: AtomicUsize::new(0),
-            closing: CancellationToken::new(),
-        }),
-        tasks: JoinSet::new(),
-        places: Arc::new(Semaphore::new(connections.min(Semaphore::MAX_PERMITS))),
-        refusals: Arc::new(Semaphore::new(REFUSALS)),
-    };
+    let HttpLimits { drain_delay, drain_timeout, .. } = http.limits;
+    let (router, toolset) = (http.router().fallback(plain::no_route), http.toolset().clone());
+    let mut connections = Connections::new(router, http.limits.clone(), toolset, http.same_user());
     let stop = async {
         shutdown.await;
         http.draining().cancel();
@@ -102,7 +92,42 @@ async fn serve(http: &Http, listener: TcpListener, shutdown: impl Future<Output 
     http.drain().await;
 }
 
+/// Serves another host's routes within the default limits, until this is dropped. `guard` is the
+/// one among them that tells users apart.
+#[cfg(feature = "inspector")]
+pub(in crate::hosts) async fn routes(
+    router: Router,
+    guard: super::Guard,
+    toolset: ToolsetHandle,
+    listener: TcpListener,
+) {
+    let mut connections =
+        Connections::new(router, HttpLimits::default(), toolset, guard.same_user());
+    connections.accept(&listener, std::future::pending()).await;
+}
+
 impl Connections {
+    fn new(
+        router: Router,
+        limits: HttpLimits,
+        toolset: ToolsetHandle,
+        same_user: Option<SameUser>,
+    ) -> Self {
+        Self {
+            tasks: JoinSet::new(),
+            places: Arc::new(Semaphore::new(limits.connections.min(Semaphore::MAX_PERMITS))),
+            refusals: Arc::new(Semaphore::new(REFUSALS)),
+            shared: Arc::new(Shared {
+                router: TowerToHyperService::new(router),
+                limits,
+                toolset,
+                same_user,
+                bytes_in_flight: AtomicUsize::new(0),
+                closing: CancellationToken::new(),
+            }),
+        }
+    }
+
     async fn accept(&mut self, listener: &TcpListener, stop: impl Future<Output = ()>) {
         let mut stop = pin!(stop);
         loop {

@@ -1,0 +1,387 @@
+//! The calls that run and the latest that have ended. Each change has a number, its revision, so a
+//! page asks for what is newer than it has seen, and nothing waits for a page.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Instant, SystemTime};
+
+use helve_core::__private::{Redactor, Watch};
+use helve_core::text::shorten;
+use helve_core::{CancellationToken, Event, Level, Outcome, Value, code, json};
+use serde::Serialize;
+use serde_json::value::{RawValue, to_raw_value};
+use tokio::sync::watch;
+
+use super::secrets;
+
+/// How many calls are kept once they have ended, and how much of them together.
+const KEPT_CALLS: usize = 1_000;
+const KEPT_BYTES: usize = 64 << 20;
+/// Larger arguments are not kept.
+const ARGUMENT_BYTES: usize = 1 << 20;
+/// Of a larger outcome only the start of its text is.
+const OUTCOME_BYTES: usize = 16 << 20;
+const TEXT_CHARS: usize = 100_000;
+/// The newest of one call's log lines, each counted with the room that it takes in the list.
+const LOG_BYTES: usize = 128 << 10;
+const NAME_CHARS: usize = 2_048;
+const CALLER_CHARS: usize = 128;
+
+#[derive(Default)]
+pub(super) struct Journal {
+    state: Mutex<State>,
+    changed: watch::Sender<()>,
+}
+
+#[derive(Default)]
+struct State {
+    revision: u64,
+    /// How often the tools or the sources have changed.
+    catalog: u64,
+    last_id: u64,
+    entries: BTreeMap<u64, Entry>,
+    /// The ids and sizes of those that have ended, in that order.
+    ended: VecDeque<(u64, usize)>,
+    bytes: usize,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Kind {
+    Tool,
+    Resource,
+    Prompt,
+}
+
+/// All that it takes to make a call again. It may hold secrets, and is never sent to the page.
+#[derive(Clone)]
+pub(super) struct Request {
+    pub(super) kind: Kind,
+    pub(super) name: String,
+    /// As text.
+    pub(super) arguments: String,
+}
+
+/// A row in the list.
+#[derive(Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Row {
+    id: u64,
+    revision: u64,
+    pub(super) kind: Kind,
+    pub(super) name: String,
+    time: u128,
+    caller: String,
+    own: bool,
+    state: &'static str,
+    pub(super) code: Option<String>,
+    duration_ms: Option<f64>,
+    progress: Option<Value>,
+    job: Option<String>,
+}
+
+#[derive(Clone, Serialize)]
+pub(super) struct Log {
+    level: Level,
+    message: String,
+}
+
+#[derive(Clone)]
+pub(super) struct Entry {
+    pub(super) row: Row,
+    pub(super) request: Option<Arc<Request>>,
+    /// The arguments as they may be shown.
+    pub(super) arguments: Option<Arc<RawValue>>,
+    pub(super) is_redacted: bool,
+    pub(super) is_too_large: bool,
+    pub(super) logs: VecDeque<Log>,
+    pub(super) logs_omitted: u64,
+    log_bytes: usize,
+    pub(super) outcome: Option<Arc<RawValue>>,
+    pub(super) cancellation: Option<CancellationToken>,
+}
+
+/// What a page has not seen.
+#[derive(Serialize)]
+pub(super) struct Changes {
+    revision: u64,
+    catalog: u64,
+    oldest: u64,
+    calls: Vec<Row>,
+}
+
+impl Journal {
+    fn lock(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn change<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
+        let mut state = self.lock();
+        state.revision += 1;
+        let result = change(&mut state);
+        drop(state);
+        self.changed.send_replace(());
+        result
+    }
+
+    fn edit(&self, id: u64, edit: impl FnOnce(&mut Entry)) {
+        self.change(|state| {
+            if let Some(entry) = state.entries.get_mut(&id) {
+                entry.row.revision = state.revision;
+                edit(entry);
+            }
+        });
+    }
+
+    /// Wakes the pages, for a change that is kept elsewhere.
+    pub(super) fn touch(&self) {
+        self.change(|_| ());
+    }
+
+    pub(super) fn catalog_changed(&self) {
+        self.change(|state| state.catalog += 1);
+    }
+
+    pub(super) fn catalog(&self) -> u64 {
+        self.lock().catalog
+    }
+
+    /// Ends once the revision is another than `seen`.
+    pub(super) async fn moves_from(&self, seen: u64) {
+        let mut changed = self.changed.subscribe();
+        while self.lock().revision == seen && changed.changed().await.is_ok() {}
+    }
+
+    pub(super) fn since(&self, seen: u64) -> Changes {
+        let state = self.lock();
+        let rows = state.entries.values().map(|entry| &entry.row);
+        Changes {
+            revision: state.revision,
+            catalog: state.catalog,
+            oldest: state.entries.keys().next().copied().unwrap_or(state.last_id + 1),
+            calls: rows.filter(|row| row.revision > seen).cloned().collect(),
+        }
+    }
+
+    pub(super) fn get(&self, id: u64) -> Option<Entry> {
+        self.lock().entries.get(&id).cloned()
+    }
+
+    /// Lists a call of a tool that another host has made.
+    pub(super) fn begin(
+        self: &Arc<Self>,
+        name: &str,
+        caller: &str,
+        known: Arc<Redactor>,
+    ) -> Recorder {
+        let shown = shorten(&secrets::mask_text("", name), NAME_CHARS);
+        let mut row = Row {
+            id: 0,
+            revision: 0,
+            kind: Kind::Tool,
+            name: shown,
+            time: SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis(),
+            caller: shorten(caller, CALLER_CHARS),
+            own: false,
+            state: "running",
+            code: None,
+            duration_ms: None,
+            progress: None,
+            job: None,
+        };
+        known.redact_text(&mut row.name);
+        let id = self.change(|state| {
+            state.last_id += 1;
+            (row.id, row.revision) = (state.last_id, state.revision);
+            state.entries.insert(row.id, Entry::new(row));
+            state.last_id
+        });
+        let name = shorten(name, NAME_CHARS);
+        Recorder { journal: Arc::clone(self), id, name, known, began: Instant::now(), given: None }
+    }
+
+    /// Lists a call of the page's.
+    pub(super) fn begin_own(
+        self: &Arc<Self>,
+        request: &Request,
+        known: Arc<Redactor>,
+        cancellation: CancellationToken,
+    ) -> Recorder {
+        let mut recorder = self.begin(&request.name, "inspector", known);
+        // The pipeline sees other arguments for content than those that were given.
+        if request.kind != Kind::Tool {
+            recorder.given = Some(serde_json::from_str(&request.arguments).unwrap_or_default());
+        }
+        let kept = (request.arguments.len() + request.name.len() <= ARGUMENT_BYTES)
+            .then(|| Arc::new(request.clone()));
+        self.edit(recorder.id, |entry| {
+            (entry.row.kind, entry.row.own) = (request.kind, true);
+            (entry.is_too_large, entry.request) = (kept.is_none(), kept);
+            entry.cancellation = Some(cancellation);
+        });
+        recorder
+    }
+
+    pub(super) fn hear(&self, id: u64, event: Event) {
+        self.edit(id, |entry| match event {
+            Event::Progress { done, total, message, .. } => {
+                entry.row.progress =
+                    Some(json!({"done": done, "total": total, "message": message}));
+            }
+            Event::Log { level, message, .. } => entry.log(Log { level, message }),
+            _ => {}
+        });
+    }
+}
+
+impl Entry {
+    fn new(row: Row) -> Self {
+        Self {
+            row,
+            request: None,
+            arguments: None,
+            is_redacted: false,
+            is_too_large: false,
+            logs: VecDeque::new(),
+            logs_omitted: 0,
+            log_bytes: 0,
+            outcome: None,
+            cancellation: None,
+        }
+    }
+
+    fn log(&mut self, log: Log) {
+        let size = |log: &Log| log.message.len() + size_of::<Log>();
+        self.log_bytes += size(&log);
+        self.logs.push_back(log);
+        while self.log_bytes > LOG_BYTES
+            && let Some(oldest) = self.logs.pop_front()
+        {
+            self.log_bytes -= size(&oldest);
+            self.logs_omitted += 1;
+        }
+    }
+
+    fn size(&self) -> usize {
+        let texts = self.arguments.iter().chain(&self.outcome).map(|json| json.get().len());
+        let request = self.request.iter().map(|it| it.name.len() + it.arguments.len());
+        texts.chain(request).sum::<usize>() + self.log_bytes
+    }
+}
+
+/// Writes one call into the journal.
+pub(super) struct Recorder {
+    journal: Arc<Journal>,
+    pub(super) id: u64,
+    name: String,
+    known: Arc<Redactor>,
+    began: Instant,
+    /// The arguments to show, in place of the pipeline's.
+    given: Option<Value>,
+}
+
+impl Recorder {
+    /// Keeps the arguments, and gives what finds their credentials in a result.
+    fn keep(&self, arguments: &Value, shown: &Value) -> Redactor {
+        let (arguments, shown) = self.given.as_ref().map_or((arguments, shown), |it| (it, it));
+        let text = arguments.to_string();
+        if text.len() > ARGUMENT_BYTES {
+            self.journal.edit(self.id, |entry| entry.is_too_large = true);
+            return Redactor::default();
+        }
+        let mut shown = shown.clone();
+        self.known.redact_value(&mut shown);
+        let found = secrets::mask_arguments(&mut shown);
+        let is_redacted = shown != *arguments;
+        let shown = to_raw_value(&shown).ok().map(Arc::from);
+        let request = Request { kind: Kind::Tool, name: self.name.clone(), arguments: text };
+        self.journal.edit(self.id, |entry| {
+            if entry.arguments.is_none() && !entry.is_too_large {
+                (entry.arguments, entry.is_redacted) = (shown, is_redacted);
+                entry.request.get_or_insert_with(|| Arc::new(request));
+            }
+        });
+        found
+    }
+
+    fn end(&self, outcome: &Outcome) {
+        let whole = to_raw_value(outcome).ok().filter(|json| json.get().len() <= OUTCOME_BYTES);
+        let json = whole.or_else(|| {
+            let text: String = outcome.text().chars().take(TEXT_CHARS).collect();
+            let omitted = outcome.omitted() + outcome.text().chars().skip(TEXT_CHARS).count();
+            let rest = json!({"isError": outcome.is_error(), "text": text, "omitted": omitted,
+                "dataOmitted": true});
+            to_raw_value(&rest).ok()
+        });
+        self.journal.change(|state| {
+            let entry = state.entries.get_mut(&self.id);
+            let Some(entry) = entry.filter(|entry| entry.row.duration_ms.is_none()) else { return };
+            entry.row.revision = state.revision;
+            entry.row.state = if outcome.is_error() { "error" } else { "ok" };
+            entry.row.code = outcome.error().map(|error| shorten(error.code(), CALLER_CHARS));
+            entry.row.duration_ms = Some(self.began.elapsed().as_micros() as f64 / 1e3);
+            (entry.outcome, entry.cancellation) = (json.map(Arc::from), None);
+            let size = entry.size();
+            state.ended.push_back((self.id, size));
+            state.bytes += size;
+            while (state.ended.len() > KEPT_CALLS || state.bytes > KEPT_BYTES)
+                && let Some((id, size)) = state.ended.pop_front()
+            {
+                state.entries.remove(&id);
+                state.bytes -= size;
+            }
+        });
+    }
+}
+
+impl Watch for Recorder {
+    fn accepted(&self, arguments: &Value, shown: &Value, cancellation: &CancellationToken) {
+        self.keep(arguments, shown);
+        // In place of the host's token, which no longer reaches a call that has become a job.
+        self.journal.edit(self.id, |entry| entry.cancellation = Some(cancellation.clone()));
+    }
+
+    fn became_job(&self, id: &str) {
+        self.journal.edit(self.id, |entry| entry.row.job = Some(id.to_owned()));
+    }
+
+    fn ended(&self, shown: &Value, outcome: &Outcome) {
+        let mut outcome = outcome.clone();
+        self.keep(shown, shown).redact(&mut outcome);
+        self.known.redact(&mut outcome);
+        self.end(&outcome);
+    }
+}
+
+impl Drop for Recorder {
+    fn drop(&mut self) {
+        let is_running = |entry: &Entry| entry.row.duration_ms.is_none();
+        if self.journal.lock().entries.get(&self.id).is_some_and(is_running) {
+            self.end(&helve_core::ToolError::new(code::ABORTED, "its caller went away.").into());
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_oldest_calls_make_room_and_one_that_runs_stays() {
+        let journal = Arc::new(Journal::default());
+        let begin = || journal.begin("dig", "ann", Arc::default());
+        let running = begin();
+        for _ in 0..KEPT_CALLS + 5 {
+            begin().ended(&json!({}), &Outcome::from_text("dug"));
+        }
+        let ids: Vec<_> = journal.since(0).calls.iter().map(|row| row.id).collect();
+        assert_eq!((ids.len(), &ids[..2]), (KEPT_CALLS + 1, &[1, 7][..]));
+
+        for _ in 0..100_000 {
+            journal.hear(running.id, Event::log(Level::Info, ""));
+        }
+        drop(running);
+        let first = journal.get(1).map(|it| (it.row.code, it.logs_omitted > 90_000));
+        assert_eq!(first, Some((Some(code::ABORTED.to_owned()), true)));
+    }
+}
