@@ -11,7 +11,7 @@ CRATES = Path(__file__).resolve().parent.parent / "crates"
 # The entries of a folder, lowest first. Each imports only those before it.
 LAYERS = {
     "helve-core/src": (
-        "platform sort text schema outcome govern definition jobs toolset"
+        "platform sort text schema outcome meaning govern definition jobs toolset"
         " pipeline typescript discovery examples source"
     ),
     "helve-code/src": "platform limits source output engine calls report run scripts",
@@ -19,7 +19,7 @@ LAYERS = {
     "helve-workspace/src": (
         "code error mutex smallest text fs process config page edit patch tools workspace builder"
     ),
-    "helve/src": "code sources stores hosts install cli",
+    "helve/src": "code sources stores embeddings hosts install cli",
 }
 # A handler's context leads to its toolset, whose tools take a context.
 KNOT = CRATES / "helve-core/src/toolset"

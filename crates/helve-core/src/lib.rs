@@ -29,6 +29,7 @@ mod discovery;
 mod examples;
 mod govern;
 mod jobs;
+mod meaning;
 mod outcome;
 mod pipeline;
 pub mod schema;
@@ -46,6 +47,7 @@ pub use definition::{
     layout::CliLayout,
     state::State,
 };
+pub use discovery::ranking::Matches;
 pub use examples::{TestReport, assert_examples};
 pub use govern::{
     audit::AuditLog,
@@ -55,6 +57,7 @@ pub use govern::{
     run::Run,
     secret::Secret,
 };
+pub use meaning::embedder::{Embedder, Embedding};
 pub use outcome::{
     Outcome, code,
     content::Content,
@@ -96,6 +99,7 @@ pub mod __private {
     pub use crate::jobs::{
         owner::JobOwner, shared::JOB_LEASE, status::JobState, summary::JobSummary,
     };
+    pub use crate::meaning::vector::is_same_model;
     pub use crate::pipeline::{count_values, grace_period};
     pub use crate::schema::aliases::Variants;
     pub use crate::schema::build::remote as remote_schema;

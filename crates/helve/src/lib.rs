@@ -38,6 +38,7 @@
 //! | `install` | yes | `install HOST`, which registers the program with an agent host |
 //! | `commands` | no | `helve::sources::command`, programs as tools |
 //! | `terminal` | no | Colours, and help that is wrapped to the terminal |
+//! | `embeddings` | no | `helve::embeddings` and `--embeddings-url`, for search by meaning |
 //! | `images` | no | Scaling down an image that is too large for a model API |
 //! | `inspector` | no | `self inspect` and `serve --inspect`, a page on which to try tools and follow their calls |
 //! | `mcp-client` | no | `helve::mcp::client`, the MCP client and remote servers as toolsets |
@@ -51,6 +52,8 @@
 pub mod cli;
 #[cfg(feature = "code")]
 pub mod code;
+#[cfg(feature = "embeddings")]
+pub mod embeddings;
 mod hosts;
 #[cfg(feature = "install")]
 mod install;

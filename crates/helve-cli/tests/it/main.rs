@@ -6,6 +6,8 @@ mod command_jobs;
 #[cfg(target_os = "linux")]
 mod commands;
 #[cfg(unix)]
+mod embeddings;
+#[cfg(unix)]
 mod entries;
 #[cfg(target_os = "linux")]
 mod gateway;

@@ -8,10 +8,11 @@ mod github;
 
 use std::{
     hint::black_box,
+    sync::Arc,
     time::{Duration, Instant},
 };
 
-use helve_core::{Policy, Tool, Toolset, Value};
+use helve_core::{Embedder, Embedding, Policy, Tool, Toolset, Value};
 
 /// What a person asked for, and the tools that would serve.
 type Request = (&'static str, Vec<&'static str>);
@@ -88,6 +89,34 @@ fn times(tools: &[Tool], count: usize, requests: &[Request]) {
         "{count} tools: first search, with the index, {first:.1?}; then median {median:.1?}, worst {worst:.1?}; {:.2} of a substring scan's {scanned:.1?}",
         median.as_secs_f64() / scanned.as_secs_f64()
     );
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
+    for dimensions in [384, 1_536] {
+        let toolset =
+            Policy::new().__one_shot_embedder(Arc::new(Noise(dimensions))).apply(&toolset);
+        let search = |query: &str| {
+            let found = runtime.block_on(toolset.search_by_meaning(query, None));
+            assert_eq!(found.warning(), None);
+            found.take(5).count()
+        };
+        search("file");
+        let (median, worst) = spread(&search);
+        println!("  with meaning, {dimensions} dimensions: median {median:.1?}, worst {worst:.1?}");
+    }
+}
+
+/// Stands for an endpoint that takes no time: this many numbers, seeded by the text.
+struct Noise(usize);
+
+impl Embedder for Noise {
+    fn embed<'a>(&'a self, texts: &'a [String]) -> Embedding<'a> {
+        let step = |state: u32, add: u8| state.wrapping_mul(1_664_525).wrapping_add(add.into());
+        let vector = |text: &String| {
+            let seed = text.bytes().fold(0, step);
+            let states = std::iter::successors(Some(seed), |state| Some(step(*state, 1)));
+            states.take(self.0).map(|state| state.cast_signed() as f32).collect()
+        };
+        Box::pin(std::future::ready(Ok(texts.iter().map(vector).collect())))
+    }
 }
 
 fn time(run: impl FnOnce() -> usize) -> Duration {

@@ -5,16 +5,14 @@ mod call_tool;
 mod job_tool;
 mod jobs;
 mod names;
+pub(crate) mod ranking;
 mod scripts;
 mod search_tool;
 
 use std::sync::Arc;
 
-use serde_json::Value;
-
 use crate::{
-    Caller, Effect, Tool, Toolset,
-    text::index::{Document, Index},
+    Effect, Tool, Toolset,
     toolset::{Entry, Layer, Table, deferred::Discovery},
 };
 
@@ -47,19 +45,6 @@ impl Discovery {
 }
 
 impl Toolset {
-    /// The tools that match `query` and that `caller` may call, deferred or not, the best first.
-    ///
-    /// A tool that the query names leads. The rest are ranked by BM25 over names, titles,
-    /// descriptions and parameters. Only a query's first 1,000 characters and 32 words count. The
-    /// first search of a snapshot builds its index.
-    pub fn search(&self, query: &str, caller: Option<&Caller>) -> impl Iterator<Item = &Tool> {
-        let Table { entries, ranking, .. } = &*self.0.table;
-        let places =
-            ranking.get_or_init(|| Index::new(self.tools().map(fields).collect())).rank(query);
-        let found = places.into_iter().map(|place| &entries[place]);
-        found.filter(move |entry| entry.is_allowed(caller)).map(|entry| &entry.tool)
-    }
-
     pub(crate) fn discovery(&self) -> Option<&Discovery> {
         let Table { entries, index, discovery, .. } = &*self.0.table;
         let derive = || {
@@ -68,27 +53,4 @@ impl Toolset {
         };
         discovery.get_or_init(derive).as_ref()
     }
-}
-
-/// A tool's texts, as the index takes them.
-fn fields(tool: &Tool) -> Document<'_> {
-    let (mut keys, mut explanations) = (Vec::new(), Vec::new());
-    let mut schemas = vec![tool.input_schema()];
-    while let Some(schema) = schemas.pop() {
-        explanations.extend(schema["description"].as_str());
-        let choices = schema["enum"].as_array().into_iter().flatten().chain(schema.get("const"));
-        keys.extend(choices.filter_map(Value::as_str));
-        let members = |keyword: &str| schema[keyword].as_object().into_iter().flatten();
-        keys.extend(members("properties").map(|(key, _)| &**key));
-        let named = ["properties", "$defs", "definitions"].into_iter().flat_map(members);
-        schemas.extend(named.map(|(_, member)| member));
-        for keyword in ["items", "prefixItems", "additionalProperties", "allOf", "anyOf", "oneOf"] {
-            match schema.get(keyword) {
-                Some(Value::Array(list)) => schemas.extend(list),
-                one => schemas.extend(one),
-            }
-        }
-    }
-    let title = tool.title().into_iter().chain(tool.namespace()).collect();
-    [vec![tool.name()], title, vec![tool.description()], keys, explanations]
 }

@@ -3,6 +3,7 @@
 use std::{cmp::Reverse, collections::BTreeMap, sync::Arc};
 
 use serde_json::Value;
+use tokio::time::Instant;
 
 use crate::sort::sort_by_key;
 use crate::{
@@ -40,8 +41,7 @@ pub(super) fn define(name: &str, call: &str, deferred: &[Arc<Entry>]) -> Tool {
             ),
         ]))
         .positional("query")
-        // Off the async threads, since the first search builds the index.
-        .blocking(search)
+        .handler(search)
 }
 
 /// What there is to find. All callers read one description, so it leaves out the tools that a gate
@@ -85,26 +85,31 @@ fn names<'a>(tools: impl IntoIterator<Item = &'a Tool>) -> String {
     tools.into_iter().map(Tool::name).collect::<Vec<_>>().join(", ")
 }
 
-fn search(arguments: Value, context: Context) -> ToolResult<String> {
+async fn search(arguments: Value, context: Context) -> ToolResult<String> {
     let query = arguments["query"].as_str().unwrap_or_default();
     let limit = arguments["limit"].as_u64().unwrap_or(DEFAULT_RESULTS) as usize;
-    let ranked = context.toolset().search(query, context.caller());
+    // Keywords can still answer when a tenth of the time is left.
+    let now = Instant::now();
+    let deadline = now + (Instant::from_std(context.deadline()) - now).mul_f32(0.9);
+    let ranked = context.toolset().search_until(query, context.caller(), deadline).await;
+    let warning = ranked.warning().map(|warning| format!("\n{warning}")).unwrap_or_default();
     let has_scripts = context.toolset().scripts().is_some();
     let found: Vec<_> =
         ranked.filter(|tool| has_scripts || tool.is_deferred()).take(limit).collect();
     if found.is_empty() {
-        return Ok(format!("No deferred tool matches {}. Try other words.", text::quote(query)));
+        let query = text::quote(query);
+        return Ok(format!("No deferred tool matches {query}. Try other words.{warning}"));
     }
     let room = context.result_limit().unwrap_or(usize::MAX);
-    fit(&found, room, if has_scripts { typescript::signature } else { definition }).ok_or_else(
-        || {
-            let message = format!(
-                "no definition fits the result limit of {room} characters. The matches are {}.",
-                names(found)
-            );
-            ToolError::new(code::OUTPUT_LIMIT, message).with_detail("limit", room)
-        },
-    )
+    let write: fn(&Tool) -> String = if has_scripts { typescript::signature } else { definition };
+    let warned = fit(&found, room.saturating_sub(warning.chars().count()), write);
+    warned.map(|page| page + &warning).or_else(|| fit(&found, room, write)).ok_or_else(|| {
+        let message = format!(
+            "no definition fits the result limit of {room} characters. The matches are {}.",
+            names(found)
+        );
+        ToolError::new(code::OUTPUT_LIMIT, message).with_detail("limit", room)
+    })
 }
 
 /// Whole definitions, each on a new line, and then the names of those that there is no room for.

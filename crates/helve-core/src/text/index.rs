@@ -6,7 +6,7 @@ use std::{
 };
 
 use super::words;
-use crate::sort::{sort_by, sort_by_key};
+use crate::sort::sort_by_key;
 
 /// How much of a query is read. With the two bounds below, it bounds the work of one search.
 pub(crate) const QUERY_CHARS: usize = 1_000;
@@ -16,14 +16,16 @@ const COMPLETIONS: usize = 16;
 
 /// Of the name, the title, the description, the parameters' names and choices, and their
 /// descriptions.
-const WEIGHTS: [f32; FIELDS] = [3.0, 1.5, 1.0, 1.0, 0.5];
+const WEIGHTS: [f32; FIELDS] = [3.0, 1.5, 1.0, 0.7, 0.5];
 const FIELDS: usize = 5;
 /// BM25's `k1`: how soon more of one word stops counting.
-const SATURATION: f32 = 1.2;
+const SATURATION: f32 = 2.0;
 /// BM25's `b`: how far a long field is marked down.
 const LENGTH_PENALTY: f32 = 0.75;
 /// What a guess at a word (a synonym, a completion, initials) is worth beside the word itself.
 const GUESS: f32 = 0.7;
+/// The worth of the verbs that a question implies. They are common, and would count for little.
+const IMPLIED: f32 = 1.5;
 
 /// A tool's texts, in the order of [`WEIGHTS`].
 pub(crate) type Document<'a> = [Vec<&'a str>; FIELDS];
@@ -49,8 +51,8 @@ impl Index {
         Self { terms: terms(tools), initials: initials(&names), spellings, names }
     }
 
-    /// The places of the tools that match, the best first. Ties keep the toolset's order.
-    pub(crate) fn rank(&self, query: &str) -> Vec<usize> {
+    /// The places of the tools that the query names, and each tool's score: 0 where nothing matches.
+    pub(crate) fn score(&self, query: &str) -> (Vec<usize>, Vec<f32>) {
         let query = query.char_indices().nth(QUERY_CHARS).map_or(query, |(end, _)| &query[..end]);
         let mut scores = vec![0.0_f32; self.names.len()];
         let mut best = scores.clone();
@@ -65,11 +67,7 @@ impl Index {
             }
             scores.iter_mut().zip(&mut best).for_each(|(sum, best)| *sum += std::mem::take(best));
         }
-        let named = self.named(query);
-        named.iter().for_each(|place| scores[*place] = 0.0);
-        let mut ranked: Vec<_> = (0..scores.len()).filter(|place| scores[*place] > 0.0).collect();
-        sort_by(&mut ranked, |a, b| scores[*b].total_cmp(&scores[*a]));
-        [named, ranked].concat()
+        (self.named(query), scores)
     }
 
     /// The tools that the query names: as a whole, or with a word such as `read_file`. A plain word
@@ -91,6 +89,7 @@ impl Index {
     /// For each word of the query, the terms that it may mean and the worth of each.
     fn read(&self, query: &str) -> Vec<Vec<(&[Posting], f32)>> {
         let mut asked: Vec<_> = words::split(query).collect();
+        let implied = words::implied_verbs(&asked);
         if !asked.iter().all(|word| words::is_filler(word)) {
             asked.retain(|word| !words::is_filler(word));
         }
@@ -108,6 +107,9 @@ impl Index {
                 read.push(term(second, GUESS).into_iter().collect());
             }
             read.push(readings);
+        }
+        if read.iter().any(|readings| !readings.is_empty()) {
+            read.push(implied.iter().filter_map(|verb| term(verb, IMPLIED)).collect());
         }
         read
     }

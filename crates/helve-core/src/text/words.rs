@@ -70,6 +70,17 @@ pub(crate) fn synonyms(word: &str) -> impl Iterator<Item = &'static str> {
     groups.filter(move |group| group.clone().any(|verb| verb == word)).flatten()
 }
 
+/// A question such as "which teams am I in" asks to read something, unless it has a verb of its own.
+pub(crate) fn implied_verbs(query: &[String]) -> &'static [&'static str] {
+    let word = |place: usize| query.get(place).map_or("", String::as_str);
+    let is_question = matches!(
+        (word(0), word(1)),
+        ("what" | "which" | "who", _) | ("how", "many" | "much" | "long")
+    );
+    let has_verb = query.iter().any(|word| synonyms(word).next().is_some());
+    if is_question && !has_verb { &["get", "list"] } else { &[] }
+}
+
 /// Whether a word of a tool's name says what the tool is about.
 pub(crate) fn is_topic(word: &str) -> bool {
     word.starts_with(char::is_alphabetic) && !is_filler(word) && synonyms(word).next().is_none()

@@ -39,6 +39,7 @@ use crate::{
     Caller, Limits, Tool,
     govern::store::Store,
     jobs::{registry::Registry, shared::Shared},
+    meaning::{Corpus, Meaning},
     text::index::Index,
     toolset::{
         call::CallOptions,
@@ -83,6 +84,7 @@ pub(crate) struct Settings {
     monitor: Option<monitor::Monitor>,
     /// What `run_code` is derived from. A merge takes the outermost that there is.
     pub(crate) scripts: Option<Tool>,
+    pub(crate) meaning: Option<Arc<Meaning>>,
     /// A toolset that replaces this one takes these over.
     jobs: Arc<Registry>,
 }
@@ -93,6 +95,7 @@ pub(crate) struct Table {
     /// These are made on first use, so a toolset that is only a step to another pays for none.
     pub(crate) discovery: OnceLock<Option<Discovery>>,
     pub(crate) ranking: OnceLock<Index>,
+    pub(crate) corpus: OnceLock<Arc<Corpus>>,
     pub(crate) job_starters: OnceLock<Vec<Arc<Entry>>>,
     pub(crate) job: OnceLock<Arc<Entry>>,
     pub(crate) scripts: OnceLock<Option<Scripts>>,
@@ -106,6 +109,7 @@ impl Table {
             entries,
             discovery: OnceLock::new(),
             ranking: OnceLock::new(),
+            corpus: OnceLock::new(),
             job_starters: OnceLock::new(),
             job: OnceLock::new(),
             scripts: OnceLock::new(),

@@ -1,7 +1,7 @@
 use std::{fmt, sync::Arc, time::Duration};
 
 use super::{Entry, Layer, Snapshot, Table};
-use crate::{Effect, Run, Tool, Toolset, govern::store::Store, text};
+use crate::{Effect, Embedder, Run, Tool, Toolset, govern::store::Store, meaning::Meaning, text};
 
 /// What an operator allows, applied on top of an author's toolset.
 ///
@@ -16,6 +16,7 @@ pub struct Policy {
     background: Vec<Glob>,
     background_after: Option<Duration>,
     store: Option<SharedStore>,
+    meaning: Option<Arc<Meaning>>,
     ask: Option<Effect>,
     assume_yes: bool,
     payer: Option<Run>,
@@ -96,6 +97,22 @@ impl Policy {
         self
     }
 
+    /// Lets `tool_search` and [`Toolset::search_by_meaning`] rank by meaning as well as by keywords.
+    ///
+    /// The toolsets that this policy and its clones are applied to share their vectors, so a
+    /// replacement embeds only the tools that changed.
+    pub fn embedder(mut self, embedder: Arc<dyn Embedder>) -> Self {
+        self.meaning = Some(Meaning::new(embedder, false));
+        self
+    }
+
+    /// The same for a process that searches once, and so waits until every tool is embedded.
+    #[doc(hidden)]
+    pub fn __one_shot_embedder(mut self, embedder: Arc<dyn Embedder>) -> Self {
+        self.meaning = Some(Meaning::new(embedder, true));
+        self
+    }
+
     /// Asks the user before any tool of this effect or above.
     pub fn ask(mut self, effect: Effect) -> Self {
         self.ask = Some(effect);
@@ -170,6 +187,7 @@ impl Policy {
         settings.store = self.store.clone().map(|store| store.0).or(settings.store);
         let scripts = settings.scripts.or_else(|| self.scripts.clone());
         settings.scripts = scripts.filter(|template| !matches(&self.deny, template));
+        settings.meaning = self.meaning.clone().or(settings.meaning);
         settings.no_repair |= self.no_repair;
         settings.assume_yes |= self.assume_yes;
         settings.ignored_keys.extend_from_slice(&self.ignored_keys);

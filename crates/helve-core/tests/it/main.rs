@@ -18,6 +18,7 @@ mod errors;
 mod examples;
 mod fixtures;
 mod jobs;
+mod meaning;
 mod namespaces;
 mod numbers;
 mod prompts;

@@ -17,7 +17,7 @@ use helve_mcp::{HostLink, Server};
 use super::options::Shared;
 use super::output::{self, Stdout};
 use super::root::Root;
-use super::{budget, store};
+use super::{budget, embeddings, store};
 #[cfg(feature = "http")]
 use crate::http::{Guard, Http};
 
@@ -91,6 +91,12 @@ impl Invocation {
             .subcommand()
             .is_some_and(|(_, own)| matches!(own.try_get_one("json"), Ok(Some(&true))));
         let (budget, policy) = (budget::of(&shared.budget), shared.policy()?);
+        let policy = match (&shared.embeddings_url, &shared.embeddings_model) {
+            (Some(url), Some(model)) => {
+                embeddings::add(policy, url, model, matches.subcommand_name() == Some("serve"))?
+            }
+            _ => policy,
+        };
         let (run, policy) = match store::choose(shared.store.as_deref(), root.name())? {
             Some(store) => (
                 Run::with_shared_budget(budget, store.clone(), store::BUDGET_NAME),
@@ -230,6 +236,13 @@ impl Invocation {
             self.__warn_of_idle_patterns(&handle.current());
         }
         let handle = handle.map(move |toolset| policy.apply(&audited(toolset, log.as_ref())));
+        let handle = match self.command() {
+            Some("serve") if self.inner.shared.embeddings_url.is_some() => handle.map(|toolset| {
+                toolset.__prepare_search();
+                toolset
+            }),
+            _ => handle,
+        };
         let served = handle.clone();
         self.on_exit(async move { served.current().close_jobs().await });
         for unit in budget::idle_units(&self.inner.shared.budget, &handle.current()) {

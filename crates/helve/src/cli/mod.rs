@@ -37,6 +37,7 @@ mod ask;
 mod budget;
 mod command;
 mod commands;
+mod embeddings;
 mod help;
 mod invocation;
 mod launch;

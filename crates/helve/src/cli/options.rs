@@ -41,6 +41,14 @@ pub(super) struct Shared {
     /// Add the tool run_code, whose scripts call the other tools
     #[arg(id = "helve-code", long = "code", hide = !cfg!(feature = "code"))]
     pub(super) code: bool,
+    /// Search by meaning too, through this OpenAI-style API; a key goes in HELVE_EMBEDDINGS_API_KEY
+    #[arg(id = "helve-embeddings-url", long = "embeddings-url", value_name = "URL")]
+    #[arg(requires = "helve-embeddings-model", hide = !cfg!(feature = "embeddings"))]
+    pub(super) embeddings_url: Option<String>,
+    /// The model to ask for at that URL
+    #[arg(id = "helve-embeddings-model", long = "embeddings-model", value_name = "NAME")]
+    #[arg(requires = "helve-embeddings-url", hide = !cfg!(feature = "embeddings"))]
+    pub(super) embeddings_model: Option<String>,
     /// Limit all calls together, in tool_calls, bytes or compute_ms (repeatable)
     #[arg(long, value_name = "UNIT=N", value_parser = budget::parse)]
     pub(super) budget: Vec<(Unit, u64)>,
@@ -75,8 +83,14 @@ pub(super) struct Shared {
 }
 
 /// An author's option may have one of these names. Ours then goes by its id, `helve-NAME`.
-const YIELDING: [&str; 4] =
-    ["helve-code", "helve-store", "helve-background", "helve-background-after"];
+const YIELDING: [&str; 6] = [
+    "helve-code",
+    "helve-embeddings-url",
+    "helve-embeddings-model",
+    "helve-store",
+    "helve-background",
+    "helve-background-after",
+];
 
 impl Shared {
     /// The author's options, and these.

@@ -34,7 +34,11 @@ async fn run(list: List, invocation: Invocation) -> ToolResult<ExitCode> {
     let tools: Vec<_> = match (query, list.all) {
         ("", false) => toolset.listing(None).collect(),
         ("", true) => toolset.allowed(None).collect(),
-        _ => toolset.search(query, None).collect(),
+        _ => {
+            let found = invocation.unless_cancelled(toolset.search_by_meaning(query, None)).await?;
+            found.warning().into_iter().for_each(output::warn);
+            found.collect()
+        }
     };
     if invocation.is_json() {
         let definitions: Value = tools.into_iter().map(Tool::definition).collect();
