@@ -15,11 +15,11 @@ LAYERS = {
         " pipeline typescript discovery examples source"
     ),
     "helve-code/src": "platform limits source output engine calls report run scripts",
-    "helve-mcp/src": "protocol server client source rmcp3",
+    "helve-mcp/src": "protocol span server client source rmcp3",
     "helve-workspace/src": (
         "code error mutex smallest text fs process config page edit patch tools workspace builder"
     ),
-    "helve/src": "code sources stores embeddings hosts install cli",
+    "helve/src": "code sources stores embeddings telemetry hosts install cli",
 }
 # A handler's context leads to its toolset, whose tools take a context.
 KNOT = CRATES / "helve-core/src/toolset"

@@ -119,6 +119,9 @@ pub mod __private {
     pub use crate::toolset::order::{Access, Order, Turn};
     pub use helve_io::backlog::Unread;
     pub use {schemars, serde, serde_json};
+    pub mod trace {
+        pub use crate::govern::trace::*;
+    }
     pub mod typescript {
         pub use crate::typescript::{declarations, signature};
     }

@@ -72,7 +72,9 @@ fn install_provider() {
     let _ = rustls::crypto::ring::default_provider().install_default();
 }
 
-fn builder(url: &Url) -> Result<ClientBuilder, String> {
+/// What [`client`] builds, for a client that blocks.
+#[doc(hidden)]
+pub fn builder(url: &Url) -> Result<ClientBuilder, String> {
     install_provider();
     let mut builder = reqwest::Client::builder()
         .user_agent(concat!("helve/", env!("CARGO_PKG_VERSION")))

@@ -29,6 +29,7 @@ pub mod rmcp3;
 mod server;
 #[cfg(feature = "client")]
 mod source;
+mod span;
 
 // For the example `agent_loop`.
 #[cfg(feature = "client")]

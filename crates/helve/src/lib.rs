@@ -46,6 +46,7 @@
 //! | `openapi` | no | `helve::sources::openapi`, the operations of an HTTP API as tools |
 //! | `redis` | no | `helve::stores::Redis` and `--store`, for limits and jobs that replicas share |
 //! | `rmcp-3` | no | `helve::mcp::rmcp3`, bridges to and from servers written on rmcp 3 |
+//! | `telemetry` | no | `helve::telemetry`, OpenTelemetry spans and durations over OTLP |
 //! | `workspace` | no | `helve::workspace`, coding tools confined to a directory |
 
 #[cfg(feature = "cli")]
@@ -62,6 +63,8 @@ mod manual;
 pub mod sources;
 #[cfg(feature = "redis")]
 pub mod stores;
+#[cfg(feature = "telemetry")]
+pub mod telemetry;
 
 #[cfg(feature = "cli")]
 #[doc(no_inline)]

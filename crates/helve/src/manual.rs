@@ -36,6 +36,7 @@ pages! {
     ResourcesAndPrompts: "resources-and-prompts.md", "cli";
     Scripts: "scripts.md", "code";
     StateAndContext: "state-and-context.md";
+    Telemetry: "telemetry.md", "cli", "telemetry";
     Testing: "testing.md", "mcp";
     ToolHost: "tool-host.md", "tool-host";
     Workspace: "workspace.md", "workspace";

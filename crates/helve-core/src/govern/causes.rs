@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use tracing::subscriber::NoSubscriber;
 
-use super::{credential::credentials_in, redact::MASK};
+use super::{credential::credentials_in, redact::MASK, trace};
 use crate::{ToolError, text};
 
 /// How much of one cause is logged.
@@ -19,7 +19,9 @@ pub fn log(subject: &str, error: &mut ToolError, redact: impl Fn(&str) -> String
     }
     let message = clean(error.message(), &redact);
     let line = chain(format!("{subject} failed: {message}"), &causes, &redact);
-    if tracing::dispatcher::get_default(|log| log.is::<NoSubscriber>()) {
+    if tracing::dispatcher::get_default(|log| log.is::<NoSubscriber>())
+        || trace::tracer().is_some_and(trace::Tracer::is_subscriber)
+    {
         // With no standard error there is nowhere left to say so.
         let _ = writeln!(io::stderr(), "{line}");
     } else {

@@ -13,3 +13,4 @@ pub(crate) mod run;
 pub(crate) mod secret;
 pub(crate) mod store;
 pub(crate) mod threads;
+pub(crate) mod trace;

@@ -15,6 +15,7 @@ mod park;
 mod problem;
 mod repair;
 mod run;
+mod span;
 mod validate;
 mod workers;
 
@@ -23,7 +24,8 @@ use std::{panic::AssertUnwindSafe, sync::Arc, time::Instant};
 pub use measure::count_values;
 pub use overtime::grace_period;
 use serde_json::Value;
-use tracing::Instrument;
+use span::{CallSpan, Subject};
+use tracing::{Instrument, Span};
 use validate::Valid;
 
 use crate::{
@@ -68,7 +70,13 @@ async fn answer(toolset: &Toolset, call: Call) -> Outcome {
     let mut arguments = Checked::new(arguments, entry);
     let opened = arguments.open_envelope(toolset, &mut name, &options);
     toolset.start_watch(&name, &mut options);
-    let span = observe::span(&name, &options);
+    let subject = match opened {
+        _ if scope.is_some() => Subject::Content,
+        Ok(true) => Subject::Deferred,
+        _ => Subject::Tool,
+    };
+    let traced = CallSpan::start(&name, subject, &mut options);
+    let span = traced.as_ref().map_or_else(Span::none, |traced| traced.span().clone());
     let checked = opened.and_then(|_| span.in_scope(|| arguments.check(toolset, &name, &options)));
     let (mut entry, valid) = match checked {
         Ok(found) => found,
@@ -79,7 +87,11 @@ async fn answer(toolset: &Toolset, call: Call) -> Outcome {
                 arguments: &arguments.value,
                 options: &options,
             };
-            return span.in_scope(|| refusal.answer(error, began));
+            let outcome = span.in_scope(|| refusal.answer(error, began));
+            if let Some(traced) = traced {
+                traced.end(&outcome, None);
+            }
+            return outcome;
         }
     };
     if entry.tool.spec().follows_jobs {
@@ -94,7 +106,7 @@ async fn answer(toolset: &Toolset, call: Call) -> Outcome {
     let turn = Turn::of(&context, turn);
     let guard = CancelOnDrop(Some(&context));
     let work = CURRENT
-        .scope(context.clone(), proceed(context.clone(), valid, turn, began))
+        .scope(context.clone(), proceed(context.clone(), valid, turn, began, traced))
         .instrument(span);
     let outcome = if let Some(job) = &context.call_state().options().job {
         Box::pin(hand_over::race(&context, job, of_host, work)).await
@@ -113,6 +125,7 @@ async fn proceed(
     valid: Valid,
     mut turn: Option<Turn>,
     began: Instant,
+    traced: Option<CallSpan>,
 ) -> Outcome {
     let _tracked = context.call_state().options().run.as_ref().map(|run| run.0.calls.token());
     let (outcome, usage) = match admit::admit(&context, valid.values, turn.as_ref()).await {
@@ -135,13 +148,17 @@ async fn proceed(
         Err(error) => (error.into(), Usage::default()),
     };
     context.call_state().end();
-    if context.call_state().is_suspended() {
+    let outcome = if context.call_state().is_suspended() {
         let outcome = park::suspension(&context).into();
         context.tell_watch(|watch, shown| watch.ended(shown, &outcome));
-        return outcome;
+        outcome
+    } else {
+        observe::notify(&context, finish::present(&context, outcome), usage, began)
+    };
+    if let Some(traced) = traced {
+        traced.end(&outcome, Some(&context));
     }
-    let outcome = finish::present(&context, outcome);
-    observe::notify(&context, outcome, usage, began)
+    outcome
 }
 
 fn check(toolset: &Toolset, call: Call) -> ToolResult<Value> {

@@ -7,7 +7,6 @@ use std::{
 };
 
 use serde_json::Value;
-use tracing::{Span, field};
 
 use super::finish;
 use crate::{
@@ -32,6 +31,7 @@ impl Record<'_> {
             call_id: self.call_id(),
             run_id: self.run_id(),
             session_id: self.session_id(),
+            trace_id: self.trace_id(),
             arguments: Some(self.arguments()),
         }
     }
@@ -43,23 +43,11 @@ impl Record<'_> {
     }
 
     fn notify(&self, layers: &[Arc<Layer>]) {
-        Span::current().record("code", self.outcome.error().map_or("ok", ToolError::code));
         for observer in layers.iter().flat_map(|layer| &layer.observers) {
             // An observer's bug must cost neither the answer nor the other observers.
             let _ = catch_unwind(AssertUnwindSafe(|| observer(self)));
         }
     }
-}
-
-/// Arguments and results stay out of the span, as they may be private.
-pub(super) fn span(name: &str, options: &CallOptions) -> Span {
-    tracing::info_span!(
-        target: "helve",
-        "tool_call",
-        tool = text::shorten(name, 128),
-        call_id = options.id(),
-        code = field::Empty,
-    )
 }
 
 /// Refuses a call for which one of its audit logs fails `check`.

@@ -10,6 +10,7 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     Answer, Caller, Context, Event, Question, Run, ToolResult,
     definition::extensions::Extensions,
+    govern::trace::{self, Operation, TraceContext},
     jobs::{job::Job, owner::JobOwner},
     outcome::{event::Listener, question::Asker},
     toolset::{content::ContentHandler, monitor::Watch, order::Turn},
@@ -60,6 +61,10 @@ pub(crate) struct CallOptions {
     job_session: Option<String>,
     /// Set by the pipeline where the call may become a job.
     pub(crate) job: Option<Arc<Job>>,
+    /// The span of the MCP request that brought the call, until the pipeline takes it.
+    pub(crate) request: Option<Arc<Operation>>,
+    /// The host's place in a trace, and the call's own once the pipeline has started its span.
+    pub(crate) trace: Option<Box<TraceContext>>,
 }
 
 impl Call {
@@ -210,6 +215,22 @@ impl Call {
     #[must_use]
     pub fn __turn(mut self, turn: Option<Turn>) -> Self {
         self.options.turn = turn;
+        self
+    }
+
+    /// Makes the span of an MCP request the call's own, so that it gets no second one.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn __request(mut self, request: Option<Arc<Operation>>) -> Self {
+        self.options.request = request;
+        self
+    }
+
+    /// Puts the call beneath the host's span. `read` runs only if calls are traced.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn __trace(mut self, read: impl FnOnce() -> Option<TraceContext>) -> Self {
+        self.options.trace = trace::tracer().and_then(|_| read()).map(Box::new);
         self
     }
 

@@ -66,6 +66,11 @@ impl Record<'_> {
     pub fn session_id(&self) -> Option<&str> {
         self.options.session_id()
     }
+
+    /// The id of the call's OpenTelemetry trace, where it is traced.
+    pub fn trace_id(&self) -> Option<&str> {
+        self.options.trace.as_ref().map(|trace| trace.trace_id())
+    }
 }
 
 impl fmt::Debug for Record<'_> {

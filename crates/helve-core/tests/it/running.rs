@@ -359,7 +359,8 @@ async fn each_call_has_a_span_with_its_tool_id_and_code() {
     let log = String::from_utf8_lossy(&captured.0.lock().unwrap()).into_owned();
     let lines: Vec<_> = log
         .lines()
-        .filter(|line| line.contains(r#"tool_call{tool="traced" call_id="c7""#))
+        .filter(|line| line.contains(r#"execute_tool{otel.name="execute_tool traced""#))
+        .filter(|line| line.contains(r#"gen_ai.tool.name="traced" gen_ai.tool.call.id="c7""#))
         .collect();
-    assert!(lines[0].ends_with("inside") && lines[1].contains(r#"code="ok""#), "{lines:?}");
+    assert!(lines[0].ends_with("inside") && lines[1].contains(r#"helve.code="ok""#), "{lines:?}");
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use helve_core::__private::trace::TraceContext;
 use helve_core::{CancellationToken, Ran};
 use serde_json::{Map, Value, json};
 use tokio::time::Instant;
@@ -17,7 +18,7 @@ use super::transport::http::Http;
 use super::transport::stdio::Child;
 use super::transport::{Headers, Outgoing, Transport};
 use super::unclaimed::answer_unclaimed;
-use super::{ClientError, Endpoint, ErrorKind};
+use super::{ClientError, Endpoint, ErrorKind, traced};
 use crate::protocol::{
     ClientCapabilities, InputKind, Revision, frame, header, meta, param_headers,
 };
@@ -29,6 +30,8 @@ pub(crate) struct Connection {
     /// The revision that requests are written in. The handshake sets it.
     pub(crate) revision: Revision,
     credentials: Option<Arc<Credentials>>,
+    /// The server's host and port, over HTTP.
+    address: Option<Arc<(String, u16)>>,
 }
 
 /// Ends the connection when dropped. Background tasks hold the connection, but never this.
@@ -93,7 +96,13 @@ impl Connection {
             let answering = answer_unclaimed(unclaimed, responder, Arc::clone(&transport));
             tokio::spawn(router.closed.clone().run_until_cancelled_owned(answering));
         }
-        Ok(CloseGuard(Self { transport, router, revision: Revision::NEWEST, credentials }))
+        let address = match &endpoint.target {
+            Target::Stdio(_) => None,
+            Target::Http(address) => reqwest::Url::parse(&address.url).ok().and_then(|url| {
+                Some(Arc::new((url.host_str()?.to_owned(), url.port_or_known_default()?)))
+            }),
+        };
+        Ok(CloseGuard(Self { transport, router, revision: Revision::NEWEST, credentials, address }))
     }
 
     /// Whether requests repeat parts of themselves in headers, and are cancelled by closing their
@@ -141,7 +150,8 @@ impl Connection {
 
     /// Sends a request whose answer does not matter, without waiting.
     pub(crate) fn request_detached(&self, method: &'static str, params: Value) {
-        let request = self.write(self.router.next_id(), method, params, RequestOptions::default());
+        let request =
+            self.write(self.router.next_id(), method, params, RequestOptions::default(), None);
         self.transport.send_detached(Outgoing { id: None, ..request });
     }
 
@@ -155,20 +165,28 @@ impl Connection {
         let (id, reply) = self.router.expect(options.events.clone())?;
         let events = options.events.clone();
         let _pending = PendingRequest { connection: self, id, notifies, events };
+        let span = traced::start(id, method, &params, self.revision, self.address.as_deref());
+        let trace = span.as_ref().and_then(|span| span.operation.context());
         let sending = async {
             options.events.iter().for_each(|events| events.sending());
-            if let Err(error) = self.transport.send(self.write(id, method, params, options)).await {
+            if let Err(error) =
+                self.transport.send(self.write(id, method, params, options, trace)).await
+            {
                 self.router.settle(id, Err(error));
             }
             std::future::pending().await
         };
-        tokio::select! {
+        let reply = tokio::select! {
             biased;
             reply = reply => reply.unwrap_or_else(|_| {
                 Err(ClientError::midway(ErrorKind::Closed, "the request was given up."))
             }),
             never = sending => never,
+        };
+        if let Some(mut span) = span {
+            traced::end(&mut span, &reply);
         }
+        reply
     }
 
     fn write(
@@ -177,8 +195,11 @@ impl Connection {
         method: &'static str,
         mut params: Value,
         options: RequestOptions,
+        trace: Option<TraceContext>,
     ) -> Outgoing {
-        let meta = self.meta(id, &options);
+        let mut meta = self.meta(id, &options);
+        let parts = trace.iter().flat_map(TraceContext::parts);
+        meta.extend(parts.map(|(name, value)| (name.to_owned(), value.into())));
         if !meta.is_empty() {
             params["_meta"] = meta.into();
         }

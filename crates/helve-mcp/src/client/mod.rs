@@ -45,6 +45,7 @@ mod settings;
 mod size;
 mod subscribed;
 mod tail;
+mod traced;
 mod transport;
 mod unclaimed;
 

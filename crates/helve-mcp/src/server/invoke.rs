@@ -42,7 +42,7 @@ pub(super) fn invoke(
     let is_chosen = session.id.is_some() && meta.session_id.is_some();
     let call = if session.is_shared || is_chosen { call.unlisted_jobs() } else { call };
     // A job would be cancelled at once with the run that is closing.
-    let call = call.jobs(!session.ending.is_cancelled());
+    let call = call.jobs(!session.ending.is_cancelled()).__request(outbox.operation());
     let mut call =
         meta.session_id.or_else(|| session.id.clone()).into_iter().fold(call, Call::session_id);
 

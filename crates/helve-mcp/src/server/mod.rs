@@ -20,6 +20,7 @@ mod router;
 mod session;
 mod subscriptions;
 mod test_client;
+mod traced;
 mod transport;
 mod watcher;
 

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use helve_core::__private::trace::Operation;
+
 /// A transport's way back to the client. Each message is compact JSON; order is kept, and nothing blocks.
 pub(super) trait Outbox: Send + Sync {
     fn respond(&self, message: Vec<u8>);
@@ -25,6 +27,11 @@ pub(super) trait Outbox: Send + Sync {
     /// Whether the client is known to have stopped listening here, though its session goes on.
     fn is_closed(&self) -> bool {
         false
+    }
+
+    /// The span of the request that is answered here, if it has one.
+    fn operation(&self) -> Option<Arc<Operation>> {
+        None
     }
 }
 

@@ -1,16 +1,30 @@
 //! Takes each of a session's messages to where it belongs.
 
+use helve_core::__private::trace::{self, TraceContext};
 use helve_core::{Caller, Level};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
+use tracing::Instrument;
 
 use super::methods::{call, changes, check, content, handshake, listing, tasks};
 use super::outbox::SharedOutbox;
 use super::request::RequestContext;
 use super::session::{Pending, Session};
-use super::{batch, early};
+use super::{batch, early, traced};
 use crate::protocol::{Id, IdScanner, Message, Meta, Params, Request, Revision, RpcError, frame};
+use crate::span::UNTRACED;
+
+/// Those that neither `tasks` nor `content` lists. A span names any other method `_OTHER`.
+const METHODS: [&str; 7] = [
+    "tools/call",
+    "tools/list",
+    "helve/check",
+    "initialize",
+    "server/discover",
+    "ping",
+    "logging/setLevel",
+];
 
 impl Session {
     /// Takes one message. Whatever bears on later ones (a handshake, a cancellation, an id being in use) has happened
@@ -23,8 +37,18 @@ impl Session {
         caller: Option<&Caller>,
         outbox: &SharedOutbox,
     ) -> Option<Pending> {
+        self.read(bytes, caller, None, outbox)
+    }
+
+    fn read(
+        &self,
+        bytes: &[u8],
+        caller: Option<&Caller>,
+        header: Option<&TraceContext>,
+        outbox: &SharedOutbox,
+    ) -> Option<Pending> {
         match Message::parse(bytes) {
-            Ok(message) => self.take(message, bytes.len(), caller, outbox),
+            Ok(message) => self.take(message, bytes.len(), caller, header, outbox),
             Err(refusal) => {
                 self.refuse(*refusal.scanner, &refusal.error, outbox);
                 None
@@ -32,25 +56,31 @@ impl Session {
         }
     }
 
-    /// As [`Self::receive`], for a message of `bytes` that the transport has parsed.
+    /// As [`Self::receive`], for a message of `bytes` that the transport has parsed. `header` is the trace context
+    /// of the HTTP request that brought it.
     pub(super) fn take(
         &self,
         message: Message,
         bytes: usize,
         caller: Option<&Caller>,
+        header: Option<&TraceContext>,
         outbox: &SharedOutbox,
     ) -> Option<Pending> {
         if let Some(link) = &self.server.host {
             link.hear(&self.requests, &message);
         }
-        let (id, error) = match message {
-            Message::Request(request) => match self.route(&request, bytes, caller, outbox) {
+        let error = match message {
+            Message::Request(request) if trace::is_wanted() && request.method != UNTRACED => {
+                let mut known = METHODS.iter().chain(&tasks::METHODS).chain(&content::METHODS);
+                let method = known.find(|known| **known == request.method).unwrap_or(&"_OTHER");
+                let (span, outbox) = traced::start(self, method, &request, header, outbox);
+                let pending = span.in_scope(|| self.route(&request, bytes, caller, &outbox))?;
+                return Some(Box::pin(pending.instrument(span)));
+            }
+            Message::Request(request) => return self.route(&request, bytes, caller, outbox),
+            Message::Batch(json) => match self.batch(json, caller, header, outbox) {
                 Ok(pending) => return pending,
-                Err(error) => (Some(request.id), error),
-            },
-            Message::Batch(json) => match self.batch(json, caller, outbox) {
-                Ok(pending) => return pending,
-                Err(error) => (None, error),
+                Err(error) => error,
             },
             Message::Notification { method, params } => {
                 if method == "notifications/cancelled" {
@@ -63,7 +93,7 @@ impl Session {
                 return None;
             }
         };
-        outbox.respond(frame::failure(id.as_ref(), &error));
+        outbox.respond(frame::failure(None, &error));
         None
     }
 
@@ -78,11 +108,12 @@ impl Session {
         &self,
         json: &str,
         caller: Option<&Caller>,
+        header: Option<&TraceContext>,
         outbox: &SharedOutbox,
     ) -> Result<Option<Pending>, RpcError> {
         let revision = self.legacy().revision;
         batch::start(json, revision, outbox, &|message, outbox| {
-            self.receive(message, caller, outbox)
+            self.read(message, caller, header, outbox)
         })
     }
 
@@ -92,12 +123,16 @@ impl Session {
         bytes: usize,
         caller: Option<&Caller>,
         outbox: &SharedOutbox,
-    ) -> Result<Option<Pending>, RpcError> {
+    ) -> Option<Pending> {
         let context = RequestContext { session: self, request, bytes, caller, outbox };
-        match early::arrival(request, &self.server.toolset.current()) {
+        let routed = match early::arrival(request, &self.server.toolset.current()) {
             Some(arrival) => early::postpone(context, arrival, Self::start).map(Some),
             None => Self::start(context),
-        }
+        };
+        routed.unwrap_or_else(|error| {
+            outbox.respond(frame::failure(Some(&request.id), &error));
+            None
+        })
     }
 
     fn start(context: RequestContext) -> Result<Option<Pending>, RpcError> {

@@ -6,6 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use helve_core::__private::trace::TraceContext;
 use helve_core::{
     Context, Ran, ToolError, ToolResult, Value,
     code::{ABORTED, INVALID_INPUT, TIMEOUT},
@@ -192,6 +193,11 @@ fn start(
     let (name, env) = (line.name, inherited.vars);
     let mut launch = Launch { line, cwd, env, confinement: None, scratch: None, grace };
     launch.env.push(("PWD".into(), place.absolute().into()));
+    if let Some(trace) = ctx.__trace() {
+        launch.env.retain(|(name, _)| !TraceContext::VARIABLES.iter().any(|own| name == own));
+        let variables = trace.headers().map(|(name, value)| (name.to_ascii_uppercase(), value));
+        launch.env.extend(variables.map(|(name, value)| (name.into(), value.into())));
+    }
     let mut checks = None;
     if let Some(sandbox) = &config.commands.sandbox {
         let prepared = sandbox.prepare(place.absolute()).map_err(|error| {

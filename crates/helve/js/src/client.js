@@ -5,6 +5,7 @@
 
 import { Connection, unlessAborted } from "./connection.js";
 import { fault } from "./program.js";
+import { traceContext } from "./trace.js";
 
 /** @import { Answer, Block, Outcome, Progress, Question } from "../types/program.js" */
 /** @import { Start } from "./child.js" */
@@ -43,6 +44,7 @@ export class Client {
    */
   async call(name, args, { signal, sessionId, onProgress, ask }) {
     signal?.throwIfAborted();
+    const trace = traceContext();
     let connection;
     try {
       connection = this.#connect();
@@ -53,7 +55,7 @@ export class Client {
     const greeting = await connection.ready(signal);
     if (greeting.ended) return this.#outcome(name, greeting, "no");
 
-    const params = { name, arguments: args, _meta: meta(Boolean(ask), sessionId) };
+    const params = { name, arguments: args, _meta: { ...trace, ...meta(Boolean(ask), sessionId) } };
     // The program limits the rounds.
     for (let round = {}; ;) {
       const options = { signal, onProgress };

@@ -49,7 +49,11 @@ fn try_launch(mut program: Program) -> ToolResult<ExitCode> {
         Parsed::Matches(matches) => matches,
         Parsed::Answered(status) => return Ok(status),
     };
-    let invocation = Invocation::new(root, matches, program.factory, program.serving)?;
+    let factory = program.factory;
+    // Dropped last, on every way out of here, which sends what is left.
+    #[cfg(feature = "telemetry")]
+    let (factory, _telemetry) = super::telemetry::after(factory, program.name, program.version);
+    let invocation = Invocation::new(root, matches, factory, program.serving)?;
     let commands = built_in.into_iter().chain(program.commands).collect();
 
     let mut runtime = tokio::runtime::Builder::new_multi_thread();

@@ -53,6 +53,8 @@ mod report;
 mod reserved;
 mod root;
 mod store;
+#[cfg(feature = "telemetry")]
+mod telemetry;
 mod terminal;
 
 pub use invocation::{Invocation, Need};

@@ -20,8 +20,8 @@ use crate::http::Guard;
 /// A [`ToolsetBuilder`], a [`Toolset`] and a [`ToolsetHandle`] each convert into a program that has
 /// no options or commands of its own. The [module's page](super) has an example.
 pub struct Program {
-    name: String,
-    version: Option<String>,
+    pub(super) name: String,
+    pub(super) version: Option<String>,
     description: Option<String>,
     add_options: fn(clap::Command) -> clap::Command,
     pub(super) factory: Factory,

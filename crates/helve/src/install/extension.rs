@@ -30,7 +30,8 @@ const SHARED: &[(&str, &str)] = &modules![
     "originals.js",
     "program.js",
     "relay.js",
-    "thread.js"
+    "thread.js",
+    "trace.js"
 ];
 const ENTRIES: [(&str, &str); 2] = modules!["pi.js", "omp.js"];
 

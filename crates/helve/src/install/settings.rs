@@ -36,7 +36,8 @@ const PLACES: &str = "
     XDG_CONFIG_HOME XDG_DATA_HOME XDG_RUNTIME_DIR YARN_CACHE_FOLDER ZDOTDIR npm_config_cache";
 
 pub(super) fn is_setting(name: &str) -> bool {
-    is_in(SETTINGS, name) || is_in(OWN, name)
+    let is_telemetry = cfg!(feature = "telemetry") && name.starts_with("OTEL_");
+    is_in(SETTINGS, name) || is_in(OWN, name) || is_telemetry
 }
 
 pub(super) fn is_place(name: &str) -> bool {

@@ -2,6 +2,7 @@
 
 use std::process::ExitCode;
 
+use helve_core::__private::trace::TraceContext;
 use helve_core::{Call, Outcome, ToolResult, Toolset};
 
 use super::request::Request;
@@ -39,7 +40,8 @@ pub(super) fn attach_terminal(
     let terminal = Terminal::open(progress);
     move |call| {
         let shown = progress.clone();
-        let call = invocation.adopt(call).on_event(move |event| shown.show(event));
+        let call = invocation.adopt(call).__trace(TraceContext::from_environment);
+        let call = call.on_event(move |event| shown.show(event));
         match terminal.clone() {
             Some(terminal) => call.asker(move |question| terminal.clone().ask(question)),
             None => call,

@@ -101,7 +101,7 @@ impl Api {
 
     async fn send(&self, request: &Request, context: &Context) -> ToolResult<Response> {
         let (client, deadline) = (self.client(&request.url)?, context.deadline().into());
-        let answer = transport::send(&client, request, deadline).await;
+        let answer = transport::send(&client, request, context.__trace(), deadline).await;
         answer.map_err(|error| self.no_answer(&request.url, error))
     }
 

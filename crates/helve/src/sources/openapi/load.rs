@@ -130,8 +130,9 @@ impl Origin {
             let accept = "application/json, application/yaml, */*;q=0.5";
             headers.insert(ACCEPT, HeaderValue::from_static(accept));
             let request = Request { method: Method::GET, url: url.clone(), headers, body: None };
-            let mut response =
-                transport::send(&self.client, &request, self.deadline).await.map_err(failed)?;
+            let mut response = transport::send(&self.client, &request, None, self.deadline)
+                .await
+                .map_err(failed)?;
             let status = response.status();
             if status.is_success() {
                 let bytes = transport::read(&mut response, room).await.map_err(failed)?;

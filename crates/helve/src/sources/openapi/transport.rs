@@ -2,6 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
+use helve_core::__private::trace::TraceContext;
 use reqwest::header::{CONTENT_LENGTH, HeaderMap, LOCATION, RETRY_AFTER};
 use reqwest::{Client, Method, Response, Url, redirect};
 use tokio::time::Instant;
@@ -35,12 +36,17 @@ pub(super) fn client(url: &Url, silence: Option<Duration>) -> Result<Client, Str
 pub(super) async fn send(
     client: &Client,
     request: &Request,
+    trace: Option<&TraceContext>,
     deadline: Instant,
 ) -> reqwest::Result<Response> {
     let (Request { method, headers, body, .. }, mut url) = (request, request.url.clone());
     let (mut redirects, mut retries) = (0, 0);
     loop {
         let attempt = client.request(method.clone(), url.clone()).headers(headers.clone());
+        // An operation may take the header as a parameter of its own.
+        let trace = trace.filter(|_| !headers.contains_key("traceparent"));
+        let trace = trace.into_iter().flat_map(TraceContext::headers);
+        let attempt = trace.fold(attempt, |attempt, (name, value)| attempt.header(name, value));
         let attempt = match body {
             Some(body) => attempt.body(body.clone()),
             // Some servers answer 411 without it.

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 
-use helve_core::__private::{is_credential, stand_in_for};
+use helve_core::__private::{is_credential, stand_in_for, trace::TraceContext};
 
 use crate::client::endpoint::{Inherit, Program};
 use crate::client::secrets::Secrets;
@@ -54,6 +54,9 @@ pub(super) fn inherited(program: &Program) -> Inherited {
 fn passes(name: &str, inherit: Inherit) -> bool {
     if inherit == Inherit::Basics {
         name.starts_with("LC_") || BASICS.iter().any(|basic| basic.eq_ignore_ascii_case(name))
+    } else if name == "OTEL_SERVICE_NAME" || TraceContext::VARIABLES.contains(&name) {
+        // A server is a service of its own, and each request tells it which trace it is in.
+        false
     } else {
         !name.to_ascii_uppercase().starts_with("HELVE_")
             || ["HELVE_SESSION_ID", CA_FILE].contains(&name)

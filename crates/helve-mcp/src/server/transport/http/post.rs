@@ -6,6 +6,7 @@ use axum::body::Body;
 use axum::http::request::Parts;
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
+use helve_core::__private::trace::{self, TraceContext};
 use helve_core::Caller;
 
 use super::pipe::{self, Read, Reader};
@@ -98,6 +99,9 @@ impl StreamableHttp {
             _ => (routing::legacy_revision(&head.headers)?, None),
         };
         let is = |method| request.is_some_and(|request| request.method == method);
+        let header = trace::tracer().and_then(|_| {
+            TraceContext::read(|name| Some(head.headers.get(name)?.to_str().ok()?.into()))
+        });
         let (outbox, reader) = pipe::new();
         let (mut modern, mut opened) = (None, None);
 
@@ -110,7 +114,7 @@ impl StreamableHttp {
                 Message::Request(_) | Message::Batch(_) => self.visit(head)?.while_open()?,
                 _ => self.visit(head)?,
             };
-            let pending = visit.session.take(message, bytes, caller, &outbox);
+            let pending = visit.session.take(message, bytes, caller, header.as_ref(), &outbox);
             if opens && visit.session.legacy().revision.is_none() {
                 self.shared.sessions.end(&visit);
             } else if opens {
@@ -129,7 +133,7 @@ impl StreamableHttp {
                 in_flight: Arc::clone(&session.in_flight),
                 id: request.id.clone(),
             });
-            let pending = session.take(message, bytes, caller, &outbox);
+            let pending = session.take(message, bytes, caller, header.as_ref(), &outbox);
             match late_run {
                 None => holding(pending, (tracked, place, share)),
                 Some(_) => holding(pending.map(|it| then_close(it, session)), (place, share)),

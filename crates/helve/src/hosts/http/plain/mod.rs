@@ -12,6 +12,7 @@ use axum::extract::{Path, Request, State, rejection::PathRejection};
 use axum::http::{Method, StatusCode, Uri, header::ALLOW};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
+use helve_core::__private::trace::TraceContext;
 use helve_core::text::quote;
 use helve_core::{Caller, CancellationToken, Outcome, Run, Tool, ToolsetHandle, code, json};
 use tokio_util::task::TaskTracker;
@@ -89,6 +90,8 @@ async fn call(
     let mut call = request::call(name, request::text(body, limit).await?)?.in_run(&plain.run);
     // A job that began during a shutdown would be cancelled before anyone could read it.
     call = call.unlisted_jobs().jobs(!plain.draining.is_cancelled());
+    call = call
+        .__trace(|| TraceContext::read(|name| Some(head.headers.get(name)?.to_str().ok()?.into())));
     let toolset = plain.toolset.after_start(Some(call.__name())).await;
     if let Some(caller) = head.extensions.remove::<Caller>() {
         call = call.caller(caller);
