@@ -9,6 +9,7 @@
 
 mod command;
 pub mod http;
+pub mod inspector;
 pub mod mcp;
 mod needs;
 pub mod platform;

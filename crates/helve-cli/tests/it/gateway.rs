@@ -3,6 +3,7 @@
 use std::process::Command;
 
 use helve_testkit::http::{ACCEPT, Server, in_session, modern_call};
+use helve_testkit::inspector::Page;
 use helve_testkit::mcp::{Client, LEGACY, MODERN, modern, request, text};
 use helve_testkit::platform::is_running;
 use helve_testkit::{Scratch, eventually};
@@ -276,4 +277,48 @@ fn a_config_that_is_linked_through_the_workspace_is_not_followed() {
     std::os::unix::fs::symlink("bed/mcp.json", farm.0.join("mcp.json")).unwrap();
     let client = Client::serve(farm.gateway(NO_END).args(["--workspace", "bed"])).open(LEGACY);
     client.said("warning: changes to mcp.json need a restart");
+}
+
+#[test]
+fn the_inspector_follows_each_source_and_the_config() {
+    let farm = Farm::new(&["db1", "db2", "db3"]);
+    farm.0.write("db2.held", "");
+    farm.0.write("db3.broken", "");
+    let (_process, page) = Page::open(&mut farm.gateway("100"));
+    let awaited = |expected: Value| {
+        page.when("/api/catalog", |catalog| {
+            let sources = catalog["sources"].as_array().unwrap().iter();
+            let sources = sources.filter(|source| source["name"] != "helve");
+            Value::from_iter(sources.map(|it| json!([it["name"], it["state"], it["tools"]])))
+                == expected
+        })
+    };
+    let catalog =
+        awaited(json!([["db1", "ready", 1], ["db2", "starting", 0], ["db3", "failed", 0]]));
+    assert!(catalog["sources"][2]["error"].as_str().unwrap().contains("no licence"));
+    assert_eq!(catalog["tools"][0]["source"], "db1");
+
+    farm.remove("db3.broken");
+    farm.save(["db3", "db4"].map(|name| (name, farm.entry(name))));
+    let mended = awaited(json!([["db3", "ready", 1], ["db4", "ready", 1]]))["sources"][0].take();
+    assert!(
+        mended["error"].is_null() && mended["lastError"].as_str().unwrap().contains("no licence")
+    );
+    let call = page.call("db4_list_dir", json!({}));
+    assert!(call["outcome"]["text"].as_str().unwrap().contains("db4.txt"));
+    assert!(
+        call["shell"].as_str().unwrap().ends_with("helve --config mcp.json call db4_list_dir '{}'")
+    );
+}
+
+#[test]
+fn a_command_copied_from_the_inspector_names_the_server_without_its_credential() {
+    let scratch = Scratch::new();
+    let server = Server::run(helve(&scratch, "--read-only").env("HELVE_HTTP_TOKEN", "sesame"));
+    let mut inspect = helve(&scratch, &format!("--url http://{}/mcp --header", server.address));
+    let (_process, page) = Page::open(inspect.arg("Authorization: Bearer sesame"));
+    page.when("/api/catalog", |catalog| catalog["sources"][0]["state"] == "ready");
+    let call = page.call("list_dir", json!({}));
+    let end = "/mcp --header 'Authorization: [redacted]' call list_dir '{}'";
+    assert!(call["state"] == "ok" && call["shell"].as_str().unwrap().ends_with(end), "{call}");
 }

@@ -13,6 +13,8 @@ mod client;
 mod content;
 mod guard;
 #[cfg(target_os = "linux")]
+mod inspector;
+#[cfg(target_os = "linux")]
 mod load;
 mod offers_http;
 mod parity;

@@ -16,7 +16,7 @@ struct Feature {
     export_targets: &'static [&'static str],
 }
 
-const FEATURES: [Feature; 5] = [
+const FEATURES: [Feature; 6] = [
     Feature {
         name: "http",
         is_on: cfg!(feature = "http"),
@@ -67,6 +67,13 @@ const FEATURES: [Feature; 5] = [
         export_targets: &["zero-ar"],
     },
     Feature {
+        name: "inspector",
+        is_on: cfg!(feature = "inspector"),
+        commands: &[],
+        serve_options: &["--inspect"],
+        export_targets: &[],
+    },
+    Feature {
         name: "install",
         is_on: cfg!(feature = "install"),
         commands: &["install"],
@@ -99,6 +106,11 @@ pub(super) fn argument(command: &str, error: &clap::Error) -> Option<ToolError> 
             let feature = off().find(|feature| feature.serve_options.contains(&option))?;
             Some(refusal(&format!("serve {option}"), feature.name))
         }
+        ("self", ErrorKind::InvalidSubcommand)
+            if text(ContextKind::InvalidSubcommand)? == "inspect" =>
+        {
+            Some(refusal("self inspect", "inspector"))
+        }
         ("export", ErrorKind::InvalidValue) => export_target(text(ContextKind::InvalidValue)?),
         _ => None,
     }
@@ -127,6 +139,14 @@ mod tests {
     use super::*;
     use crate::cli::commands::built_in;
     use crate::cli::reserved::RESERVED;
+
+    #[test]
+    fn a_self_without_inspect_names_the_feature() {
+        let own = clap::Command::new("self").subcommand(clap::Command::new("prompts"));
+        let error = own.try_get_matches_from(["self", "inspect"]).err();
+        let refusal = error.and_then(|error| argument("self", &error));
+        assert!(refusal.is_some_and(|it| it.message().ends_with("--features inspector")));
+    }
 
     /// With every feature on, this holds the whole table to the real commands.
     #[test]

@@ -8,6 +8,7 @@ mod completions;
 mod content;
 #[cfg(any(feature = "providers", feature = "tool-host"))]
 mod export;
+#[cfg(feature = "inspector")]
 mod inspect;
 #[cfg(feature = "inspector")]
 mod inspect_line;
@@ -23,6 +24,7 @@ mod serve;
 mod serve_guard;
 #[cfg(feature = "http")]
 mod serve_http;
+mod serve_inspect;
 mod test;
 pub(super) mod tool;
 
@@ -51,5 +53,8 @@ pub(super) fn built_in() -> Vec<Command> {
 
 /// Those under `self`. An author's command of the same name takes the place of one.
 pub(super) fn under_self() -> Vec<Command> {
-    content::commands().into_iter().chain([inspect::command()]).collect()
+    let commands = content::commands().into_iter();
+    #[cfg(feature = "inspector")]
+    let commands = commands.chain([inspect::command()]);
+    commands.collect()
 }

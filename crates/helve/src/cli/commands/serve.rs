@@ -21,7 +21,7 @@ struct Serve {
     #[cfg_attr(feature = "http", arg(conflicts_with = "http"))]
     tool_host: bool,
     #[command(flatten)]
-    inspect: super::inspect::Inspect,
+    inspect: super::serve_inspect::Inspect,
     #[cfg(feature = "http")]
     #[command(flatten)]
     listen: super::serve_http::Listen,

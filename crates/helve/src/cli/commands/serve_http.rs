@@ -8,7 +8,7 @@ use helve_core::text::quote;
 use helve_core::{Ran, ToolError, ToolResult, code};
 use tokio::net::TcpListener;
 
-use super::inspect::Inspect;
+use super::serve_inspect::Inspect;
 use crate::cli::output::usage_error;
 use crate::cli::{Invocation, Need};
 

@@ -125,6 +125,7 @@ pub(super) async fn detail(State(shared): State<Arc<Shared>>, Path(id): Path<Str
     rest["example"] = arguments.as_ref().and_then(|it| copy::example(row, it)).into();
     rest["arguments"] = arguments.into();
     rest["logs"] = json!(entry.logs);
+    known.redact_value(&mut rest["logs"]);
     rest["logsOmitted"] = entry.logs_omitted.into();
     rest["redacted"] = entry.is_redacted.into();
     rest["tooLarge"] = entry.is_too_large.into();

@@ -47,7 +47,7 @@ fn failure(status: &Status) -> Option<&str> {
     status.error().filter(|_| !status.is_starting())
 }
 
-/// A tool from none of the sources, such as `job`, goes under the program's name.
+/// A tool from none of the sources, such as `job`, goes under the primary one or the program's name.
 pub(super) fn source_of<'a>(
     tool: &'a Tool,
     toolset: &'a Toolset,

@@ -14,6 +14,8 @@ use tokio::sync::watch;
 
 use super::secrets;
 
+/// What the list calls the page.
+pub(super) const OWN_CALLER: &str = "inspector";
 /// How many calls are kept once they have ended, and how much of them together.
 const KEPT_CALLS: usize = 1_000;
 const KEPT_BYTES: usize = 64 << 20;
@@ -207,7 +209,7 @@ impl Journal {
         known: Arc<Redactor>,
         cancellation: CancellationToken,
     ) -> Recorder {
-        let mut recorder = self.begin(&request.name, "inspector", known);
+        let mut recorder = self.begin(&request.name, OWN_CALLER, known);
         // The pipeline sees other arguments for content than those that were given.
         if request.kind != Kind::Tool {
             recorder.given = Some(serde_json::from_str(&request.arguments).unwrap_or_default());
@@ -282,7 +284,7 @@ pub(super) struct Recorder {
 
 impl Recorder {
     /// Keeps the arguments, and gives what finds their credentials in a result.
-    fn keep(&self, arguments: &Value, shown: &Value) -> Redactor {
+    fn keep(&self, arguments: &Value, shown: &Value, can_repeat: bool) -> Redactor {
         let (arguments, shown) = self.given.as_ref().map_or((arguments, shown), |it| (it, it));
         let text = arguments.to_string();
         if text.len() > ARGUMENT_BYTES {
@@ -292,13 +294,13 @@ impl Recorder {
         let mut shown = shown.clone();
         self.known.redact_value(&mut shown);
         let found = secrets::mask_arguments(&mut shown);
-        let is_redacted = shown != *arguments;
+        let is_redacted = shown != *arguments || text.contains(secrets::MASK);
         let shown = to_raw_value(&shown).ok().map(Arc::from);
         let request = Request { kind: Kind::Tool, name: self.name.clone(), arguments: text };
         self.journal.edit(self.id, |entry| {
             if entry.arguments.is_none() && !entry.is_too_large {
                 (entry.arguments, entry.is_redacted) = (shown, is_redacted);
-                entry.request.get_or_insert_with(|| Arc::new(request));
+                entry.request = entry.request.take().or(can_repeat.then(|| Arc::new(request)));
             }
         });
         found
@@ -336,7 +338,7 @@ impl Recorder {
 
 impl Watch for Recorder {
     fn accepted(&self, arguments: &Value, shown: &Value, cancellation: &CancellationToken) {
-        self.keep(arguments, shown);
+        self.keep(arguments, shown, true);
         // In place of the host's token, which no longer reaches a call that has become a job.
         self.journal.edit(self.id, |entry| entry.cancellation = Some(cancellation.clone()));
     }
@@ -347,7 +349,9 @@ impl Watch for Recorder {
 
     fn ended(&self, shown: &Value, outcome: &Outcome) {
         let mut outcome = outcome.clone();
-        self.keep(shown, shown).redact(&mut outcome);
+        // Of a refused call there is only this, which may be less than was sent.
+        let is_whole = !shown.is_null() && !shown.to_string().contains(secrets::MASK);
+        self.keep(shown, shown, is_whole).redact(&mut outcome);
         self.known.redact(&mut outcome);
         self.end(&outcome);
     }

@@ -40,23 +40,32 @@ pub(crate) struct Inspector {
     journal: Arc<Journal>,
     run: Run,
     program: Vec<String>,
+    /// That of the page's calls. It owns their jobs, so no agent must be able to guess it.
+    session: String,
 }
 
 impl Inspector {
     /// The page's calls belong to `run`. `program` has the words before the command in a shell
     /// command that reaches the same tools.
     pub(crate) fn new(run: &Run, program: Vec<String>) -> Self {
-        Self { journal: Arc::default(), run: run.clone(), program }
+        let session = format!("inspector_{}", uuid::Uuid::new_v4().simple());
+        Self { journal: Arc::default(), run: run.clone(), program, session }
     }
 
     /// The same tools, whose calls are listed on the page, whichever host makes them.
     pub(crate) fn monitor(&self, handle: &ToolsetHandle) -> ToolsetHandle {
-        let journal = Arc::clone(&self.journal);
+        let (journal, own) = (Arc::clone(&self.journal), self.session.clone());
         handle.map(move |toolset| {
             let (journal, known) = (Arc::clone(&journal), secrets::known(&toolset));
+            let own = own.clone();
             toolset.__monitored(move |name, caller, session| {
-                let caller = caller.map(helve_core::Caller::id).or(session).unwrap_or("agent");
-                Box::new(journal.begin(name, caller, Arc::clone(&known)))
+                let caller = match (caller, session) {
+                    (Some(caller), _) => caller.id().to_owned(),
+                    (None, Some(session)) if session == own => journal::OWN_CALLER.to_owned(),
+                    (None, Some(session)) => format!("agent {session}"),
+                    (None, None) => "agent".to_owned(),
+                };
+                Box::new(journal.begin(name, &caller, Arc::clone(&known)))
             })
         })
     }
@@ -66,7 +75,8 @@ impl Inspector {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
         let access = Access::new(listener.local_addr()?).map_err(io::Error::other)?;
         let toolset = server.toolset().clone();
-        let shared = Arc::new(Shared::new(server, self.journal, self.run, self.program));
+        let shared =
+            Arc::new(Shared::new(server, self.journal, self.run, self.program, self.session));
         let router = access.wrap(api(Arc::clone(&shared)), assets::routes());
         tokio::spawn(catalog::follow(shared));
         tokio::spawn(serve::routes(router, access.local_guard(), toolset, listener));

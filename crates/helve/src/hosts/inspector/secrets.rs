@@ -6,7 +6,7 @@ use std::sync::Arc;
 use helve_core::__private::{Redactor, credentials_in, is_credential, names_credential};
 use helve_core::{Toolset, Value};
 
-const MASK: &str = "[redacted]";
+pub(super) const MASK: &str = "[redacted]";
 /// A shorter value turns up in other text by chance.
 const MIN_SECRET_BYTES: usize = 8;
 /// A variable that only looks like a credential may hold a word, such as `postgres`.
@@ -57,7 +57,8 @@ pub(crate) fn mask_text(name: &str, text: &str) -> String {
 
 fn masked(name: &str, text: &str, found: &mut Vec<String>) -> String {
     // Among a tool's arguments, these are a store's key and a place in a list.
-    let is_ordinary = ["key", "keys"].contains(&name) || name.to_lowercase().contains("page");
+    let is_ordinary = ["key", "keys"].contains(&name)
+        || name.to_lowercase().replace(['_', '-'], "").ends_with("pagetoken");
     if !is_ordinary && !text.is_empty() && names_credential(name) && is_credential(name, text) {
         found.push(text.to_owned());
         return MASK.to_owned();

@@ -18,7 +18,6 @@ pub(super) struct Shared {
     /// The words that start a copied shell command.
     pub(super) program: Vec<String>,
     run: Run,
-    /// It owns the page's jobs, so no agent must be able to guess it.
     session: String,
 }
 
@@ -28,6 +27,7 @@ impl Shared {
         journal: Arc<Journal>,
         run: Run,
         program: Vec<String>,
+        session: String,
     ) -> Self {
         Self {
             server,
@@ -36,7 +36,7 @@ impl Shared {
             last_errors: Mutex::default(),
             program,
             run,
-            session: format!("inspector_{}", uuid::Uuid::new_v4().simple()),
+            session,
         }
     }
 
