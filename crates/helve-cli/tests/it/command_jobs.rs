@@ -17,7 +17,7 @@ fn serve(root: &Scratch, env: &[(&str, &str)]) -> Client {
 #[track_caller]
 pub(crate) fn start(server: &mut Client, command: &str) -> String {
     let result = server.call("bash", json!({"command": command, "background": true}));
-    result["_meta"]["helve/data"]["job"].as_str().expect(text(&result)).to_owned()
+    result["_meta"]["helve/data"]["job"].as_str().unwrap_or_else(|| panic!("{result}")).to_owned()
 }
 
 /// The output of a running job, until it has printed `words`.
@@ -26,7 +26,8 @@ pub(crate) fn read_until(server: &mut Client, id: &str, words: &str) -> String {
     let mut all = String::new();
     eventually(|| {
         let result = server.call("job", json!({"action": "wait", "id": id, "wait_ms": 200}));
-        all += result["_meta"]["helve/data"]["output"].as_str().expect(text(&result));
+        all +=
+            result["_meta"]["helve/data"]["output"].as_str().unwrap_or_else(|| panic!("{result}"));
         all.contains(words)
     });
     all
