@@ -14,7 +14,7 @@ LAYERS = {
         "platform sort text schema outcome meaning govern definition jobs toolset"
         " pipeline typescript discovery examples source"
     ),
-    "helve-code/src": "platform limits source output engine calls report run scripts",
+    "helve-code/src": "platform limits places source output engine calls report run scripts",
     "helve-mcp/src": "protocol span server client source rmcp3",
     "helve-workspace/src": (
         "code error mutex smallest text fs process config page edit patch tools workspace builder"

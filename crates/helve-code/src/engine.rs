@@ -8,6 +8,7 @@ use std::{
     cell::Cell,
     rc::Rc,
     sync::{Arc, mpsc},
+    time::Duration,
 };
 
 use helve_core::{CancellationToken, Context};
@@ -15,12 +16,9 @@ use rquickjs::{
     Ctx, Function, Object, Promise, Runtime, Value, context::EvalOptions, convert::List,
     promise::PromiseState,
 };
-use tokio::sync::{
-    OwnedSemaphorePermit,
-    mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel},
-};
+use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
-use crate::{limits::ScriptLimits, output::Log, platform, source};
+use crate::{limits::ScriptLimits, output::Log, places::Place, platform, source};
 
 const PRELUDE: &str = include_str!("prelude.js");
 /// The thread's stack beyond the script's: for what the engine does between two checks, and for Rust.
@@ -75,13 +73,13 @@ pub(crate) struct Engine {
 }
 
 impl Engine {
-    /// The thread holds `slot` until it has really ended.
+    /// The thread holds `place` until it has really ended.
     pub(crate) fn start(
         code: String,
         limits: &ScriptLimits,
         context: &Context,
         log: &Arc<Log>,
-        slot: OwnedSemaphorePermit,
+        place: Place,
     ) -> std::io::Result<Self> {
         let ((to_caller, steps), (replies, from_caller)) = (unbounded_channel(), mpsc::channel());
         let stop = CancellationToken::new();
@@ -99,13 +97,18 @@ impl Engine {
             if script.run().is_err() {
                 script.report(Step::Ended(Ending::OutOfMemory, Vec::new()));
             }
-            drop(slot);
+            drop(place);
         })?;
         Ok(Self { steps, replies, stop })
     }
 
     pub(crate) async fn step(&mut self) -> Step {
-        self.steps.recv().await.unwrap_or(Step::Ended(Ending::Crashed, Vec::new()))
+        let step = self.stop.run_until_cancelled(self.steps.recv()).await;
+        // While this is alive, only the script's thread can have stopped it.
+        match step.filter(|_| !self.stop.is_cancelled()) {
+            Some(step) => step.unwrap_or(Step::Ended(Ending::Crashed, Vec::new())),
+            None => Step::Ended(Ending::OutOfTime, Vec::new()),
+        }
     }
 
     pub(crate) fn resume(&self, reply: Reply) {
@@ -142,15 +145,26 @@ impl Script {
         runtime.set_memory_limit(self.limits.memory_bytes);
         runtime.set_max_stack_size(self.limits.stack_bytes);
         let realm = rquickjs::Context::full(&runtime)?;
-        let stop = self.stop.clone();
-        platform::interrupt_when(&runtime, &realm, move || stop.is_cancelled());
+        let (stop, compute) = (self.stop.clone(), self.limits.compute);
+        platform::interrupt_when(&runtime, &realm, move || must_stop(&stop, compute));
         let unhandled = Rc::new(Cell::new(0_isize));
         let count = unhandled.clone();
-        runtime.set_host_promise_rejection_tracker(Some(Box::new(move |_, _, _, is_handled| {
-            count.set(count.get() + if is_handled { -1 } else { 1 });
-        })));
+        runtime.set_host_promise_rejection_tracker(Some(Box::new(
+            move |js, promise, reason, is_handled| {
+                count.set(count.get() + if is_handled { -1 } else { 1 });
+                let track = js.userdata::<Function>().map(|track| track.clone());
+                if track.is_some_and(|track| {
+                    track.call::<_, ()>((promise, reason, is_handled)).is_err()
+                }) {
+                    // With no memory or stack left for the reason, the count still tells of it.
+                    js.catch();
+                }
+            },
+        )));
         let step = realm.with(|js| -> rquickjs::Result<Step> {
             let driver = self.prelude(&js)?;
+            // This fails only while the data is borrowed, and nothing has borrowed it yet.
+            let _ = js.store_userdata(driver.get::<_, Function>("track")?);
             let step = match self.compile(&js, &driver) {
                 Err(ending) => Step::Ended(ending, Vec::new()),
                 Ok(script) => {
@@ -206,7 +220,7 @@ impl Script {
             let script = checked.map_err(|_| caught(js, driver, Ending::Unparsed))?;
             script.ok_or_else(|| refuse("a } closes more than the code has opened"))
         };
-        let whole = source::as_function(&self.code).and_then(|function| compile(function).ok());
+        let whole = source::as_functions(&self.code).find_map(|function| compile(function).ok());
         whole.map_or_else(|| compile(source::as_body(&self.code)), Ok)
     }
 
@@ -224,10 +238,10 @@ impl Script {
             if let Err(error) = js.drain_jobs() {
                 return Err(js.throw(error.into_value(js)?));
             }
-            if result.state() != PromiseState::Pending {
-                let text: Option<rquickjs::String> = result.finish()?;
-                let value = text.map(|text| text.to_string_lossy()).transpose()?;
-                return Ok(Ending::Returned { value, has_unhandled: unhandled.get() > 0 });
+            let has_returned = result.state() != PromiseState::Pending;
+            let returned = |value| Ending::Returned { value, has_unhandled: unhandled.get() > 0 };
+            if has_returned && let Some(text) = result.finish::<Option<rquickjs::String>>()? {
+                return Ok(returned(Some(text.to_string_lossy()?)));
             }
             let mut requests = Vec::new();
             while running < self.limits.calls_at_once
@@ -236,8 +250,16 @@ impl Script {
                 requests.push(request);
                 running += 1;
             }
+            // A body that returns nothing, such as `main();`, ends with the work that it began.
+            if running == 0 && has_returned {
+                driver.get::<_, Function>("throwUnheard")?.call::<_, ()>(())?;
+                return Ok(returned(None));
+            }
             if running == 0 {
                 return Ok(Ending::Stalled);
+            }
+            if must_stop(&self.stop, self.limits.compute) {
+                return Ok(Ending::OutOfTime);
             }
             self.report(Step::Waiting(requests));
             let Ok((id, json)) = self.replies.recv() else { return Ok(Ending::Cancelled) };
@@ -245,6 +267,14 @@ impl Script {
             settle.call::<_, ()>((id as f64, json))?;
         }
     }
+}
+
+/// Whether the script on this thread is over, as it is once it has used up `compute`.
+fn must_stop(stop: &CancellationToken, compute: Duration) -> bool {
+    if platform::thread_time().is_some_and(|used| used > compute) {
+        stop.cancel();
+    }
+    stop.is_cancelled()
 }
 
 fn options(file: &str) -> EvalOptions {

@@ -25,6 +25,7 @@ mod calls;
 mod engine;
 mod limits;
 mod output;
+mod places;
 mod platform;
 mod report;
 mod run;

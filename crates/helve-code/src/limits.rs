@@ -6,7 +6,7 @@ use helve_core::{ToolError, ToolResult, code, text::quote};
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct ScriptLimits {
-    /// How long its own code may run. Waiting for a tool or for the user does not count. 10 s.
+    /// The processor time of its own code. Waiting for a tool or for the user does not count. 10 s.
     pub compute: Duration,
     /// Its heap. 128 MiB, and at least 1 MiB.
     pub memory_bytes: usize,
@@ -18,8 +18,10 @@ pub struct ScriptLimits {
     pub calls: usize,
     /// How many of them run at once. The rest wait. 16.
     pub calls_at_once: usize,
-    /// How many scripts run at once. The rest wait. 16.
+    /// How many scripts run at once. The rest wait. 32.
     pub scripts_at_once: usize,
+    /// How many of them are one caller's, or with no caller one session's. 8.
+    pub caller_scripts: usize,
 }
 
 impl Default for ScriptLimits {
@@ -31,7 +33,8 @@ impl Default for ScriptLimits {
             output_chars: 1_000_000,
             calls: 1_000,
             calls_at_once: 16,
-            scripts_at_once: 16,
+            scripts_at_once: 32,
+            caller_scripts: 8,
         }
     }
 }
@@ -50,6 +53,7 @@ impl ScriptLimits {
             ("HELVE_CODE_CALLS", &mut limits.calls),
             ("HELVE_CODE_CALLS_AT_ONCE", &mut limits.calls_at_once),
             ("HELVE_CODE_SCRIPTS_AT_ONCE", &mut limits.scripts_at_once),
+            ("HELVE_CODE_CALLER_SCRIPTS", &mut limits.caller_scripts),
         ] {
             *limit = number(name)?.unwrap_or(*limit);
         }
@@ -63,6 +67,7 @@ impl ScriptLimits {
         self.output_chars = self.output_chars.max(1);
         self.calls_at_once = self.calls_at_once.max(1);
         self.scripts_at_once = self.scripts_at_once.clamp(1, tokio::sync::Semaphore::MAX_PERMITS);
+        self.caller_scripts = self.caller_scripts.clamp(1, self.scripts_at_once);
         self
     }
 }

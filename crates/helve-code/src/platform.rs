@@ -1,7 +1,24 @@
-//! What the engine's safe interface does not offer.
+//! What the engine's safe interface does not offer, and what differs between systems.
 #![allow(unsafe_code)]
 
+use std::time::Duration;
+
 use rquickjs::{Context, Runtime, qjs};
+
+/// The processor time that this thread has used, where the system tells.
+#[cfg(unix)]
+pub(crate) fn thread_time() -> Option<Duration> {
+    rustix::time::clock_gettime(rustix::time::ClockId::ThreadCPUTime).try_into().ok()
+}
+
+#[cfg(not(unix))]
+pub(crate) fn thread_time() -> Option<Duration> {
+    None
+}
+
+/// How many times its limit a script may run by the clock. A thread reads its own processor time,
+/// which it cannot do inside some built-ins, so the clock is the last resort.
+pub(crate) const CLOCK_SLACK: u32 = if cfg!(unix) { 10 } else { 1 };
 
 /// Interrupts the runtime's code for good once `is_over`.
 ///

@@ -8,7 +8,7 @@
  */
 (function (log, names, maxCalls) {
   "use strict";
-  const { parse, stringify } = JSON;
+  const { parse, rawJSON, stringify } = JSON;
   const { apply } = Reflect;
 
   /** @type {(key: string, value: any) => unknown} What JSON would lose or refuse. */
@@ -19,6 +19,19 @@
     if (value instanceof Error) return { ...value, message: value.message };
     if (value instanceof Map) return Object.fromEntries(value);
     return value instanceof Set ? [...value] : value;
+  };
+
+  /** @type {(key: string, value: any) => unknown} An id that is rounded names something else. */
+  const exact = (key, value) => {
+    if (typeof value === "bigint") return rawJSON(`${value}`);
+    // From 1e21 a number is written with an exponent, and so claims no exact digits.
+    if (Number.isInteger(value) && !Number.isSafeInteger(value) && Math.abs(value) < 1e21)
+      throw new RangeError(
+        `the call was not made: ${value} in ${stringify(key)} is beyond 2^53, so it may have been ` +
+          "rounded. Write a BigInt (digits, then n), or pass the string from a result's data. " +
+          "JSON.parse and Number round such numbers.",
+      );
+    return plain(key, value);
   };
 
   /** @type {(value: any) => string} */
@@ -48,15 +61,18 @@
   /** @type {(name: string) => (args?: unknown) => Promise<unknown>} */
   const tool = (name) => (args) => {
     if (made >= maxCalls) throw new RangeError(`a script may make at most ${maxCalls} calls`);
-    const json = stringify(args ?? {}, plain) ?? "{}";
+    const json = stringify(args ?? {}, exact) ?? "{}";
     // Made now, so that it has the line of the call.
     const error = new Error();
     const { promise, resolve, reject } = Promise.withResolvers();
     calls[made++] = { name, json, error, resolve, reject };
     return promise;
   };
+  /** @type {Set<string | symbol> | undefined} */
+  let known;
+  const all = () => (known ??= new Set(names()));
   /** @type {(name: string | symbol) => boolean} */
-  const has = (name) => names().includes(name);
+  const has = (name) => all().has(name);
   // Any name can be called, so that a wrong one is answered as a direct call would be.
   globalThis.tools = new Proxy(
     {},
@@ -67,7 +83,7 @@
         return isProbe && !has(name) ? target[name] : tool(name);
       },
       has: (_, name) => has(name),
-      ownKeys: () => names(),
+      ownKeys: () => [...all()],
       getOwnPropertyDescriptor: (_, name) =>
         has(name) ? { value: tool(name), enumerable: true, configurable: true } : undefined,
     },
@@ -101,8 +117,18 @@
       args[0]?.length > 256 && (self.length - args[0].length) * args[0].length > 2 ** 34,
   );
 
+  /** @type {Map<unknown, unknown>} The rejected promises that nothing has heard of, and why. */
+  const unheard = new Map();
   const { toString } = Function.prototype;
   return {
+    /** @type {(promise: unknown, reason: unknown, isHandled: boolean) => void} */
+    track: (promise, reason, isHandled) => {
+      if (isHandled) unheard.delete(promise);
+      else unheard.set(promise, reason);
+    },
+    throwUnheard: () => {
+      for (const reason of unheard.values()) throw reason;
+    },
     /** @type {(script: unknown, source: string) => boolean} */
     isWhole: (script, source) =>
       typeof script === "function" && apply(toString, script, []) === source,

@@ -7,7 +7,8 @@ use crate::{limits::ScriptLimits, run::Runner};
 const DESCRIPTION: &str = "Run JavaScript that calls tools, to chain calls or to filter large \
     results. You see only what it logs with console.log, then what it returns. \
     `await tools.NAME(args)` gives {text, data, content}, or throws an Error with a `code`. \
-    Promise.all runs calls at once. Await every call. There are no files, network, modules or \
+    Promise.all runs calls at once. Await every call. In data, integers beyond 2^53 are \
+    strings: pass them on as they are, or as BigInts. There are no files, network, modules or \
     timers, and nothing is kept between scripts.";
 
 /// Gives a toolset the tool `run_code`: pass it to [`ToolsetBuilder::include`].

@@ -22,15 +22,35 @@ pub(crate) fn as_body(code: &str) -> String {
     format!("async function () {{{code}\n}}")
 }
 
-/// The same for code that may be a whole function, or a call of one, in place of a body.
-pub(crate) fn as_function(code: &str) -> Option<String> {
-    let mut lines = code.lines().map(str::trim_start);
-    let first = lines.find(|line| !line.is_empty() && !line.starts_with("//"))?;
+/// The same for code that may be one whole function, or a call of one, in place of a body. It is
+/// that only if one of these parses.
+pub(crate) fn as_functions(code: &str) -> impl Iterator<Item = String> {
     let starts = ["async ", "async(", "function ", "function(", "(async", "(function", "()"];
-    starts.iter().any(|start| first.starts_with(start)).then(|| {
-        let code = code.trim_end().trim_end_matches(';');
-        as_body(&format!("return (f => typeof f == 'function' ? f(tools) : f)({code}\n)"))
+    let may_be = starts.iter().any(|start| after_comments(code).starts_with(start));
+    // What looks like a last `;` may be in a string, so the uncut code is tried too.
+    let cut = code.rsplit_once(';').filter(|(_, rest)| after_comments(rest).is_empty());
+    let readings = cut.map(|(code, _)| code.trim_end_matches(';')).into_iter().chain([code]);
+    readings.filter(move |_| may_be).map(|code| {
+        let start = after_comments(code);
+        let is_declared = start.trim_start_matches("async").trim_start().starts_with("function");
+        // As an expression, a declaration would take a `(…)` after it for its arguments. As a
+        // method, it parses only if nothing follows.
+        let alone = start.split_once('(').filter(|_| is_declared);
+        let alone = alone.map(|(_, rest)| format!("({{async m({rest}\n}})")).unwrap_or_default();
+        as_body(&format!("return (f => typeof f == 'function' ? f(tools) : f)({code}\n);{alone}"))
     })
+}
+
+fn after_comments(mut code: &str) -> &str {
+    loop {
+        code = code.trim_start();
+        let end = match code.get(..2) {
+            Some("//") => "\n",
+            Some("/*") => "*/",
+            _ => return code,
+        };
+        code = code[2..].split_once(end).map_or("", |(_, rest)| rest);
+    }
 }
 
 /// The innermost line of the script in a stack trace: its number and its text.

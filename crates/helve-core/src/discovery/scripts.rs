@@ -30,12 +30,17 @@ impl Toolset {
         self.0.table.scripts.get_or_init(|| self.derive_scripts(template)).as_ref()
     }
 
+    /// The names that `template` may get here or with fewer tools. The last is the one that is free.
+    pub(crate) fn script_names(&self, template: &Tool) -> Vec<String> {
+        let all = || names::suffixes().map(|suffix| format!("{}{suffix}", template.name()));
+        let taken = all().take_while(|name| self.0.table.index.contains_key(name)).count();
+        all().take(taken + 1).collect()
+    }
+
     fn derive_scripts(&self, template: &Tool) -> Option<Scripts> {
         let Table { entries, index, .. } = &*self.0.table;
         let ceiling = self.tools().map(Tool::effect).max()?;
-        let name = names::suffixes()
-            .map(|suffix| format!("{}{suffix}", template.name()))
-            .find(|name| !index.contains_key(name))?;
+        let name = self.script_names(template).pop()?;
         // All callers read one description, so it leaves out what a gate may hide from some.
         let is_public = |entry: &&Arc<Entry>| entry.layers.iter().all(|it| it.gates.is_empty());
         let public = entries.iter().filter(is_public).map(|entry| &entry.tool);

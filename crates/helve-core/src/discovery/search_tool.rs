@@ -98,7 +98,8 @@ async fn search(arguments: Value, context: Context) -> ToolResult<String> {
         ranked.filter(|tool| has_scripts || tool.is_deferred()).take(limit).collect();
     if found.is_empty() {
         let query = text::quote(query);
-        return Ok(format!("No deferred tool matches {query}. Try other words.{warning}"));
+        let searched = if has_scripts { "tool" } else { "deferred tool" };
+        return Ok(format!("No {searched} matches {query}. Try other words.{warning}"));
     }
     let room = context.result_limit().unwrap_or(usize::MAX);
     let write: fn(&Tool) -> String = if has_scripts { typescript::signature } else { definition };

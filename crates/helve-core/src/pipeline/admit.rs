@@ -174,7 +174,7 @@ fn patience(context: &Context) -> Duration {
     )
 }
 
-/// A nested call needs none, as it needs no slot.
+/// A nested call needs none, as its arguments come from no host.
 fn room_for_arguments(context: &Context, values: usize) -> ToolResult<Option<SemaphorePermit<'_>>> {
     if context.call_state().parent().is_some() {
         return Ok(None);
@@ -275,10 +275,13 @@ async fn wait_for_turn(context: &Context, turn: &Turn) -> ToolResult<()> {
     let toolset = context.toolset();
     let patience = patience(context);
     let waiting = turn.wait(context, || toolset.capacity().try_wait());
-    let reason = match tokio::time::timeout(patience, waiting).await {
-        Ok(Some(())) => return Ok(()),
-        Ok(None) => format!("the limit of {} waiting calls is reached", toolset.limits().waiting),
-        Err(_) => {
+    let reason = tokio::select! {
+        biased;
+        waited = waiting => match waited {
+            Some(()) => return Ok(()),
+            None => format!("the limit of {} waiting calls is reached", toolset.limits().waiting),
+        },
+        () = turn.outwait(context, patience) => {
             format!("earlier calls on the same files did not end in {}", clock::spell(patience))
         }
     };
@@ -289,11 +292,11 @@ async fn wait_for_turn(context: &Context, turn: &Turn) -> ToolResult<()> {
     ))
 }
 
-/// Trades the slot of a running call for one of `own`. A nested call stays in its parent's.
+/// Trades the slot of a running call for one of `own`. One that shares its parent's stays there.
 #[cfg(feature = "source")]
 pub(crate) async fn change_slot(context: &Context, own: &OwnSlots) -> ToolResult<()> {
     let state = context.call_state();
-    if let Some(permit) = state.permit().filter(|_| state.parent().is_none()) {
+    if let Some(permit) = state.permit().filter(|_| !state.shares_slot()) {
         permit.release();
         permit.replace(take_slot(context, Some(own)).await?);
     }

@@ -192,10 +192,16 @@ impl Context {
     }
 
     /// As [`start_job`](Self::start_job), for a tool whose own timeout is only for direct calls.
-    /// One `wait` gives at most the last `output_bytes`.
+    /// One `wait` gives at most the last `output_bytes`. A nested call is refused, since it can
+    /// become no job, and the call around it would wait for work that may never end.
     #[doc(hidden)]
     pub async fn __start_lasting_job(&self, output_bytes: usize) -> ToolResult<bool> {
         let state = self.call_state();
+        if self.__is_nested() {
+            let reason =
+                "a script or another tool cannot start a background job. Call it directly.";
+            return Err(ToolError::refusal(code::INVALID_INPUT, self.__called_name(), reason));
+        }
         state.options().job.iter().for_each(|job| job.limit_output(output_bytes));
         let is_job = self.start_job().await?;
         state.lift_tool_deadline();

@@ -1,5 +1,7 @@
 //! A call that waits for the user holds no slot, and its deadline stands still.
 
+use std::sync::atomic::Ordering::SeqCst;
+
 use tokio::sync::MutexGuard;
 
 use crate::{
@@ -62,14 +64,20 @@ struct Stopped<'a>(&'a CallState);
 
 impl<'a> Stopped<'a> {
     fn new(state: &'a CallState) -> Self {
-        state.lineage().for_each(|call| call.clock().stop());
+        for call in state.lineage() {
+            call.clock().stop();
+            call.user_waits.fetch_add(1, SeqCst);
+        }
         Self(state)
     }
 }
 
 impl Drop for Stopped<'_> {
     fn drop(&mut self) {
-        self.0.lineage().for_each(|call| call.clock().go());
+        for call in self.0.lineage() {
+            call.clock().go();
+            call.user_waits.fetch_sub(1, SeqCst);
+        }
     }
 }
 

@@ -106,7 +106,8 @@ pub(super) async fn run(context: &Context, ready: Ready, permit: Arc<CallPermit>
     };
     context.cancellation().cancel();
     // A server's tool stops at once, and says what became of the call.
-    if (is_read && !context.tool().input().is_remote()) || !state.has_started() {
+    let has_more_to_say = context.tool().input().is_remote() || state.is_committing();
+    if (is_read && !has_more_to_say) || !state.has_started() {
         return stopped(context, timed_out).into();
     }
     let mut ended = tokio::time::timeout(context.toolset().limits().grace, &mut work).await.ok();

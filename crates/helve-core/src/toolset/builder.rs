@@ -107,6 +107,7 @@ impl ToolsetBuilder {
             self.settings.jobs = other.jobs().clone();
         }
         self.settings.scripts = self.settings.scripts.or_else(|| other.0.settings.scripts.clone());
+        self.settings.meaning = self.settings.meaning.or_else(|| other.0.settings.meaning.clone());
         self.settings.content.extend_from_slice(&other.0.settings.content);
         let included = other.0.settings.included.iter();
         self.settings.included.extend(included.map(|item| item.leaving(&other.0.layer)));

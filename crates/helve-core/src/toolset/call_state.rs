@@ -35,6 +35,10 @@ pub(crate) struct CallState {
     secrets: OnceLock<Secrets>,
     /// Weak, so that a handler which keeps its context does not keep its permit.
     permit: OnceLock<Weak<CallPermit>>,
+    /// It holds no slot, so each call nested in it takes one.
+    vacated: AtomicBool,
+    /// How many waits for the user are under way, in this call and those nested in it.
+    pub(crate) user_waits: AtomicUsize,
     /// The tool's own deadline is only for its other calls.
     lasting: AtomicBool,
     timed_out: AtomicBool,
@@ -76,6 +80,8 @@ impl CallState {
             clock,
             secrets: OnceLock::new(),
             permit: OnceLock::new(),
+            vacated: AtomicBool::new(false),
+            user_waits: AtomicUsize::new(0),
             lasting: AtomicBool::new(false),
             timed_out: AtomicBool::new(false),
             started: AtomicBool::new(false),
@@ -250,7 +256,21 @@ impl CallState {
 
     /// The permit that this call runs under: its own, or that of a call around it.
     pub(crate) fn permit(&self) -> Option<Arc<CallPermit>> {
-        self.lineage().find_map(|call| call.permit.get()?.upgrade())
+        let holders = self.lineage().filter(|call| !call.vacated.load(SeqCst));
+        holders.filter_map(|call| call.permit.get()).find_map(Weak::upgrade)
+    }
+
+    /// Whether the slot that this call runs in is that of a call around it.
+    pub(crate) fn shares_slot(&self) -> bool {
+        self.parent().is_some_and(|parent| !parent.vacated.load(SeqCst))
+    }
+
+    /// Gives up the call's slot for good, if it is its own.
+    pub(super) fn vacate(&self) {
+        if let Some(permit) = self.permit().filter(|_| !self.shares_slot()) {
+            self.vacated.store(true, SeqCst);
+            permit.retire();
+        }
     }
 
     pub(crate) fn set_permit(&self, permit: &Arc<CallPermit>) {

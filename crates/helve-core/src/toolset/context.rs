@@ -219,6 +219,25 @@ impl Context {
         self.0.begin_commit();
     }
 
+    /// For a handler that only makes calls: it gives up its slot, and each of them takes its own.
+    /// A call that runs in another's slot stays there, with its calls.
+    #[doc(hidden)]
+    pub fn __vacate_slot(&self) {
+        self.0.vacate();
+    }
+
+    /// Whether another call made this one.
+    #[doc(hidden)]
+    pub fn __is_nested(&self) -> bool {
+        self.0.parent().is_some()
+    }
+
+    /// Whom limits for one caller count this call against, as they do its job.
+    #[doc(hidden)]
+    pub fn __owner(&self) -> Option<String> {
+        self.0.options().job_owner().name().map(str::to_owned)
+    }
+
     /// Reports progress. A report whose `done` does not rise is dropped.
     pub fn progress(&self, done: f64, total: Option<f64>, message: impl AsRef<str>) {
         if done.is_finite() && self.0.has_listener() {

@@ -84,6 +84,7 @@ pub(crate) struct Settings {
     monitor: Option<monitor::Monitor>,
     /// What `run_code` is derived from. A merge takes the outermost that there is.
     pub(crate) scripts: Option<Tool>,
+    /// A merge takes the outermost that there is.
     pub(crate) meaning: Option<Arc<Meaning>>,
     /// A toolset that replaces this one takes these over.
     jobs: Arc<Registry>,

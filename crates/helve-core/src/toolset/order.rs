@@ -7,7 +7,8 @@ use std::{
     collections::BTreeMap,
     fmt,
     path::PathBuf,
-    sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError},
+    sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, atomic::Ordering::SeqCst},
+    time::Duration,
 };
 
 use serde_json::Value;
@@ -15,6 +16,9 @@ use tokio_util::sync::CancellationToken;
 
 use crate::sort::sort_by;
 use crate::{Caller, Context, govern::threads};
+
+/// How many times in its patience a waiting call looks whether the user is being asked.
+const LOOKS: u32 = 20;
 
 /// What a tool does with its paths.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -116,12 +120,16 @@ fn order(context: &Context) -> Option<&Order> {
     context.tool().extension()
 }
 
+fn must_follow(later: &Context, earlier: &Context) -> bool {
+    order(later).zip(order(earlier)).is_some_and(|(own, other)| own.access.waits_for(other.access))
+        && share_order(later, earlier)
+}
+
 /// Only what one agent sent has an order. A nested call follows only those nested beside it, since
 /// any other may be waiting for the call around it.
-fn must_follow(later: &Context, earlier: &Context) -> bool {
+fn share_order(later: &Context, earlier: &Context) -> bool {
     let parent = |context: &Context| context.call_state().parent().map(std::ptr::from_ref);
-    order(later).zip(order(earlier)).is_some_and(|(own, other)| own.access.waits_for(other.access))
-        && parent(later) == parent(earlier)
+    parent(later) == parent(earlier)
         && later.session_id() == earlier.session_id()
         && later.caller().map(Caller::id) == earlier.caller().map(Caller::id)
 }
@@ -176,6 +184,22 @@ impl Turn {
             if overlaps {
                 return Some((number, ended));
             }
+        }
+    }
+
+    /// Ends after `patience`, not counting the time in which an earlier call waits for the user.
+    /// Any earlier call, as it may hold this one up through others.
+    pub(crate) async fn outwait(&self, context: &Context, patience: Duration) {
+        let is_asking = |earlier: &Context| {
+            earlier.call_state().user_waits.load(SeqCst) > 0 && share_order(context, earlier)
+        };
+        let (mut next, mut looks) = (tokio::time::Instant::now(), 0);
+        while looks < LOOKS {
+            next += (patience / LOOKS).max(Duration::from_millis(1));
+            tokio::time::sleep_until(next).await;
+            let calls = self.queue.calls();
+            let mut earlier = calls.range(..self.number).filter_map(|(_, call)| call.context.get());
+            looks += u32::from(!earlier.any(is_asking));
         }
     }
 

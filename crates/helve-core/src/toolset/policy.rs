@@ -186,7 +186,10 @@ impl Policy {
         }
         settings.store = self.store.clone().map(|store| store.0).or(settings.store);
         let scripts = settings.scripts.or_else(|| self.scripts.clone());
-        settings.scripts = scripts.filter(|template| !matches(&self.deny, template));
+        settings.scripts = scripts.filter(|template| {
+            let names = toolset.script_names(template);
+            !self.deny.iter().any(|glob| names.iter().any(|name| glob.is_match(name)))
+        });
         settings.meaning = self.meaning.clone().or(settings.meaning);
         settings.no_repair |= self.no_repair;
         settings.assume_yes |= self.assume_yes;
@@ -198,9 +201,11 @@ impl Policy {
     /// The globs that match no tool of `toolset`, which are likely slips.
     pub fn unmatched(&self, toolset: &Toolset) -> Vec<String> {
         let globs = self.allow.iter().chain(&self.deny).chain(&self.defer).chain(&self.background);
-        let tools = || toolset.tools().chain(&toolset.0.settings.scripts).chain(&self.scripts);
+        let templates = toolset.0.settings.scripts.iter().chain(&self.scripts);
+        let scripts: Vec<_> = templates.flat_map(|it| toolset.script_names(it)).collect();
+        let names = || toolset.tools().map(Tool::name).chain(scripts.iter().map(String::as_str));
         globs
-            .filter(|glob| !tools().any(|tool| glob.is_match(tool.name())))
+            .filter(|glob| !names().any(|name| glob.is_match(name)))
             .map(|glob| glob.0.clone())
             .collect()
     }

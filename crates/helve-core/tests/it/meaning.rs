@@ -89,6 +89,8 @@ async fn meaning_finds_what_shares_no_word_and_a_named_tool_still_leads() {
     let (_, _, toolset) = set_up();
     assert_eq!(toolset.search("umbrella", None).count(), 0);
     assert_eq!(find(&toolset, "umbrella").await, "sky");
+    let merged = Toolset::builder("outer").merge(&toolset).build().unwrap();
+    assert_eq!(find(&merged, "umbrella").await, "sky");
     assert_eq!(find(&toolset, "play_it: the weather, umbrella").await, "play_it sky");
     assert_eq!(find(&toolset.filter(|_| false), "umbrella").await, "");
     assert_eq!(find(&toolset.filter(|tool| tool.name() == "sky"), "umbrella").await, "sky");

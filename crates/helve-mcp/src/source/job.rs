@@ -43,6 +43,10 @@ impl RemoteJob {
         context: &Context,
         call: impl Fn(&str, Value) -> F,
     ) -> ToolResult<Ended> {
+        if context.__is_nested() {
+            let message = "a script or another tool cannot start a background job, so this one is being cancelled. Call the tool directly.";
+            return Err(ToolError::new(code::INVALID_INPUT, message).with_ran(Ran::Maybe));
+        }
         context.start_job().await?;
         let ended = tokio::select! {
             ended = self.read(context, &call) => ended,

@@ -2,7 +2,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::time::Duration;
 
-use helve::{CancellationToken, Policy};
+use helve::{Caller, CancellationToken, Policy};
 use tokio::sync::{Barrier, Notify};
 
 use super::*;
@@ -79,7 +79,6 @@ async fn memory_and_stack_are_bounded() {
     expect(&toolset.build().unwrap(), &[(deep, "Maximum call stack size exceeded")]).await;
 }
 
-/// The engine asserts that it freed everything, and a failed assertion would end the process.
 #[tokio::test]
 async fn memory_may_run_out_anywhere() {
     let code = "globalThis.keep = [new ArrayBuffer(7e5)];
@@ -134,7 +133,7 @@ async fn calls_run_at_once_up_to_the_limit() {
             running
         }
     });
-    let toolset = builder(|limits| limits.calls_at_once = 3).limits(|limits| limits.running = 1);
+    let toolset = builder(|limits| limits.calls_at_once = 3).limits(|limits| limits.running = 4);
     let code = "const all = await Promise.all(Array.from({length: 9}, () => tools.meet()));
         return Math.max(...all.map(it => +it.text))";
     assert_eq!(run(&toolset.tool(meet).build().unwrap(), code).await, "3");
@@ -199,4 +198,94 @@ async fn cancellation_stops_a_spinning_script_and_another_waits_for_its_slot() {
     assert!(stopped.text().contains("echo (ok)"), "{}", stopped.text());
     assert!(refused.starts_with("busy: run_code was not run; the limit of 1 scripts"), "{refused}");
     assert_eq!(next, "2");
+}
+
+#[tokio::test]
+async fn a_scripts_calls_keep_to_the_limit_on_running_calls() {
+    let running = Arc::new(AtomicUsize::new(0));
+    let count = tool("count", Effect::Read).handler(move |_: Value, context: Context| {
+        let running = running.clone();
+        async move {
+            let at_once = running.fetch_add(1, SeqCst) + 1;
+            tokio::task::yield_now().await;
+            assert!(!context.call(Call::new("echo", json!({}))).await.is_error());
+            running.fetch_sub(1, SeqCst);
+            at_once
+        }
+    });
+    let toolset = builder(|limits| limits.scripts_at_once = 1).limits(|limits| limits.running = 1);
+    let toolset = toolset.tool(count).build().unwrap();
+    let code = "const all = await Promise.all(Array.from({length: 16}, () => tools.count()));
+        return Math.max(...all.map(it => +it.text))";
+    let (first, second) = tokio::join!(run(&toolset, code), run(&toolset, code));
+    assert_eq!([first, second], ["1", "1"]);
+}
+
+#[tokio::test]
+async fn one_caller_cannot_take_every_place() {
+    let begun = Arc::new(Notify::new());
+    let signal = begun.clone();
+    let toolset = builder(|limits| (limits.scripts_at_once, limits.caller_scripts) = (2, 1));
+    let toolset = toolset.observer(move |_| signal.notify_one()).build().unwrap();
+    let (token, of) = (CancellationToken::new(), |who, code| script(code).caller(Caller::new(who)));
+    let first = of("ada", "await tools.echo(); await tools.hang()").cancellation(token.clone());
+    let others = async {
+        begun.notified().await;
+        let hasty = Policy::new().timeout(Duration::from_millis(20)).apply(&toolset);
+        let refused = hasty.call(of("ada", "return 1")).await;
+        assert!(refused.text().contains("1 scripts at once for one caller"), "{}", refused.text());
+        assert_eq!(toolset.call(of("bob", "return 2")).await.text(), "2");
+        token.cancel();
+    };
+    tokio::join!(toolset.call(first), others);
+}
+
+#[tokio::test]
+async fn a_cancelled_script_that_only_reads_gives_its_calls_and_its_log() {
+    let token = CancellationToken::new();
+    let cancel = token.clone();
+    let stop = tool("stop", Effect::Read).handler(move |_: Value, _| {
+        cancel.cancel();
+        std::future::pending::<String>()
+    });
+    let toolset = Policy::new().read_only(true).apply(&builder(|_| {}).tool(stop).build().unwrap());
+    let code = "console.log('begun'); await tools.echo(); await tools.stop()";
+    let outcome = toolset.call(script(code).cancellation(token)).await;
+    let text = outcome.text();
+    assert!(text.contains("echo (ok), stop (") && text.ends_with("begun"), "{text}");
+}
+
+/// A toolset whose gate calls `asked` on a script's thread, where the script lists its tools.
+fn gated(builder: ToolsetBuilder, asked: impl Fn(&Tool) + Send + Sync + 'static) -> Toolset {
+    let builder = builder.allow_if(move |tool, _| {
+        if std::thread::current().name() == Some("helve-script") {
+            asked(tool);
+        }
+        true
+    });
+    builder.build().unwrap()
+}
+
+#[tokio::test]
+async fn the_tools_are_listed_once() {
+    let lists = Arc::new(AtomicUsize::new(0));
+    let count = lists.clone();
+    let toolset = gated(builder(|_| {}), move |tool| {
+        count.fetch_add(usize::from(tool.name() == "echo"), SeqCst);
+    });
+    assert_eq!(run(&toolset, "return 'pad' in tools").await, "true");
+    let for_one_list = lists.swap(0, SeqCst);
+    assert_ne!(for_one_list, 0);
+    assert_eq!(run(&toolset, "return Object.keys(tools).every(it => it in tools)").await, "true");
+    assert_eq!(lists.load(SeqCst), for_one_list);
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn time_off_the_processor_is_not_the_scripts() {
+    let once = std::sync::Once::new();
+    let toolset = gated(builder(|limits| limits.compute = Duration::from_secs(1)), move |_| {
+        once.call_once(|| std::thread::sleep(Duration::from_millis(1100)));
+    });
+    assert_eq!(run(&toolset, "'pad' in tools; await tools.echo(); return 1").await, "1");
 }

@@ -1,7 +1,7 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use helve::{Answer, Budget, Caller, Policy, Run};
+use helve::{Answer, AuditLog, Budget, Caller, Policy, Run};
 
 use super::*;
 
@@ -39,6 +39,9 @@ async fn the_tool_follows_merges_and_policy() {
     assert!(Policy::new().deny("run_code").unwrap().apply(&merged).get("run_code").is_none());
     let clash = builder(|_| {}).tool(echo(super::tool("run_code", Effect::Read))).build().unwrap();
     assert!(listed(&clash).contains(&"run_code_2"));
+    let deny = Policy::new().deny("run_code_2").unwrap();
+    assert!(deny.unmatched(&clash).is_empty());
+    assert!(deny.apply(&clash).script_tool(None).is_none());
 }
 
 #[tokio::test]
@@ -64,6 +67,8 @@ async fn search_gives_what_the_description_has_no_room_for() {
     assert!(description.ends_with("from tool_search."), "{description}");
     let found = toolset.call(Call::new("tool_search", json!({"query": "pad"}))).await;
     assert!(!found.is_error() && found.text().contains("pad"), "{}", found.text());
+    let none = toolset.call(Call::new("tool_search", json!({"query": "zebra"}))).await;
+    assert!(none.text().starts_with("No tool matches"), "{}", none.text());
 
     let deferred = Policy::new().defer("more_*").unwrap().apply(&toolset);
     let description = deferred.get("run_code").unwrap().description();
@@ -133,4 +138,47 @@ async fn a_slow_script_goes_on_as_a_job() {
     let started = toolset.call(script("return (await tools.pad({n: 3})).text").jobs(true)).await;
     let wait = json!({"action": "wait", "id": started.job().unwrap(), "wait_ms": 600_000});
     assert_eq!(toolset.call(Call::new("job", wait)).await.text(), "xxx");
+}
+
+#[tokio::test]
+async fn a_script_cannot_start_a_lasting_job() {
+    let serve = tool("serve", Effect::Exec).handler(|_: Value, context: Context| async move {
+        context.__start_lasting_job(100).await
+    });
+    let text = run(&builder(|_| {}).tool(serve).build().unwrap(), "await tools.serve()").await;
+    assert!(text.contains("Call it directly.") && text.contains("serve (not run"), "{text}");
+}
+
+#[tokio::test]
+async fn a_slow_approval_does_not_use_up_the_wait_of_the_calls_behind_it() {
+    use helve_core::__private::{Access, Order};
+    let on_file = |name, effect, access| {
+        echo(tool(name, effect).extension(Order::new(access, |_| vec!["a".into()])))
+    };
+    let tools = [
+        on_file("edit", Effect::Write, Access::Write),
+        on_file("read", Effect::Read, Access::Read),
+    ];
+    let toolset = builder(|limits| limits.compute = Duration::MAX).tools(tools).build().unwrap();
+    let toolset = Policy::new().ask(Effect::Write).apply(&toolset);
+    let code = "return (await Promise.all([tools.edit(), tools.read()])).length";
+    let call = script(code).asker(|_| async {
+        tokio::time::pause();
+        tokio::time::sleep(Duration::from_secs(200)).await;
+        tokio::time::resume();
+        Ok(Answer::Accept(json!({})))
+    });
+    assert_eq!(toolset.call(call).await.text(), "2");
+}
+
+#[tokio::test]
+async fn the_audit_log_has_each_call_under_its_own_name() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("audit.jsonl");
+    let toolset = builder(|_| {}).audit(AuditLog::open(&path).unwrap()).build().unwrap();
+    run(&toolset, "await tools.echo(); await tools['save.it-now'](); await tools.pad()").await;
+    let log = std::fs::read_to_string(path).unwrap();
+    let names: Vec<_> =
+        log.lines().map(|line| line.parse::<Value>().unwrap()["tool"].clone()).collect();
+    assert_eq!(names, ["echo", "save.it-now", "pad", "run_code"], "{log}");
 }

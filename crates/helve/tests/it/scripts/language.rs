@@ -42,6 +42,12 @@ async fn code_may_come_in_a_fence_or_as_a_function() {
         "(async () => { await tools.echo(); return 7 })();",
         "function seven() { return 7 }\nreturn seven()",
         "seven = 7; return seven",
+        "/** Seven. */ async function main() { return 7 }; // done",
+        "async () => { return 'a; //'.length + 2 }",
+        "(async () => { await tools.echo(); return 7 })(); // done",
+        "function fmt(x) { return x.n }\n(async () => { console.log(fmt((await tools.echo({n: 7})).data)) })()",
+        "async function main() { await tools.echo(); await tools.echo(); console.log(7) }\nmain();",
+        "tools.pad().catch(() => console.log(7))",
     ] {
         assert_eq!(run(&toolset, code).await, "7", "{code}");
     }
@@ -87,6 +93,11 @@ async fn a_mistake_is_named() {
             ("await echo()", "Write tools.echo."),
             ("const rows: Row[] = []", "without TypeScript's types"),
             ("const f = (n: number) => n", "without TypeScript's types"),
+            (
+                "async function main() {\n await tools.echo(); null.a\n}\nmain();",
+                "threw at line 2: TypeError",
+            ),
+            ("tools.pad()", "threw at line 1: invalid_input: pad was not run"),
             ("throw 'no'", "threw: no"),
             ("const a = {}; a.a = a; return a", "circular"),
             ("return '\0'", "NUL"),
@@ -137,4 +148,20 @@ async fn an_id_that_javascript_would_round_makes_the_round_trip() {
     let toolset = builder(|_| {}).tools([give, take]).build().unwrap();
     let code = "return (await tools.take((await tools.give()).data)).text";
     assert_eq!(run(&toolset, code).await, format!("{{\"id\":{id}}}"));
+}
+
+#[tokio::test]
+async fn a_number_that_may_have_been_rounded_is_not_sent() {
+    let refused = "may have been rounded. Write a BigInt";
+    expect(
+        &toolset(),
+        &[
+            ("await tools.echo({id: 1234567890123456789})", refused),
+            ("await tools.echo({ids: new Set(JSON.parse('[-9007199254740993]'))})", refused),
+            ("return (await tools.echo({id: 1234567890123456789n})).text", ":1234567890123456789}"),
+            ("return (await tools.echo({id: 2 ** 53 - 1})).text", ":9007199254740991}"),
+            ("return (await tools.echo({mole: 6.02e23})).data.mole", "6.02e+23"),
+        ],
+    )
+    .await;
 }
