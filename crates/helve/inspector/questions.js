@@ -49,6 +49,8 @@ export function ask(asker, { message, approval, schema }, send) {
     { "aria-labelledby": titleId, "aria-describedby": messageId },
     content,
   );
+  // The second half of a double click must not answer the next question.
+  content.addEventListener("click", (event) => event.detail > 1 && event.preventDefault());
   content.addEventListener("submit", (event) => {
     event.preventDefault();
     answer("accept");

@@ -28,7 +28,8 @@ import {
  * @typedef {object} Place
  * @property {import("./schema.js").Schema} root
  * @property {string} name
- * @property {number} depth How many objects were opened to get here without the user asking.
+ * @property {number} depth How many objects were opened to get here without the user asking. A wide
+ *   one counts as several, so that the fields do not multiply.
  * @property {boolean} [isRequired]
  * @property {boolean} [isBare] Whether something around the field already names it.
  * @property {HTMLElement} [action] A button for its heading.
@@ -44,7 +45,8 @@ const announce = (node) => node.dispatchEvent(new Event("input", { bubbles: true
 
 /** @param {HTMLElement} node */
 function focusIn(node) {
-  const first = node.querySelector("input, textarea, select") ?? node.querySelector("button");
+  const first =
+    node.querySelector("input, textarea, select:not(.fixed)") ?? node.querySelector("button");
   if (first instanceof HTMLElement) first.focus();
 }
 
@@ -134,12 +136,13 @@ function listControl({ schema }, value, place) {
  * @returns {Control}
  */
 function objectControl(shape, value, place) {
-  const { root, depth } = place;
+  const { root } = place;
+  const depth = place.depth + Math.ceil(Math.log2(propertiesOf(shape).length + 2) / 3);
   const { properties, required, additionalProperties, patternProperties } = shape.schema;
   /** @type {[string, Field][]} */
   const declared = propertiesOf(shape).map(([name, schema]) => {
     const isRequired = required.includes(name);
-    return [name, field(schema, own(value, name), { root, name, depth: depth + 1, isRequired })];
+    return [name, field(schema, own(value, name), { root, name, depth, isRequired })];
   });
   const others = Object.values(patternProperties ?? {})[0] ?? additionalProperties;
   /** @type {(key: string, item: unknown, action: HTMLElement) => Field & {key: HTMLInputElement}} */
@@ -175,6 +178,18 @@ function objectControl(shape, value, place) {
       ),
     parts,
   };
+}
+
+/**
+ * A map that is absent while it has no entry.
+ * @param {Shape} shape
+ * @param {unknown} value
+ * @param {Place} place
+ * @returns {Control}
+ */
+function optionalMap(shape, value, place) {
+  const map = objectControl(shape, value, place);
+  return { ...map, read: () => (compact(map.read()) === "{}" ? undefined : map.read()) };
 }
 
 /**
@@ -246,19 +261,34 @@ function controlFor(shape, value, place) {
       return numberControl(shape, value);
     case "choice": {
       const isFixed = place.isRequired && shape.choices.length === 1;
-      return choiceControl(shape, isFixed ? shape.choices[0].value : value);
+      const control = choiceControl(shape, isFixed ? shape.choices[0].value : value);
+      control.node.classList.toggle("fixed", Boolean(isFixed));
+      return control;
     }
     case "array":
       return listControl(shape, value, place);
     case "union":
       return unionControl(shape, value, place);
     case "object": {
+      if (!shape.schema.properties && !place.isRequired) return optionalMap(shape, value, place);
       const isOpen = place.isRequired && (value !== undefined || place.depth <= OPEN_DEPTH);
       return (isOpen ? objectControl : optionalObject)(shape, value, place);
     }
     default:
       return jsonControl(shape, value);
   }
+}
+
+/**
+ * The empty value that the shape's control cannot give, if there is one.
+ * @param {Shape} shape
+ * @param {Place} place
+ * @returns {unknown[]}
+ */
+function emptyOf({ kind, schema }, { isRequired }) {
+  if (kind === "string") return [""];
+  if (isRequired) return [];
+  return kind === "array" ? [[]] : kind === "object" && !schema.properties ? [{}] : [];
 }
 
 /**
@@ -272,15 +302,12 @@ export function field(schema, value, place) {
   const shape = shapeOf(place.root, schema);
 
   // An empty control means "absent", so each of these values has a button.
-  const blanks = [
-    ...(shape.kind === "string" ? [""] : shape.kind === "array" && !isRequired ? [[]] : []),
-    ...(shape.isNullable ? [null] : []),
-  ];
+  const blanks = [...emptyOf(shape, place), ...(shape.isNullable ? [null] : [])];
   let blank = blanks.findIndex((it) => compact(it) === compact(value));
   const control = controlFor(shape, blank < 0 ? value : undefined, place);
   const toggles = blanks.map((it, index) => {
     const word = it === null ? "null" : "empty";
-    return small(word, `Send ${name} as ${word}`, () => {
+    return small(`Send ${word}`, `Send ${word} for ${name}`, () => {
       blank = blank === index ? -1 : index;
       showBlank();
       announce(node);
@@ -311,7 +338,13 @@ export function field(schema, value, place) {
         "div",
         { class: "field-name" },
         control.input ? h("label", { for: id }, name) : h("strong", {}, name),
-        h("span", { class: "type" }, [typeName(shape), ...boundsOf(shape.schema)].join(" · ")),
+        h(
+          "span",
+          { class: "type" },
+          [typeName(shape) + (shape.isNullable ? " or null" : ""), ...boundsOf(shape.schema)].join(
+            " · ",
+          ),
+        ),
         isRequired && h("span", { class: "required" }, "required"),
       ),
     h("p", { id: helpId, class: "field-help" }, place.depth + Number(!!action) > 0 && help),

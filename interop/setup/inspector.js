@@ -1,0 +1,57 @@
+// Starting an inspector, and the Chromium that looks at it.
+
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, writeFileSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { createInterface } from "node:readline";
+
+import { chromium } from "playwright-core";
+
+import { scratchFolder } from "./scratch.js";
+
+export const chromiumPath = (process.env.PATH ?? "")
+  .split(delimiter)
+  .map((folder) => join(folder, "chromium"))
+  .find((path) => existsSync(path));
+
+/** Playwright's own flags turn off background traffic. With these, no name resolves either. */
+export const launchChromium = () =>
+  chromium.launch({
+    executablePath: chromiumPath,
+    args: [
+      "--disable-gpu",
+      "--disable-quic",
+      "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    ],
+  });
+
+/**
+ * Starts a program in a new folder that holds `files`, and waits for the inspector's address.
+ * @param {string[]} words
+ * @param {Record<string, unknown>} [files] JSON, by name.
+ */
+export async function inspect([command, ...args], files = {}) {
+  const cwd = scratchFolder();
+  for (const [name, value] of Object.entries(files))
+    writeFileSync(join(cwd, name), JSON.stringify(value));
+  const child = spawn(command, args, { cwd, env: { HOME: cwd, PATH: process.env.PATH } });
+  const closed = once(child, "close");
+  let printed = "";
+  /** @type {string} */
+  const url = await new Promise((resolve, reject) => {
+    for (const output of [child.stdout, child.stderr]) {
+      createInterface(output).on("line", (line) => {
+        printed += `${line}\n`;
+        const found = /http:\S+#token=\w+/.exec(line);
+        if (found) resolve(found[0]);
+      });
+    }
+    closed.then(() => reject(new Error(`the program ended early:\n${printed}`)), reject);
+  });
+  async function stop() {
+    child.kill("SIGKILL");
+    await closed;
+  }
+  return { url, cwd, input: child.stdin, stop };
+}
