@@ -7,18 +7,19 @@ import { program } from "./programs.js";
 import { root } from "./repository.js";
 
 const mcpServers = {
-  tracker: { command: program("tracker"), args: ["serve"] },
-  git: { commands: join(root, "crates/helve/examples/git.toml") },
+  tracker: { command: program("tracker"), args: ["serve"], trustHints: true },
+  repo: { commands: join(root, "crates/helve/examples/git.toml") },
 };
 const words = [program("helve"), "--config", "mcp.json", "self", "inspect", "--no-open"];
 const inspector = await inspect(words, { "mcp.json": { mcpServers } });
 const browser = await launchChromium();
 try {
   const page = await browser.newPage({
-    viewport: { width: 1240, height: 800 },
-    deviceScaleFactor: 1.5,
+    viewport: { width: 1240, height: 730 },
+    deviceScaleFactor: 1.25,
   });
   await page.goto(inspector.url);
+  await page.getByText("git_log").waitFor();
   await page.getByRole("link", { name: /Open an issue/ }).click();
   const issue = { title: "Sharpen the shears", labels: ["spring", "shed"] };
   await page.getByLabel("JSON", { exact: true }).fill(JSON.stringify(issue, null, 2));

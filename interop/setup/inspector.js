@@ -35,7 +35,10 @@ export async function inspect([command, ...args], files = {}) {
   const cwd = scratchFolder();
   for (const [name, value] of Object.entries(files))
     writeFileSync(join(cwd, name), JSON.stringify(value));
-  const child = spawn(command, args, { cwd, env: { HOME: cwd, PATH: process.env.PATH } });
+  const child = spawn(command, args, {
+    cwd,
+    env: { HOME: scratchFolder(), PATH: process.env.PATH },
+  });
   const closed = once(child, "close");
   let printed = "";
   /** @type {string} */

@@ -63,7 +63,7 @@ const go = (page, view) => page.getByRole("navigation", { name: "Views" }).getBy
 /** Opens the item of the list whose name ends so. */
 async function choose(page, name) {
   await listed(page)
-    .filter({ has: page.getByText(new RegExp(`(^|__)${name}$`)) })
+    .filter({ has: page.getByText(new RegExp(`(^|_)${name}$`)) })
     .click();
   await page.getByRole("heading", { level: 1, name }).waitFor();
 }
@@ -98,14 +98,16 @@ describe("the inspector", { skip: skipUnless(chromiumPath, "chromium is not inst
     started.push(inspector);
     return inspector;
   }
+  const startGateway = () =>
+    start([program("helve"), "--config", "mcp.json", "--result-limit", "0", ...INSPECT], {
+      "mcp.json": { mcpServers },
+    });
   before(async () => {
     [browser, tracker, conformance, gateway] = await Promise.all([
       launchChromium(),
       start([program("tracker"), ...INSPECT]),
       start([program("conformance"), ...INSPECT]),
-      start([program("helve"), "--config", "mcp.json", "--result-limit", "0", ...INSPECT], {
-        "mcp.json": { mcpServers },
-      }),
+      startGateway(),
     ]);
     context = await browser.newContext({ permissions: ["clipboard-read", "clipboard-write"] });
     context.setDefaultTimeout(120_000);
@@ -256,8 +258,9 @@ describe("the inspector", { skip: skipUnless(chromiumPath, "chromium is not inst
       await see(field(page, "log"), /^info /);
     }));
 
-  it("shows progress while a call runs, and cancels it", () =>
-    visit(gateway, async (page) => {
+  // For a while after a cancelled call, a server's questions may be refused. So it has its own.
+  it("shows progress while a call runs, and cancels it", async () =>
+    visit(await startGateway(), async (page) => {
       await run(page, "endless");
       await see(result(page), `1 of 4 · ${MARKUP}`);
       assert.equal(await page.getByRole("progressbar").evaluate((bar) => bar.position), 0.25);
@@ -416,9 +419,10 @@ describe("the inspector", { skip: skipUnless(chromiumPath, "chromium is not inst
       "api.json": largeApi(),
     });
     await visit(api, async (page) => {
-      await see(page, "1,234 tools");
+      await see(page, "list_bed_1233");
+      assert.equal(await page.getByText(/^list_bed_\d+$/).count(), 1234);
       await page.keyboard.type("/plants 123");
-      await see(page, "6 of 1,234 tools");
+      await see(page, /^6 of [\d,]+ tools$/);
       for (const key of ["ArrowDown", "ArrowDown"]) await page.keyboard.press(key);
       assert.match(await focusedText(page), /^list_bed_1123/);
       await page.keyboard.press("Enter");

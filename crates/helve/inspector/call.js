@@ -71,7 +71,7 @@ export function callView(id, signal, { onStart, onEnd, onAgain }) {
         isRunning && cancel,
         onAgain && button("Run again", again, { disabled: isIncomplete }),
         shell && copyButton("Copy as shell command", shell),
-        example && copyButton("Copy as test example", example),
+        !isRunning && example && copyButton("Copy as test example", example),
       );
     }
     fill(

@@ -41,7 +41,7 @@ export function ask(asker, { message, approval, schema }, send) {
       { class: "row end" },
       // A key that was meant for the page must not approve anything.
       button(approval ? "Deny" : "Decline", () => answer("decline"), { autofocus: !hasFields }),
-      h("button", { class: "primary" }, approval ? "Allow" : "Send"),
+      h("button", { class: "primary" }, approval ? "Allow" : hasFields ? "Send" : "Accept"),
     ),
   );
   const dialog = h(
