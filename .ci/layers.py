@@ -19,7 +19,7 @@ LAYERS = {
     "helve-workspace/src": (
         "code error mutex smallest text fs process config page edit patch tools workspace builder"
     ),
-    "helve/src": "code sources stores embeddings telemetry hosts install cli",
+    "helve/src": "code sources stores embeddings telemetry hosts install pack cli",
 }
 # A handler's context leads to its toolset, whose tools take a context.
 KNOT = CRATES / "helve-core/src/toolset"

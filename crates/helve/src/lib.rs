@@ -44,6 +44,7 @@
 //! | `mcp-client` | no | `helve::mcp::client`, the MCP client and remote servers as toolsets |
 //! | `oauth-server` | no | Checking OAuth access tokens on HTTP |
 //! | `openapi` | no | `helve::sources::openapi`, the operations of an HTTP API as tools |
+//! | `pack` | no | `self pack`, the program as packages for npm, PyPI, MCPB and the MCP registry |
 //! | `redis` | no | `helve::stores::Redis` and `--store`, for limits and jobs that replicas share |
 //! | `rmcp-3` | no | `helve::mcp::rmcp3`, bridges to and from servers written on rmcp 3 |
 //! | `telemetry` | no | `helve::telemetry`, OpenTelemetry spans and durations over OTLP |
@@ -60,6 +61,8 @@ mod hosts;
 mod install;
 #[cfg(doctest)]
 mod manual;
+#[cfg(feature = "pack")]
+mod pack;
 pub mod sources;
 #[cfg(feature = "redis")]
 pub mod stores;

@@ -28,6 +28,7 @@ mod lock;
 #[cfg(unix)]
 mod numbers;
 mod oauth;
+mod pack;
 #[cfg(target_os = "linux")]
 mod remote;
 #[cfg(target_os = "linux")]

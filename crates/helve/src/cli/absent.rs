@@ -106,11 +106,11 @@ pub(super) fn argument(command: &str, error: &clap::Error) -> Option<ToolError> 
             let feature = off().find(|feature| feature.serve_options.contains(&option))?;
             Some(refusal(&format!("serve {option}"), feature.name))
         }
-        ("self", ErrorKind::InvalidSubcommand)
-            if text(ContextKind::InvalidSubcommand)? == "inspect" =>
-        {
-            Some(refusal("self inspect", "inspector"))
-        }
+        ("self", ErrorKind::InvalidSubcommand) => match text(ContextKind::InvalidSubcommand)? {
+            "inspect" => Some(refusal("self inspect", "inspector")),
+            "pack" => Some(refusal("self pack", "pack")),
+            _ => None,
+        },
         ("export", ErrorKind::InvalidValue) => export_target(text(ContextKind::InvalidValue)?),
         _ => None,
     }
@@ -141,11 +141,13 @@ mod tests {
     use crate::cli::reserved::RESERVED;
 
     #[test]
-    fn a_self_without_inspect_names_the_feature() {
+    fn a_command_that_self_lacks_names_its_feature() {
+        for (word, advice) in [("inspect", "--features inspector"), ("pack", "--features pack")] {
         let own = clap::Command::new("self").subcommand(clap::Command::new("prompts"));
-        let error = own.try_get_matches_from(["self", "inspect"]).err();
+        let error = own.try_get_matches_from(["self", word]).err();
         let refusal = error.and_then(|error| argument("self", &error));
-        assert!(refusal.is_some_and(|it| it.message().ends_with("--features inspector")));
+        assert!(refusal.is_some_and(|it| it.message().ends_with(advice)));
+        }
     }
 
     /// With every feature on, this holds the whole table to the real commands.

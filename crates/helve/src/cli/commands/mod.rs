@@ -17,6 +17,8 @@ mod install;
 #[cfg(feature = "providers")]
 mod lint;
 mod list;
+#[cfg(feature = "pack")]
+mod pack;
 mod prompt;
 mod request;
 mod serve;
@@ -56,5 +58,7 @@ pub(super) fn under_self() -> Vec<Command> {
     let commands = content::commands().into_iter();
     #[cfg(feature = "inspector")]
     let commands = commands.chain([inspect::command()]);
+    #[cfg(feature = "pack")]
+    let commands = commands.chain([pack::command()]);
     commands.collect()
 }
