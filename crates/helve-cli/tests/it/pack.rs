@@ -46,7 +46,10 @@ fn mach(is_arm: bool, platform: u8, [major, minor]: [u8; 2]) -> Vec<u8> {
 
 fn pe(machine: u16) -> Vec<u8> {
     let machine = machine.to_le_bytes();
-    header(256, &[(0, b"MZ"), (60, &[64]), (64, b"PE"), (68, &machine), (84, &[112, 0, 2, 0, 11, 2])])
+    header(
+        256,
+        &[(0, b"MZ"), (60, &[64]), (64, b"PE"), (68, &machine), (84, &[112, 0, 2, 0, 11, 2])],
+    )
 }
 
 fn project() -> Scratch {

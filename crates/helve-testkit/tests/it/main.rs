@@ -8,6 +8,7 @@ mod cli_discovery;
 mod cli_governing;
 mod cli_help;
 mod cli_install;
+mod cli_pack;
 mod cli_program;
 mod client;
 mod content;

@@ -143,10 +143,10 @@ mod tests {
     #[test]
     fn a_command_that_self_lacks_names_its_feature() {
         for (word, advice) in [("inspect", "--features inspector"), ("pack", "--features pack")] {
-        let own = clap::Command::new("self").subcommand(clap::Command::new("prompts"));
-        let error = own.try_get_matches_from(["self", word]).err();
-        let refusal = error.and_then(|error| argument("self", &error));
-        assert!(refusal.is_some_and(|it| it.message().ends_with(advice)));
+            let own = clap::Command::new("self").subcommand(clap::Command::new("prompts"));
+            let error = own.try_get_matches_from(["self", word]).err();
+            let refusal = error.and_then(|error| argument("self", &error));
+            assert!(refusal.is_some_and(|it| it.message().ends_with(advice)));
         }
     }
 

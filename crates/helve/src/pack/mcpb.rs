@@ -35,14 +35,16 @@ pub(crate) fn file(
     let entry_point = files.first().map(|file| file.path.clone());
 
     let (user_config, args, env) = asked(settings);
-    let direct = windows
-        .map(|binary| json!({ "command": format!("${{__dirname}}/{}", path(binary)), "args": args }));
+    let direct = windows.map(
+        |binary| json!({ "command": format!("${{__dirname}}/{}", path(binary)), "args": args }),
+    );
     let mut config = match direct {
         Some(direct) if others.is_empty() => direct,
         direct => {
             files.push(File::executable(LAUNCHER_PATH, LAUNCHER.as_bytes()));
             let first = [format!("${{__dirname}}/{LAUNCHER_PATH}"), package.name.clone()];
-            let mut config = json!({ "command": "/bin/sh", "args": ([&first[..], &args].concat()) });
+            let mut config =
+                json!({ "command": "/bin/sh", "args": ([&first[..], &args].concat()) });
             if let Some(direct) = direct {
                 config["platform_overrides"] = json!({ "win32": direct });
             }

@@ -88,7 +88,9 @@ pub(crate) enum Input {
 impl Package {
     pub(crate) fn new(details: Details) -> ToolResult<Self> {
         let given = |text: Option<String>, what: &str, option: &str| {
-            text.ok_or_else(|| refusal(format!("the program has no {what}. Give one with {option}.")))
+            text.ok_or_else(|| {
+                refusal(format!("the program has no {what}. Give one with {option}."))
+            })
         };
         let mut licenses: Vec<_> =
             details.license_file.iter().map(|path| license(path)).collect::<ToolResult<_>>()?;
@@ -127,7 +129,12 @@ impl Package {
             text.chars().flat_map(escape).collect()
         };
         let proof = self.mcp_name.as_ref().map(|name| format!("\n```\nmcp-name: {name}\n```\n"));
-        format!("# `{}`\n\n{}\n{}", self.name, escaped(&self.description), proof.unwrap_or_default())
+        format!(
+            "# `{}`\n\n{}\n{}",
+            self.name,
+            escaped(&self.description),
+            proof.unwrap_or_default()
+        )
     }
 }
 
@@ -135,9 +142,8 @@ impl Settings {
     pub(crate) fn new(mut secrets: Vec<String>, options: Vec<Setting>) -> ToolResult<Self> {
         secrets.sort();
         secrets.dedup();
-        let is_variable = |name: &String| {
-            name.starts_with(|c: char| !c.is_ascii_digit()) && has_only(name, "_")
-        };
+        let is_variable =
+            |name: &String| name.starts_with(|c: char| !c.is_ascii_digit()) && has_only(name, "_");
         if !secrets.iter().all(is_variable) {
             // Not shown, as it may be NAME=value.
             return Err(refusal("a secret's name must be a variable's, such as API_TOKEN."));

@@ -25,9 +25,13 @@ type Fault = Box<dyn std::error::Error>;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum System {
     /// With the least N of the glibc 2.N that it needs, unless it is static.
-    Linux { glibc: Option<u32> },
+    Linux {
+        glibc: Option<u32>,
+    },
     /// With the oldest version that it runs on.
-    MacOs { minimum: (u16, u8, u8) },
+    MacOs {
+        minimum: (u16, u8, u8),
+    },
     Windows,
 }
 

@@ -50,7 +50,11 @@ enum Form {
 }
 
 pub(super) fn command() -> Command {
-    Command::new("pack", "Make packages of this program for npm, PyPI, MCPB or the MCP registry", run)
+    Command::new(
+        "pack",
+        "Make packages of this program for npm, PyPI, MCPB or the MCP registry",
+        run,
+    )
 }
 
 async fn run(mut pack: Pack, invocation: Invocation) -> ToolResult<ExitCode> {
@@ -60,7 +64,8 @@ async fn run(mut pack: Pack, invocation: Invocation) -> ToolResult<ExitCode> {
     details.name.get_or_insert_with(|| grammar.get_name().to_owned());
     let version = grammar.get_version().filter(|version| *version != "(no version)");
     details.package_version = details.package_version.take().or(version.map(str::to_owned));
-    details.description = details.description.take().or(grammar.get_about().map(|it| it.to_string()));
+    details.description =
+        details.description.take().or(grammar.get_about().map(|it| it.to_string()));
 
     let has_settings = matches!(pack.form, Form::Mcpb | Form::ServerJson);
     if has_settings || details.description.is_none() || details.package_version.is_none() {
@@ -103,8 +108,12 @@ fn setting(arg: &clap::Arg) -> Option<Setting> {
     let help = arg.get_help().map(ToString::to_string).unwrap_or_default();
     // What follows in brackets, such as a default, is about the command line.
     let description = help.split(" [").next().unwrap_or_default().to_owned();
-    (is_required || (name == "workspace" && input == Input::Folder))
-        .then(|| Setting { name: name.to_owned(), description, input, is_required })
+    (is_required || (name == "workspace" && input == Input::Folder)).then(|| Setting {
+        name: name.to_owned(),
+        description,
+        input,
+        is_required,
+    })
 }
 
 /// Gives the path of each package.
