@@ -63,8 +63,10 @@ fn project() -> Scratch {
 
 /// The packages' paths.
 fn pack(scratch: &Scratch, line: &str) -> Vec<String> {
-    let paths = printed(&mut helve(scratch, &format!("self pack {line}")));
-    paths.lines().map(|path| path.replace('\\', "/")).collect()
+    let report = ended(&mut helve(scratch, &format!("self pack {line} --json"))).success();
+    let report: Value = serde_json::from_str(&report).unwrap();
+    let paths = report["packages"].as_array().unwrap().iter();
+    paths.map(|path| path.as_str().unwrap().replace('\\', "/")).collect()
 }
 
 /// The mode and the bytes of each entry.

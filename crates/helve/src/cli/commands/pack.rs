@@ -58,6 +58,7 @@ pub(super) fn command() -> Command {
 }
 
 async fn run(mut pack: Pack, invocation: Invocation) -> ToolResult<ExitCode> {
+    let invocation = invocation.with_json(pack.json);
     invocation.stdout().reserve();
     let grammar = invocation.root().grammar();
     let details = &mut pack.details;
