@@ -43,7 +43,7 @@ const pack = async (...args) =>
 async function assertServes(command, args, more = { cwd, env }) {
   const connection = await connectTypeScript({ command, args, ...more }, "auto");
   try {
-    const result = await connection.callTool("read", { path: "note.txt" });
+    const result = await connection.callTool("read_file", { path: "note.txt" });
     assert.match(result.content[0].text, /a packed note/);
   } finally {
     await connection.close();
