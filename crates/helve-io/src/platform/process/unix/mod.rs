@@ -8,6 +8,10 @@ mod child;
 #[cfg(target_os = "linux")]
 mod descendants;
 mod job;
+#[cfg(target_os = "macos")]
+mod libproc;
+#[cfg(any(target_os = "macos", test))]
+mod lineage;
 mod reaper;
 mod streams;
 #[cfg(target_os = "linux")]

@@ -1,6 +1,6 @@
 //! The process between us and a program that we start.
 //!
-//! It is a fork of a program with threads, so all that runs in it (here and in `descendants`)
+//! It is a fork of a program with threads, so all that runs in it (here and in the modules it calls)
 //! only makes system calls: it must not allocate, lock or panic.
 
 use std::{
@@ -20,12 +20,19 @@ use std::{
 
 use libc::{c_int, pid_t};
 
+#[cfg(target_os = "macos")]
+use super::{libproc, lineage::Lineage};
+
 /// Where the reaper has its socket. It has no other descriptor.
 const SOCKET: RawFd = 0;
 /// How long SIGKILL is repeated. What is left then is another user's, or stuck in the kernel.
 pub(super) const KILL_WAIT: Duration = Duration::from_secs(2);
 /// How often the reaper looks, where no signal would tell it.
 const TICK: Duration = Duration::from_millis(20);
+/// How often it looks while nothing is being stopped. Only Linux makes orphans its children, whose
+/// end is signalled.
+const IDLE_TICK: Option<Duration> =
+    if cfg!(target_os = "linux") { None } else { Some(Duration::from_millis(250)) };
 
 /// The last step before the program's `exec`.
 pub(super) type Hook = Box<dyn FnMut() -> io::Result<()> + Send + Sync>;
@@ -35,7 +42,7 @@ pub(super) type Hook = Box<dyn FnMut() -> io::Result<()> + Send + Sync>;
 pub(super) enum Reach {
     /// The program's process group.
     Group,
-    /// All that descend from the program. Only Linux can follow them out of the group.
+    /// All that descend from the program. Only Linux and macOS can follow them out of the group.
     Descendants,
 }
 
@@ -112,6 +119,13 @@ pub(super) unsafe fn attach(
 fn prepare_program(hook: &mut Hook) -> io::Result<()> {
     rustix::process::setpgid(None, None)?;
     hook()?;
+    // macOS marks a new pipe or socket in a second step, before which another thread may fork. And
+    // a descriptor that this program inherited would be a way round a sandbox.
+    #[cfg(target_os = "macos")]
+    for descriptor in 3..descriptor_limit() {
+        // SAFETY: it only sets a flag.
+        unsafe { libc::fcntl(descriptor, libc::F_SETFD, libc::FD_CLOEXEC) };
+    }
     // After the hook, as a change of namespace would clear it.
     #[cfg(target_os = "linux")]
     rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL))?;
@@ -136,12 +150,16 @@ fn supervise(program: pid_t, socket: RawFd, stopping: Stopping) -> ! {
     let _ = rustix::process::chdir(c"/");
 
     let Stopping { reach, notice, grace } = stopping;
-    let reach = if cfg!(target_os = "linux") { reach } else { Reach::Group };
-    let mut family = Family { program, reach, is_program_reaped: false, was_stopped: false };
-    // Only Linux makes orphans our children, whose end is signalled.
-    let idle =
-        |family: &Family| (family.is_program_reaped && !cfg!(target_os = "linux")).then_some(TICK);
-    while family.reap() && !pause(true, idle(&family)) {}
+    let can_follow = cfg!(any(target_os = "linux", target_os = "macos"));
+    let mut family = Family {
+        program,
+        reach: if can_follow { reach } else { Reach::Group },
+        is_program_reaped: false,
+        was_stopped: false,
+        #[cfg(target_os = "macos")]
+        lineage: Lineage::new(rustix::process::getpid().as_raw_pid()),
+    };
+    while family.reap() && !pause(true, IDLE_TICK) {}
     let shut = Instant::now();
     while family.reap() && !family.is_program_reaped && shut.elapsed() < notice {
         pause(false, Some(TICK));
@@ -169,6 +187,8 @@ struct Family {
     reach: Reach,
     is_program_reaped: bool,
     was_stopped: bool,
+    #[cfg(target_os = "macos")]
+    lineage: Lineage,
 }
 
 impl Family {
@@ -190,6 +210,12 @@ impl Family {
         };
         let is_any_left = match self.reach {
             Reach::Group => !self.is_program_reaped || self.signal_group(0),
+            // The list of processes misses one that was forked just after it was made.
+            #[cfg(target_os = "macos")]
+            Reach::Descendants => {
+                libproc::follow(&mut self.lineage) || has_children || self.signal_group(0)
+            }
+            #[cfg(not(target_os = "macos"))]
             Reach::Descendants => has_children,
         };
         if let Some(status) = ended {
@@ -201,7 +227,11 @@ impl Family {
         is_any_left
     }
 
-    fn signal(&self, signal: c_int) {
+    fn signal(&mut self, signal: c_int) {
+        #[cfg(target_os = "macos")]
+        if self.reach == Reach::Descendants && libproc::signal(&mut self.lineage, signal) {
+            return;
+        }
         #[cfg(target_os = "linux")]
         if self.reach == Reach::Descendants && super::descendants::signal(signal).is_some() {
             return;
@@ -260,11 +290,20 @@ pub(crate) unsafe fn close_all_from(first: RawFd) {
         if libc::syscall(libc::SYS_close_range, first, u32::MAX, 0) == 0 {
             return;
         }
-        let limit = rustix::process::getrlimit(rustix::process::Resource::Nofile).current;
-        for descriptor in first..limit.unwrap_or(u64::MAX).min(1 << 20) as RawFd {
+        for descriptor in first..descriptor_limit() {
             libc::close(descriptor);
         }
     }
+}
+
+/// A number above every open descriptor.
+fn descriptor_limit() -> RawFd {
+    #[cfg(target_os = "macos")]
+    if let Some(slots) = libproc::descriptor_slots() {
+        return slots;
+    }
+    let limit = rustix::process::getrlimit(rustix::process::Resource::Nofile).current;
+    limit.unwrap_or(u64::MAX).min(1 << 20) as RawFd
 }
 
 /// The result of a C call that gives -1 and sets `errno`.
