@@ -40,7 +40,10 @@ pub(crate) struct Launch<'a> {
 impl Launch<'_> {
     pub(crate) fn start(self) -> io::Result<Job> {
         let Self { line, cwd, env, confinement, scratch, grace } = self;
-        let mut command = Command::new(line.path);
+        let mut command = match &confinement {
+            Some(confinement) => confinement.command(line.path),
+            None => Command::new(line.path),
+        };
         command.args(line.args).env_clear().envs(env);
         command.stdin(line.stdin.map_or_else(Stdio::null, Stdio::from));
         let mut job = platform::start(command, line.name, cwd, confinement, grace)?;

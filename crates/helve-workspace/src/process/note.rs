@@ -12,10 +12,11 @@ const REFUSALS: [&str; 7] = [
     "eacces",
     "erofs",
 ];
-const NO_NETWORK: [&str; 7] = [
+const NO_NETWORK: [&str; 8] = [
     "network is unreachable",
     "could not resolve",
     "name resolution",
+    "nodename nor servname",
     "connection refused",
     "connect to server",
     "enetunreach",

@@ -33,10 +33,12 @@ mod imp {
 
     /// Renames to a name that must be free.
     pub(crate) fn rename_new(from: &Dir, old: &OsStr, to: &Dir, new: &OsStr) -> io::Result<()> {
-        #[cfg(target_os = "linux")]
+        #[cfg(any(target_os = "linux", target_os = "macos"))]
         match rustix::fs::renameat_with(from, old, to, new, rustix::fs::RenameFlags::NOREPLACE) {
             // Not every file system knows the flag.
-            Err(rustix::io::Errno::INVAL | rustix::io::Errno::NOSYS) => {}
+            Err(
+                rustix::io::Errno::INVAL | rustix::io::Errno::NOSYS | rustix::io::Errno::NOTSUP,
+            ) => {}
             result => return Ok(result?),
         }
         if to.symlink_metadata(new).is_ok() {
@@ -53,7 +55,7 @@ mod imp {
         if !owned {
             let _ = fchown(new, None, Some(was.gid()));
         }
-        #[cfg(target_os = "linux")]
+        #[cfg(any(target_os = "linux", target_os = "macos"))]
         copy_attributes(new, old);
         // Set-user-ID must not come to mean another user.
         let mode = was.mode() & if owned { 0o7777 } else { 0o777 };
@@ -64,7 +66,7 @@ mod imp {
     }
 
     /// Copies access lists, labels and the like, as far as this user may set them.
-    #[cfg(target_os = "linux")]
+    #[cfg(any(target_os = "linux", target_os = "macos"))]
     fn copy_attributes(new: &File, old: &File) {
         let (mut names, mut value) = (vec![0; 1 << 16], vec![0; 1 << 16]);
         let size = rustix::fs::flistxattr(old, &mut names[..]).unwrap_or(0);

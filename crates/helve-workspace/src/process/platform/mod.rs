@@ -1,6 +1,6 @@
 //! What differs between operating systems in running commands. Only Unix runs them.
 
-#[cfg(not(target_os = "linux"))]
+#[cfg(not(any(target_os = "linux", target_os = "macos")))]
 mod no_sandbox;
 #[cfg(not(unix))]
 mod other;
@@ -12,5 +12,7 @@ pub(crate) use other::*;
 #[cfg(unix)]
 pub(crate) use unix::*;
 
-#[cfg(not(target_os = "linux"))]
+#[cfg(not(any(target_os = "linux", target_os = "macos")))]
 pub(crate) use no_sandbox::{Confinement, Means};
+
+pub(crate) const IS_MACOS: bool = cfg!(target_os = "macos");

@@ -1,6 +1,6 @@
 //! A system that has no means of confining commands.
 
-use std::{io, path::Path};
+use std::{io, path::Path, process::Command};
 
 use crate::process::sandbox::paths::Paths;
 
@@ -13,6 +13,7 @@ pub(crate) enum Confinement {}
 
 impl Means {
     pub(crate) const STRONGEST_FIRST: [(&str, Open); 0] = [];
+    pub(crate) const READ_VARIABLES: &str = "";
 
     pub(crate) fn level(&self) -> String {
         match *self {}
@@ -23,8 +24,12 @@ impl Means {
     }
 }
 
-#[cfg(unix)]
 impl Confinement {
+    pub(crate) fn command(&self, _: &Path) -> Command {
+        match *self {}
+    }
+
+    #[cfg(unix)]
     pub(crate) fn enter(&mut self) -> io::Result<()> {
         match *self {}
     }

@@ -76,8 +76,11 @@ impl Sandbox {
             proved.inspect_err(|cause| causes.push(format!("{name}: {cause}"))).ok()
         });
         let Some((refuses_protected_writes, means)) = proved else {
-            let causes =
-                if causes.is_empty() { "it needs Linux".into() } else { causes.join("; ") };
+            let causes = if causes.is_empty() {
+                "it needs Linux or macOS".into()
+            } else {
+                causes.join("; ")
+            };
             return Err(io::Error::other(causes));
         };
         let temp_dir = scratch.path().join("tmp");
@@ -95,7 +98,7 @@ impl Sandbox {
         })))
     }
 
-    /// What enforces it: `namespaces` or, with the kernel's version, such as `landlock-abi-6`.
+    /// What enforces it: `namespaces`, `seatbelt` or, with the kernel's version, such as `landlock-abi-6`.
     pub fn level(&self) -> &str {
         &self.0.level
     }

@@ -1,6 +1,7 @@
 //! The places that the sandbox treats specially, and the variables that move them.
 //!
 //! A place starts with `~`, a variable or `/`. In these lists, white space separates places.
+//! A variable in brackets is none of the user's: it stands for one of the system's folders.
 
 use std::{
     collections::BTreeMap,
@@ -9,6 +10,8 @@ use std::{
 };
 
 use helve_io::dirs::XDG_DEFAULTS;
+
+use crate::process::platform::IS_MACOS;
 
 /// Stores of credentials, and sockets that give them out or run programs outside the sandbox.
 pub(super) const STORES: &str = "
@@ -41,6 +44,13 @@ pub(super) const STORES: &str = "
     ~/.mozilla $XDG_CONFIG_HOME/google-chrome $XDG_CONFIG_HOME/chromium
     ~/.bash_history ~/.zsh_history
 
+    $(support)/Claude $(support)/Google/Chrome $(support)/Chromium $(support)/Firefox
+    $(support)/com.vercel.cli $(support)/doctl $(support)/glab-cli $(support)/sops
+    $(support)/pypoetry/auth.toml ~/Library/Preferences/.wrangler/config ~/Library/Preferences/netlify
+    ~/Library/Preferences/helm/registry ~/Library/Cookies ~/Library/Safari ~/.zsh_sessions
+    ~/.bash_sessions ~/Library/Containers/com.docker.docker $DOCKER_CONFIG/run ~/.orbstack/run
+    ~/.colima /private/var/run/docker.sock
+
     $XDG_RUNTIME_DIR/bus $XDG_RUNTIME_DIR/systemd $XDG_RUNTIME_DIR/keyring $XDG_RUNTIME_DIR/gnupg
     $XDG_RUNTIME_DIR/docker.sock $XDG_RUNTIME_DIR/podman /run/docker.sock /run/podman
     /run/containerd /run/systemd/private /run/dbus/system_bus_socket";
@@ -58,7 +68,7 @@ pub(super) const COPIED: [(&str, &str, &str); 2] = [
     ("npmrc", "$NPM_CONFIG_USERCONFIG", "NPM_CONFIG_USERCONFIG npm_config_userconfig"),
     (
         "pip.conf",
-        "$PIP_CONFIG_FILE $XDG_CONFIG_HOME/pip/pip.conf ~/.pip/pip.conf",
+        "$PIP_CONFIG_FILE $(support)/pip/pip.conf $XDG_CONFIG_HOME/pip/pip.conf ~/.pip/pip.conf",
         "PIP_CONFIG_FILE",
     ),
 ];
@@ -69,7 +79,8 @@ pub(super) const SETTINGS: &str = "
     $XDG_CONFIG_HOME/pip/pip.conf ~/.pip/pip.conf $XDG_CONFIG_HOME/uv/uv.toml ~/.m2/settings.xml
     $GRADLE_USER_HOME/gradle.properties ~/.bundle/config ~/.cursor/mcp.json $CODEX_HOME/config.toml
     ~/.gemini/settings.json $CLAUDE_CONFIG_DIR/settings.json $XDG_CONFIG_HOME/Code/User/mcp.json
-    $PIP_CONFIG_FILE";
+    $PIP_CONFIG_FILE $(support)/pip/pip.conf $(support)/Code/User/mcp.json
+    ~/Library/Preferences/pnpm/rc";
 
 /// Shells' start-up files. These too are stores only if they hold a credential.
 pub(super) const START_UP: &str = "
@@ -90,20 +101,20 @@ pub(super) const RUN_FROM_HOME: &str = "
     $XDG_CONFIG_HOME/systemd ~/Library/LaunchAgents ~/.local/bin ~/bin $CARGO_HOME/bin
     $CARGO_HOME/config $CARGO_HOME/config.toml $CARGO_HOME/env $GRADLE_USER_HOME/init.d
     $NPM_CONFIG_USERCONFIG ~/.claude.json $CLAUDE_CONFIG_DIR $CODEX_HOME $PI_CODING_AGENT_DIR
-    $XDG_CONFIG_HOME/Code/User $XDG_CONFIG_HOME/opencode";
+    $XDG_CONFIG_HOME/Code/User $XDG_CONFIG_HOME/opencode $(support)/Code/User";
 
 /// Each package manager, with its caches. A missing one is made if the program is installed.
 pub(super) const CACHES: [(&str, &str); 15] = [
     ("cargo", "$CARGO_HOME/registry $CARGO_HOME/git $CARGO_TARGET_DIR"),
-    ("npm", "$npm_config_cache $npm_config_cache/_npx $XDG_CACHE_HOME/node-gyp"),
+    ("npm", "$npm_config_cache $npm_config_cache/_npx $(caches)/node-gyp"),
     ("corepack", "$XDG_CACHE_HOME/node/corepack"),
-    ("pnpm", "$XDG_DATA_HOME/pnpm/store $XDG_CACHE_HOME/pnpm"),
+    ("pnpm", "$(data)/pnpm/store $(caches)/pnpm"),
     ("yarn", "$YARN_CACHE_FOLDER ~/.yarn/berry"),
     ("bun", "~/.bun/install/cache"),
     ("deno", "$DENO_DIR"),
     ("python3", "$PIP_CACHE_DIR"),
     ("uv", "$UV_CACHE_DIR"),
-    ("poetry", "$XDG_CACHE_HOME/pypoetry"),
+    ("poetry", "$(caches)/pypoetry"),
     ("go", "$GOCACHE $GOMODCACHE $GOPATH/pkg/sumdb"),
     ("mvn", "~/.m2/repository ~/.m2/wrapper"),
     (
@@ -111,7 +122,7 @@ pub(super) const CACHES: [(&str, &str); 15] = [
         "$GRADLE_USER_HOME/caches $GRADLE_USER_HOME/daemon $GRADLE_USER_HOME/native \
          $GRADLE_USER_HOME/wrapper $GRADLE_USER_HOME/.tmp",
     ),
-    ("composer", "$XDG_CACHE_HOME/composer"),
+    ("composer", "$(caches)/composer"),
     ("dotnet", "~/.nuget/packages"),
 ];
 
@@ -125,23 +136,26 @@ pub(super) const CACHE_LOCKS: &str = "$CARGO_HOME/.package-cache $CARGO_HOME/.pa
 pub(super) const PRIVATE: &str = "$npm_config_cache/_npx";
 
 /// What a variable stands for if it is not set, beside [`XDG_DEFAULTS`].
-const DEFAULTS: [(&str, &str); 17] = [
+const DEFAULTS: [(&str, &str); 20] = [
+    ("(caches)", if IS_MACOS { "~/Library/Caches" } else { "$XDG_CACHE_HOME" }),
+    ("(data)", if IS_MACOS { "~/Library" } else { "$XDG_DATA_HOME" }),
+    ("(support)", "~/Library/Application Support"),
     ("CARGO_HOME", "~/.cargo"),
     ("CLAUDE_CONFIG_DIR", "~/.claude"),
     ("CODEX_HOME", "~/.codex"),
-    ("DENO_DIR", "$XDG_CACHE_HOME/deno"),
+    ("DENO_DIR", "$(caches)/deno"),
     ("DOCKER_CONFIG", "~/.docker"),
     ("GH_CONFIG_DIR", "$XDG_CONFIG_HOME/gh"),
-    ("GOCACHE", "$XDG_CACHE_HOME/go-build"),
+    ("GOCACHE", "$(caches)/go-build"),
     ("GOMODCACHE", "$GOPATH/pkg/mod"),
     ("GOPATH", "~/go"),
     ("GRADLE_USER_HOME", "~/.gradle"),
     ("HF_HOME", "$XDG_CACHE_HOME/huggingface"),
     ("NPM_CONFIG_USERCONFIG", "~/.npmrc"),
-    ("PIP_CACHE_DIR", "$XDG_CACHE_HOME/pip"),
+    ("PIP_CACHE_DIR", "$(caches)/pip"),
     ("PI_CODING_AGENT_DIR", "~/.pi/agent"),
     ("UV_CACHE_DIR", "$XDG_CACHE_HOME/uv"),
-    ("YARN_CACHE_FOLDER", "$XDG_CACHE_HOME/yarn"),
+    ("YARN_CACHE_FOLDER", "$(caches)/yarn"),
     ("npm_config_cache", "~/.npm"),
 ];
 

@@ -14,15 +14,14 @@ use crate::process::{launch::Launch, platform::Means, shell::Shell};
 
 const TIMEOUT: Duration = Duration::from_secs(20);
 
-/// It prints a letter for each attempt that succeeds, and needs no program but the shell.
+/// It prints a letter for each attempt that succeeds, and needs no program but the shell. The means
+/// has its own attempt to read variables, which comes between this and the final full stop.
 const SCRIPT: &str = r#"
     true >open/new && printf a
     true <secret/key && printf r
     true >>closed && printf w
-    true <"/proc/$PARENT/environ" && printf e
     [ -n "$PORT" ] && true <>"/dev/tcp/127.0.0.1/$PORT" && printf n
     true >>open/protected && printf p
-    printf .
 "#;
 
 const FAULTS: [(char, &str); 4] = [
@@ -57,8 +56,9 @@ pub(super) fn prove(
     if let Some(listener) = &listener {
         env.push(("PORT".into(), listener.local_addr()?.port().to_string().into()));
     }
+    let script = format!("{SCRIPT}{}\nprintf .", Means::READ_VARIABLES);
     let mut job = Launch {
-        line: Shell::find().running(SCRIPT),
+        line: Shell::find().running(&script),
         cwd: Dir::open_ambient_dir(decoys.path(), cap_std::ambient_authority())?,
         env,
         confinement: Some(means.prepare(&paths, decoys.path(), scratch)?),

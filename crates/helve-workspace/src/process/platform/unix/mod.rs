@@ -5,6 +5,10 @@
 
 #[cfg(target_os = "linux")]
 mod linux;
+#[cfg(target_os = "macos")]
+mod macos;
+#[cfg(any(target_os = "macos", test))]
+mod seatbelt;
 
 use std::{
     fs::{File, Permissions},
@@ -21,8 +25,10 @@ use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
 use helve_io::process::Job;
 #[cfg(target_os = "linux")]
 pub(crate) use linux::{Confinement, Means};
+#[cfg(target_os = "macos")]
+pub(crate) use macos::{Confinement, Means};
 
-#[cfg(not(target_os = "linux"))]
+#[cfg(not(any(target_os = "linux", target_os = "macos")))]
 use super::no_sandbox::Confinement;
 
 pub(crate) const RUNS_COMMANDS: bool = true;

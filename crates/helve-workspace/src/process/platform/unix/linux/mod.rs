@@ -9,7 +9,7 @@ mod namespaces;
 mod privileges;
 mod rules;
 
-use std::{io, os::fd::OwnedFd, path::Path, sync::Arc};
+use std::{io, os::fd::OwnedFd, path::Path, process::Command, sync::Arc};
 
 use self::{mounts::Mounts, namespaces::Namespaces};
 use crate::process::sandbox::paths::Paths;
@@ -34,6 +34,9 @@ impl Means {
         ("namespaces", |network| Ok(Self::Namespaces(Arc::new(Namespaces::new(network)?)))),
         ("Landlock", |network| Ok(Self::Landlock { abi: rules::abi()?, network })),
     ];
+
+    /// The probe's attempt to read the variables of this program.
+    pub(crate) const READ_VARIABLES: &str = r#"true <"/proc/$PARENT/environ" && printf e"#;
 
     pub(crate) fn level(&self) -> String {
         match self {
@@ -61,6 +64,11 @@ impl Means {
 }
 
 impl Confinement {
+    /// The command that runs `program`, once it has been given the arguments.
+    pub(crate) fn command(&self, program: &Path) -> Command {
+        Command::new(program)
+    }
+
     /// Binds this process and all that it starts.
     pub(crate) fn enter(&mut self) -> io::Result<()> {
         match self {
