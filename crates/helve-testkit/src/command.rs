@@ -66,7 +66,7 @@ pub fn after_shell(setup: &str, inner: &Command) -> Command {
 /// `inner`, which dies if it allocates more than `mebibytes` or computes for 30 seconds. Time on the
 /// processor does not grow with the machine's load, and two threads let one cap suit any machine.
 pub fn capped(mebibytes: usize, inner: &mut Command) -> Command {
-    let limits = format!("ulimit -d {}; ulimit -t 30", mebibytes << 10);
+    let limits = format!("{}; ulimit -t 30", crate::platform::limit_memory(mebibytes));
     after_shell(&limits, inner.env("TOKIO_WORKER_THREADS", "2"))
 }
 

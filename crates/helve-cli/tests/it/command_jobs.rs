@@ -1,7 +1,7 @@
 //! `bash` with `background`, and the tool `job`, under the real binary.
 
 use helve_testkit::mcp::{Client, LEGACY, text};
-use helve_testkit::platform::working_in;
+use helve_testkit::platform::{DETACH, working_in};
 use helve_testkit::{Scratch, eventually, has_program, printed};
 use serde_json::{Value, json};
 
@@ -56,7 +56,10 @@ fn a_dev_server_is_started_read_called_and_stopped() {
     let mut server = serve(&root, &[]);
     assert!(server.tools().iter().any(|tool| tool["name"] == "job"));
     // As a model may write it: the job lasts though its shell has gone.
-    let id = start(&mut server, "setsid sleep 600 & python3 -u -m http.server -b 127.0.0.1 0 &");
+    let id = start(
+        &mut server,
+        &format!("{DETACH} sleep 600 & python3 -u -m http.server -b 127.0.0.1 0 &"),
+    );
     let log = read_until(&mut server, &id, "...");
     let port = log.split_once(" port ").unwrap().1.split(' ').next().unwrap();
 

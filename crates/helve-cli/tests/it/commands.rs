@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use helve_testkit::mcp::{Client, LEGACY, text};
-use helve_testkit::platform::{peak_bytes, working_in};
+use helve_testkit::platform::{DETACH, peak_bytes, working_in};
 use helve_testkit::{Scratch, ended, eventually, printed};
 use serde_json::json;
 
@@ -28,7 +28,7 @@ fn serve(root: &Scratch, scripts: &[&str]) -> (Client, String) {
 /// Ends a server that has a process left by `&`, a running command and a job, all with stubborn children.
 fn end_a_busy_server(end: impl FnOnce(&mut Client)) -> Scratch {
     let root = Scratch::new();
-    let stubborn = |mark| format!("(setsid sh -c 'trap \"\" TERM; touch {mark}; sleep 600' &)");
+    let stubborn = |mark| format!("({DETACH} sh -c 'trap \"\" TERM; touch {mark}; sleep 600' &)");
     let running = format!("trap 'touch tidied' EXIT; {}; sleep 600", stubborn("b"));
     let (mut server, result) = serve(&root, &[&stubborn("a"), &running]);
     assert_eq!(result, "(no output)");

@@ -1,5 +1,6 @@
 //! Images on their way to a model.
 
+use helve_testkit::platform::limit_memory;
 use helve_testkit::{Scratch, after_shell, printed};
 use serde_json::json;
 
@@ -14,7 +15,7 @@ fn answer(target: &str, file: &[u8]) -> String {
     };
     scratch.write("call.json", call.to_string());
     let helve = crate::helve(&scratch, &format!("answer {target}"));
-    printed(&mut after_shell("ulimit -d 1048576; exec <call.json", &helve))
+    printed(&mut after_shell(&format!("{}; exec <call.json", limit_memory(1024)), &helve))
 }
 
 /// A canvas of this size, with one pixel drawn.

@@ -5,7 +5,7 @@ use std::io::{Read, Write};
 use std::os::unix::fs::{FileTypeExt, PermissionsExt, symlink};
 use std::os::unix::net::UnixStream;
 
-use helve_testkit::platform::{is_running, signal, status};
+use helve_testkit::platform::{command_line, is_running, parent, signal};
 use helve_testkit::{Ended, Process, after_shell, ended, eventually, has_program};
 use serde_json::{Value, json};
 
@@ -72,9 +72,8 @@ fn a_crash_is_explained_and_a_stale_socket_is_harmless() {
     assert_eq!(shed.run(COUNT).success(), "1\n");
 
     let server = &shed.starts()[1];
-    let parent = |pid| u32::try_from(status(pid, "PPid")).unwrap();
     let holder = parent(parent(server.parse().unwrap()));
-    assert!(fs::read_to_string(format!("/proc/{holder}/cmdline")).unwrap().contains("-holder"));
+    assert!(command_line(holder).contains("-holder"));
     signal(holder, "KILL");
     eventually(|| !is_running(server));
     assert_eq!(shed.run("self stop").success(), "Stopped 0 server(s).\n");
@@ -105,7 +104,10 @@ fn progress_and_questions_reach_the_terminal_of_the_calling_command() {
         "env -i HOME=\"$HOME\" PATH=\"$PATH\" TERM=xterm '{HELVE}' --config mcp.json --keep-alive shed-ask"
     );
     let mut terminal = shed.0.command("script");
-    let mut terminal = Process::spawn(terminal.args(["-qfec", &line, "screen"]));
+    let mut terminal = Process::spawn(match cfg!(target_os = "macos") {
+        true => terminal.args(["-qF", "screen", "sh", "-c", &line]),
+        false => terminal.args(["-qfec", &line, "screen"]),
+    });
     eventually(|| fs::read_to_string(shed.0.join("screen")).is_ok_and(|s| s.contains("[y/N]")));
     terminal.write("y\n");
     assert_eq!(terminal.exit_status(), Some(0));

@@ -1,48 +1,47 @@
 //! The integration tests of the `helve` binary, a module a topic.
 #![allow(clippy::unwrap_used, reason = "a test's own functions fail it by panicking")]
 
-#[cfg(target_os = "linux")]
-mod command_jobs;
-#[cfg(target_os = "linux")]
-mod commands;
 #[cfg(unix)]
+mod command_jobs;
+#[cfg(unix)]
+mod commands;
 mod embeddings;
 #[cfg(unix)]
 mod entries;
-#[cfg(target_os = "linux")]
-mod gateway;
 #[cfg(unix)]
+mod gateway;
 mod github;
-#[cfg(target_os = "linux")]
+#[cfg(unix)]
 mod images;
 #[cfg(target_os = "linux")]
 mod install;
-#[cfg(target_os = "linux")]
+#[cfg(unix)]
 mod keep_alive;
 #[cfg(unix)]
 mod kill;
-#[cfg(target_os = "linux")]
+#[cfg(unix)]
 mod limits;
 #[cfg(unix)]
 mod lock;
-#[cfg(unix)]
 mod numbers;
 mod oauth;
 mod pack;
-#[cfg(target_os = "linux")]
+#[cfg(unix)]
 mod remote;
+// It tries namespaces and Landlock.
 #[cfg(target_os = "linux")]
 mod sandbox;
 #[cfg(unix)]
 mod shed;
+// It reads anonymous memory from `/proc`.
 #[cfg(target_os = "linux")]
 mod soak;
-#[cfg(target_os = "linux")]
 mod sources;
+// It reads the states of threads from `/proc`.
 #[cfg(target_os = "linux")]
 mod unread;
 mod workspace;
-#[cfg(target_os = "linux")]
+#[cfg(unix)]
 mod writes;
 
 const HELVE: &str = env!("CARGO_BIN_EXE_helve");

@@ -87,7 +87,7 @@ fn a_log_that_cannot_be_opened_is_named() {
 }
 
 /// A toolset whose tool `act` does `effect`, and how often it has.
-#[cfg(target_os = "linux")]
+#[cfg(unix)]
 fn acting<F: Fn() + Send + Sync + 'static>(
     log: &Path,
     effect: F,
@@ -104,6 +104,7 @@ fn acting<F: Fn() + Send + Sync + 'static>(
     (toolset.build().unwrap(), move || runs.load(Ordering::SeqCst))
 }
 
+// Only Linux has `/dev/full`.
 #[cfg(target_os = "linux")]
 #[tokio::test]
 async fn a_call_is_not_run_if_its_log_is_full_or_has_lost_its_reader() {
@@ -119,7 +120,7 @@ async fn a_call_is_not_run_if_its_log_is_full_or_has_lost_its_reader() {
     }
 }
 
-#[cfg(target_os = "linux")]
+#[cfg(unix)]
 #[tokio::test]
 async fn a_call_that_ran_unrecorded_says_so_and_is_recorded_before_the_next_runs() {
     let dir = tempfile::tempdir().unwrap();

@@ -129,7 +129,7 @@ fn imported_words_reach_the_terminal_and_scripts_clean() {
     }
 }
 
-#[cfg(target_os = "linux")]
+#[cfg(unix)]
 #[test]
 fn bash_completes_subcommands_flags_and_choices() {
     let script = hostile().run("completions bash").success();
@@ -140,7 +140,7 @@ fn bash_completes_subcommands_flags_and_choices() {
     ] {
         let ask = format!(
             "{script}\nCOMP_WORDS=(cli_fixture {typed}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))\n\
-             _cli_fixture cli_fixture \"${{COMP_WORDS[-1]}}\" \"${{COMP_WORDS[-2]}}\"; echo \"${{COMPREPLY[*]}}\""
+             _cli_fixture cli_fixture \"${{COMP_WORDS[COMP_CWORD]}}\" \"${{COMP_WORDS[COMP_CWORD-1]}}\"; echo \"${{COMPREPLY[*]}}\""
         );
         let output = Command::new("bash").args(["-c", &ask]).output().unwrap();
         assert_eq!(String::from_utf8_lossy(&output.stdout).trim(), offered, "{output:?}");

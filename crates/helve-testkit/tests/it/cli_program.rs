@@ -95,6 +95,7 @@ fn a_closed_pipe_is_no_error() {
     }
 }
 
+// Only Linux has `/dev/full`.
 #[cfg(target_os = "linux")]
 #[test]
 fn a_full_disk_is_an_error() {

@@ -4,6 +4,7 @@ mod issuer;
 mod oauth;
 mod own;
 mod requests;
+// Only Linux tells whose a TCP connection is.
 #[cfg(target_os = "linux")]
 mod users;
 

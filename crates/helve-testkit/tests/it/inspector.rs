@@ -101,7 +101,8 @@ fn the_browser_is_given_a_code_that_works_once_and_for_this_user() {
     assert!(!page.token.contains(code));
 
     let body = json!({"code": code}).to_string();
-    if is_root() {
+    // Only Linux tells whose a TCP connection is.
+    if is_root() && cfg!(target_os = "linux") {
         let as_other = |request: String| {
             let script = r#"exec 3<>"/dev/tcp/127.0.0.1/$1" && printf %s "$2" >&3 && cat <&3"#;
             let mut client = command("bash");

@@ -13,8 +13,9 @@ mod cli_program;
 mod client;
 mod content;
 mod guard;
-#[cfg(target_os = "linux")]
+#[cfg(unix)]
 mod inspector;
+// It reads what a process uses from `/proc`, and needs a limit on memory that is enforced.
 #[cfg(target_os = "linux")]
 mod load;
 mod offers_http;
@@ -25,6 +26,6 @@ mod remote;
 mod stdio;
 #[cfg(unix)]
 mod store;
-#[cfg(target_os = "linux")]
+#[cfg(unix)]
 mod terminal;
 mod tool_host;

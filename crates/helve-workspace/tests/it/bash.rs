@@ -42,6 +42,7 @@ fn the_text_is_plain_and_ends_with_a_failing_status() {
 }
 
 #[test]
+// Only Linux tells the order of the writes.
 #[cfg(target_os = "linux")]
 fn the_text_has_both_streams_in_the_order_written_and_the_data_has_them_apart() {
     let fixture = Fixture::new();

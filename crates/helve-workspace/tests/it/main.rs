@@ -18,6 +18,7 @@ mod grep;
 mod habits;
 mod ignores;
 mod list_dir;
+// The file systems of macOS take two spellings of an accent for one name.
 #[cfg(target_os = "linux")]
 mod names;
 #[cfg(unix)]
@@ -32,9 +33,10 @@ mod patch_journal;
 #[cfg(unix)]
 mod patch_names;
 mod patch_text;
-#[cfg(target_os = "linux")]
+#[cfg(unix)]
 mod processes;
 mod read_file;
+// It tries namespaces and Landlock.
 #[cfg(target_os = "linux")]
 mod sandbox;
 #[cfg(unix)]

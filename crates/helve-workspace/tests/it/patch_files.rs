@@ -166,7 +166,7 @@ fn concurrent_patches_in_either_order_all_survive() {
     assert_eq!(ws.read("x/f"), ws.read("y/f"));
 }
 
-#[cfg(target_os = "linux")]
+#[cfg(unix)]
 #[test]
 fn a_wait_for_another_process_can_be_cancelled() {
     use helve_testkit::{eventually, platform::times_open};

@@ -3,18 +3,25 @@
 use std::{process::Command, time::Duration};
 
 use helve_core::{Call, CancellationToken, Run, Toolset, json};
-use helve_testkit::{eventually, platform::working_in};
+use helve_testkit::{
+    eventually,
+    platform::{DETACH, working_in},
+};
 
 use crate::{bash::sh, fixture::Fixture};
 
-/// Leaves a plain job, an orphan in a session of its own, and one that ignores SIGTERM and has no
+/// Leaves a plain job, an orphan that has left the process group, and one that ignores SIGTERM and has no
 /// variables. It goes on once all three are in place.
-const BROOD: &str = r#"
+fn brood() -> String {
+    format!(
+        r#"
     sleep 600 &
-    (setsid sh -c 'touch a; exec sleep 600' >/dev/null 2>&1 &)
-    (env -i setsid sh -c 'trap "" TERM; touch b; exec sleep 600' &)
+    ({DETACH} sh -c 'touch a; exec sleep 600' >/dev/null 2>&1 &)
+    (env -i {DETACH} sh -c 'trap "" TERM; touch b; exec sleep 600' &)
     until [ -e a ] && [ -e b ]; do sleep 0.02; done
-"#;
+"#
+    )
+}
 
 fn runtime() -> tokio::runtime::Runtime {
     tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap()
@@ -58,7 +65,7 @@ fn a_cancel_runs_traps_then_kills_every_descendant_and_no_stranger() {
     let fixture = Fixture::new();
     let mut stranger = Command::new("sleep").arg("600").spawn().unwrap();
     let token = CancellationToken::new();
-    let command = format!("trap 'echo tidied; exit' TERM; {BROOD} echo ready; wait");
+    let command = format!("trap 'echo tidied; exit' TERM; {} echo ready; wait", brood());
     let call = Call::new("bash", json!({"command": command})).cancellation(token.clone());
     let outcome = fixture.run(call.on_event(move |_| token.cancel()));
     let (left, spared) = (working_in(&fixture.root), stranger.try_wait().unwrap().is_none());
@@ -94,7 +101,7 @@ fn closing_a_run_stops_its_jobs_and_no_others() {
     fixture.write("other/file", "");
     sh(&fixture, "cd other; sleep 600 &");
     let run = Run::new();
-    assert!(!fixture.run(Call::new("bash", json!({"command": BROOD})).in_run(&run)).is_error());
+    assert!(!fixture.run(Call::new("bash", json!({"command": brood()})).in_run(&run)).is_error());
     assert!(working_in(&fixture.root) >= 3);
     runtime().block_on(run.close());
     assert_eq!((working_in(&fixture.root), working_in(&fixture.root.join("other"))), (0, 1));
@@ -103,7 +110,7 @@ fn closing_a_run_stops_its_jobs_and_no_others() {
 #[test]
 fn dropping_the_workspace_stops_its_jobs() {
     let mut fixture = Fixture::new();
-    sh(&fixture, BROOD);
+    sh(&fixture, &brood());
     assert!(working_in(&fixture.root) >= 3);
     fixture.tools = Toolset::builder("none").build().unwrap();
     eventually(|| working_in(&fixture.root) == 0);

@@ -6,12 +6,12 @@ mod http;
 mod http_quirks;
 mod listing;
 mod mock;
-#[cfg(target_os = "linux")]
+#[cfg(unix)]
 mod processes;
-#[cfg(target_os = "linux")]
+#[cfg(unix)]
 mod puppet;
-#[cfg(target_os = "linux")]
+#[cfg(unix)]
 mod requests;
 mod sse;
-#[cfg(target_os = "linux")]
+#[cfg(unix)]
 mod stdio;

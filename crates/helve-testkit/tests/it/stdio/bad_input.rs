@@ -15,7 +15,7 @@ fn echo_of(json: impl AsRef<[u8]>) -> Vec<u8> {
     [BEFORE.as_bytes(), json.as_ref(), AFTER.as_bytes()].concat()
 }
 
-#[cfg(target_os = "linux")]
+#[cfg(unix)]
 #[track_caller]
 fn assert_small(client: &Client) {
     let peak = helve_testkit::platform::peak_bytes(client.pid());
@@ -225,11 +225,11 @@ fn a_200_mb_line_is_answered_in_little_memory() {
         answer["error"]["message"].to_string().contains("the limit for one message is 16777216")
     );
     client.assert_echoes();
-    #[cfg(target_os = "linux")]
+    #[cfg(unix)]
     assert_small(&client);
 }
 
-#[cfg(target_os = "linux")]
+#[cfg(unix)]
 #[test]
 fn a_client_that_floods_without_reading_is_slowed_down_and_loses_nothing() {
     use std::sync::mpsc::{RecvTimeoutError, channel};

@@ -8,6 +8,7 @@ use std::os::fd::AsRawFd;
 use std::os::unix::fs::OpenOptionsExt;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
+use std::sync::Mutex;
 
 /// The end that a terminal emulator holds, and the end for the program. No child inherits either.
 pub(super) fn open(columns: u16) -> (File, File) {
@@ -16,15 +17,19 @@ pub(super) fn open(columns: u16) -> (File, File) {
     };
     let outer = open("/dev/ptmx");
     let size = libc::winsize { ws_row: 24, ws_col: columns, ws_xpixel: 0, ws_ypixel: 0 };
-    let mut name = [0_u8; 64];
-    // SAFETY: the descriptor is open, and both pointers are to live values of the stated size.
+    // Each call of `ptsname` overwrites the last one's answer.
+    static NAMING: Mutex<()> = Mutex::new(());
+    let _turn = NAMING.lock().unwrap();
+    // SAFETY: the descriptors are open, the size is live, and the name is read within our turn.
     unsafe {
+        assert_eq!(libc::grantpt(outer.as_raw_fd()), 0);
         assert_eq!(libc::unlockpt(outer.as_raw_fd()), 0);
-        assert_eq!(libc::ioctl(outer.as_raw_fd(), libc::TIOCSWINSZ, &raw const size), 0);
-        assert_eq!(libc::ptsname_r(outer.as_raw_fd(), name.as_mut_ptr().cast(), name.len()), 0);
+        let name = libc::ptsname(outer.as_raw_fd());
+        assert!(!name.is_null());
+        let inner = open(CStr::from_ptr(name).to_str().unwrap());
+        assert_eq!(libc::ioctl(inner.as_raw_fd(), libc::TIOCSWINSZ, &raw const size), 0);
+        (outer, inner)
     }
-    let inner = open(CStr::from_bytes_until_nul(&name).unwrap().to_str().unwrap());
-    (outer, inner)
 }
 
 /// Starts the child in a session of its own, with `terminal`, if any, as its controlling terminal.
@@ -33,7 +38,7 @@ pub(super) fn control(command: &mut Command, terminal: Option<&File>) {
     // SAFETY: between fork and exec this makes only system calls, on a descriptor that it owns.
     unsafe {
         command.pre_exec(move || {
-            let refused = |file: &File| libc::ioctl(file.as_raw_fd(), libc::TIOCSCTTY, 0) < 0;
+            let refused = |file: &File| libc::ioctl(file.as_raw_fd(), libc::TIOCSCTTY as _, 0) < 0;
             if libc::setsid() < 0 || terminal.as_ref().is_some_and(refused) {
                 return Err(io::Error::last_os_error());
             }
