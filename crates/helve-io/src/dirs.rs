@@ -20,7 +20,7 @@ pub fn home() -> Option<PathBuf> {
 /// Where applications keep their settings.
 pub fn settings() -> Option<PathBuf> {
     if IS_WINDOWS {
-        named("APPDATA")
+        named("APPDATA").or_else(|| Some(home()?.join(r"AppData\Roaming")))
     } else if IS_MACOS {
         Some(home()?.join("Library/Application Support"))
     } else {
@@ -30,8 +30,16 @@ pub fn settings() -> Option<PathBuf> {
 
 /// Where applications keep what they remember between runs.
 pub fn state() -> Option<PathBuf> {
-    named(if IS_WINDOWS { "LOCALAPPDATA" } else { STATE.0 })
-        .or_else(|| expand_tilde(STATE.1, home_dir))
+    if IS_WINDOWS {
+        named("LOCALAPPDATA").or_else(|| Some(home()?.join(r"AppData\Local")))
+    } else {
+        named(STATE.0).or_else(|| expand_tilde(STATE.1, home_dir))
+    }
+}
+
+/// Where Windows keeps the files of applications that come as MSIX packages.
+pub fn packages() -> Option<PathBuf> {
+    Some(state().filter(|_| IS_WINDOWS)?.join("Packages"))
 }
 
 /// `path`, with `home` for a leading `~`. `None` if that is needed and unknown.

@@ -8,6 +8,7 @@
 //! | [`dirs`] | | Where a user's settings and state are |
 //! | [`file`](mod@file) | | Private files, and replacing a file all at once |
 //! | [`text`] | | The text of a file in UTF-8 or UTF-16 |
+//! | [`windows_path`] | | How Windows spells paths |
 //! | [`backlog`] | | A bound on the output that waits for its reader |
 //! | `lines` | `lines` | The loop that serves a protocol of lines on standard input and output |
 //! | `process` | `process` | Child processes that end with this one, however it dies |
@@ -37,6 +38,7 @@ pub mod file;
 pub mod lines;
 mod platform;
 pub mod text;
+pub mod windows_path;
 
 #[cfg(feature = "socket-owner")]
 pub use platform::socket_owner;

@@ -120,7 +120,7 @@ impl AuditLog {
 
 impl Writer {
     fn open(path: &Path) -> io::Result<Self> {
-        let file = file::private().append(true).create(true).open(path)?;
+        let file = file::open_private(path, File::options().append(true))?;
         let is_torn = file.metadata()?.is_file() && last_byte(path).is_ok_and(|byte| byte != b'\n');
         Ok(Self { path: std::path::absolute(path)?, file, is_torn, backlog: VecDeque::new() })
     }

@@ -14,6 +14,7 @@ mod platform;
 mod resolved;
 mod root;
 mod seen;
+mod spelling;
 mod transaction;
 mod walk;
 
@@ -25,5 +26,6 @@ pub(crate) use platform::Kind;
 pub(crate) use resolved::Resolved;
 pub(crate) use root::Root;
 pub(crate) use seen::{Changes, Seen};
+pub(crate) use spelling::{slashed, typed_glob};
 pub(crate) use transaction::{Allowance, LockedFile, Target, Transaction};
 pub(crate) use walk::{Entry, Skipped, Visitor, Walk};

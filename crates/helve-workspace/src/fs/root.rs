@@ -14,7 +14,7 @@ use helve_core::{
     text::quote,
 };
 
-use super::{Resolved, lookalike, platform};
+use super::{Resolved, lookalike, platform, spelling};
 use crate::{code, error};
 
 /// Linux's own limits.
@@ -28,6 +28,8 @@ pub(crate) struct Root {
     /// What no path may leave, each open: `path` and the added folders, or the top of the file
     /// system if confinement is lifted.
     boundaries: Vec<(PathBuf, Arc<Dir>)>,
+    /// Whether confinement is lifted, so that the top of every drive is a boundary.
+    allow_outside: bool,
     /// What `$TMPDIR` stands for at the start of a path.
     temp_dir: Option<PathBuf>,
     /// What may not be reached, and what may not be changed, though it lies within.
@@ -44,7 +46,7 @@ impl Root {
         let top = path.ancestors().last().filter(|_| allow_outside);
         let boundary = top.unwrap_or(&path).to_owned();
         let (boundaries, temp_dir, hidden, protected) = Default::default();
-        let mut root = Self { path, boundaries, temp_dir, hidden, protected };
+        let mut root = Self { path, boundaries, allow_outside, temp_dir, hidden, protected };
         root.add(&boundary)?;
         Ok(root)
     }
@@ -70,11 +72,17 @@ impl Root {
 
     /// Whether a walk is to pass over this entry of a directory.
     pub(super) fn hides_in(&self, dir: &Path, name: &OsStr) -> bool {
-        self.hidden.iter().any(|path| path.file_name() == Some(name) && path.parent() == Some(dir))
+        self.hidden.iter().any(|path| {
+            path.file_name().is_some_and(|own| spelling::may_be_same(own, name))
+                && spelling::may_be_within(&dir.join(name), path)
+        })
     }
 
     pub(super) fn protects(&self, absolute: &Path) -> bool {
-        self.protected.iter().chain(&self.hidden).any(|path| absolute.starts_with(path))
+        self.protected
+            .iter()
+            .chain(&self.hidden)
+            .any(|path| spelling::may_be_within(absolute, path))
     }
 
     /// Whether the file lies within, or any folder or link that leads to it does.
@@ -94,7 +102,11 @@ impl Root {
     }
 
     fn holds(&self, canonical: &Path) -> bool {
-        self.boundaries.iter().any(|(top, _)| canonical.starts_with(top))
+        self.allow_outside || self.tops().any(|top| canonical.starts_with(top))
+    }
+
+    fn tops(&self) -> impl Iterator<Item = &Path> + Clone {
+        self.boundaries.iter().map(|(top, _)| top.as_path())
     }
 
     pub(crate) fn path(&self) -> &Path {
@@ -106,7 +118,7 @@ impl Root {
         match absolute.strip_prefix(&self.path) {
             Ok(relative) if relative.as_os_str().is_empty() => ".".to_owned(),
             Ok(relative) => relative.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"),
-            Err(_) => absolute.to_string_lossy().into_owned(),
+            Err(_) => spelling::slashed(absolute),
         }
     }
 
@@ -147,7 +159,8 @@ impl Root {
         gone: &dyn Fn(&Path) -> bool,
     ) -> ToolResult<Resolved> {
         let mut pending = Vec::new();
-        push_steps(&mut pending, &lookalike::join(&self.path, path));
+        let path = spelling::with_known_top(path, self.tops(), given)?;
+        push_steps(&mut pending, &lookalike::join(&self.path, &path));
         // Where we are, free of symlinks. Outside the boundary it is only a string: nothing is
         // opened there, and links are read just to see whether they lead back in.
         let mut at = PathBuf::new();
@@ -172,6 +185,7 @@ impl Root {
                     dirs.truncate(if inside { names.len() + 1 } else { 0 });
                 }
                 Step::Down(mut name) => {
+                    let failed = |error| error::io(given, &error);
                     // A link's target is the system's to read, so only the caller's names are matched.
                     if pending.len() < typed {
                         typed = pending.len();
@@ -179,17 +193,23 @@ impl Root {
                             name = lookalike::stored_name(dir, name, given)?;
                         }
                     }
+                    spelling::require_plain(&name, given)?;
+                    if let Some(dir) = dirs.get(names.len()) {
+                        name = platform::stored_name(dir, name).map_err(failed)?;
+                    }
                     at.push(&name);
                     if dirs.is_empty() {
-                        if !self.boundaries.iter().any(|(top, _)| top.starts_with(&at)) {
+                        if !self.tops().any(|top| top.starts_with(&at)) {
+                            if let Ok(Some(stored)) = platform::stored_name_at(&at) {
+                                at.set_file_name(stored);
+                            }
                             link = at.read_link().ok();
                         }
                     } else if let Some(dir) = dirs.get(names.len()).cloned() {
-                        let failed = |error| error::io(given, &error);
                         match dir.symlink_metadata(&name) {
                             Ok(_) if !pending.is_empty() && gone(&at) => {}
                             Ok(found) if found.is_symlink() && (follow || !pending.is_empty()) => {
-                                link = Some(dir.read_link_contents(&name).map_err(failed)?);
+                                link = Some(platform::read_link(&dir, &name).map_err(failed)?);
                             }
                             Ok(found) if pending.is_empty() => metadata = Some(found),
                             Ok(found) if found.is_dir() => {
@@ -211,17 +231,16 @@ impl Root {
                     return Err(error::about(code::IO_ERROR, given, "is a loop of symlinks."));
                 }
                 at.pop();
-                push_steps(&mut pending, &target);
+                push_steps(&mut pending, &spelling::with_known_top(&target, self.tops(), given)?);
             } else if dirs.is_empty() {
-                let boundary = self.boundaries.iter().find(|(top, _)| *top == at);
-                dirs.extend(boundary.map(|(_, handle)| handle.clone()));
+                dirs.extend(self.boundary(&at));
             }
         }
         if dirs.is_empty() {
             let advice = "leads outside the workspace. Use a path within it, relative to its root.";
             return Err(error::about(code::PATH_ESCAPE, given, advice));
         }
-        if self.hidden.iter().any(|store| at.starts_with(store)) {
+        if self.hidden.iter().any(|store| spelling::may_be_within(&at, store)) {
             let predicate = "holds credentials, which the sandbox hides. The user can open a \
                 folder with --add-dir DIR, or lift the sandbox with --no-sandbox.";
             return Err(error::about(DENIED, given, predicate));
@@ -230,7 +249,9 @@ impl Root {
         if let Some(dir) = dirs.get(names.len()) {
             metadata = Some(dir.dir_metadata().map_err(|error| error::io(given, &error))?);
         }
-        if given.ends_with('/') && metadata.as_ref().is_some_and(|found| !found.is_dir()) {
+        if given.ends_with(std::path::is_separator)
+            && metadata.as_ref().is_some_and(|found| !found.is_dir())
+        {
             return Err(self.through_file(given, &at));
         }
         if names.is_empty() {
@@ -239,6 +260,15 @@ impl Root {
         dirs.truncate(names.len());
         let (given, shown) = (given.to_owned(), self.show(&at));
         Ok(Resolved { dirs, names, metadata, absolute: at, given, shown })
+    }
+
+    /// The handle of the boundary that is at this very path.
+    fn boundary(&self, at: &Path) -> Option<Arc<Dir>> {
+        if let Some((_, handle)) = self.boundaries.iter().find(|(top, _)| top == at) {
+            return Some(handle.clone());
+        }
+        let is_top = self.allow_outside && at.components().next_back() == Some(Component::RootDir);
+        is_top.then(|| Dir::open_ambient_dir(at, cap_std::ambient_authority()).ok())?.map(Arc::new)
     }
 
     fn through_file(&self, given: &str, file: &Path) -> helve_core::ToolError {

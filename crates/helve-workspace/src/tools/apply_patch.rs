@@ -110,6 +110,12 @@ fn targets<'a>(block: &'a Block<'_>) -> [Target<'a>; 2] {
     }
 }
 
+/// Whether two paths to one file differ in how a name is written, and not only in the way to it.
+fn is_respelled(from: &str, to: &str) -> bool {
+    let name = |path| std::path::Path::new(path).file_name();
+    from != to && !(from.is_ascii() && to.is_ascii() && name(from) == name(to))
+}
+
 struct Stage<'a> {
     changes: Changes<'a>,
     transaction: Transaction<'a>,
@@ -128,9 +134,7 @@ impl<'a> Stage<'a> {
         let to = from + 1;
         let moves = self.transaction.place(from) != self.transaction.place(to);
         let action = match &block.action {
-            Action::Rename { from }
-                if !moves && *from != block.path && !(from.is_ascii() && block.path.is_ascii()) =>
-            {
+            Action::Rename { from } if !moves && is_respelled(from, &block.path) => {
                 let predicate = "names the same file as before. Rename it with a command.";
                 return Err(error::about(INVALID_INPUT, &block.path, predicate));
             }

@@ -9,7 +9,7 @@ use helve_macros::data;
 use crate::{
     config::Config,
     error,
-    fs::{Entry, Kind, PathPattern, Resolved, Visitor},
+    fs::{Entry, Kind, PathPattern, Resolved, Visitor, slashed, typed_glob},
     page::{Listing, printable},
     smallest::Smallest,
 };
@@ -47,7 +47,8 @@ pub(super) fn tool(config: Arc<Config>) -> Tool {
 }
 
 fn glob(config: &Config, args: &Args, ctx: &Context) -> ToolResult<Outcome> {
-    let (start, pattern) = starting_point(config, args)?;
+    let typed = typed_glob(&args.pattern);
+    let (start, pattern) = starting_point(config, args, &typed)?;
     let pattern = PathPattern::new(pattern, &args.pattern)?;
     let mut listing = Listing::new(config, ctx, args.offset, args.head_limit);
     let (finders, skipped) =
@@ -73,16 +74,20 @@ fn glob(config: &Config, args: &Args, ctx: &Context) -> ToolResult<Outcome> {
 ///
 /// A walk only goes down. So the directories that begin an absolute pattern, or one with `..`, are
 /// resolved as a path is, and confined as a path is.
-fn starting_point<'a>(config: &Config, args: &'a Args) -> ToolResult<(Resolved, &'a str)> {
+fn starting_point<'a>(
+    config: &Config,
+    args: &Args,
+    pattern: &'a str,
+) -> ToolResult<(Resolved, &'a str)> {
     let path = args.path.as_deref().filter(|path| !path.is_empty()).unwrap_or(".");
-    let pattern = args.pattern.as_str();
     let climbs = |pattern: &str| pattern.split(['/', '{', ',', '}']).any(|name| name == "..");
-    if !pattern.starts_with('/') && !climbs(pattern) {
+    if !Path::new(pattern).has_root() && !climbs(pattern) {
         return Ok((config.root.resolve(path)?, pattern));
     }
     // The root's own name is taken literally, whatever characters it has.
-    let root = config.root.path().to_str().filter(|root| Path::new(pattern).starts_with(root));
-    let literal = root.and_then(|root| pattern.strip_prefix(root)).unwrap_or(pattern);
+    let root =
+        Some(slashed(config.root.path())).filter(|root| Path::new(pattern).starts_with(root));
+    let literal = root.and_then(|root| pattern.strip_prefix(&root)).unwrap_or(pattern);
     let split = match literal.find(['*', '?', '[', '{', '\\']) {
         Some(at) => pattern[..pattern.len() - literal.len() + at].rfind('/').map_or(0, |at| at + 1),
         None => pattern.len(),

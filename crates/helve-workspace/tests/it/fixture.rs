@@ -10,9 +10,10 @@ use helve_testkit::Scratch;
 use helve_workspace::{Workspace, WorkspaceBuilder};
 
 pub(crate) struct Fixture {
-    _scratch: Scratch,
     pub(crate) root: PathBuf,
     pub(crate) tools: Toolset,
+    /// Last, since Windows removes no folder that the tools hold open.
+    _scratch: Scratch,
 }
 
 impl Fixture {

@@ -19,18 +19,15 @@ mod habits;
 mod ignores;
 mod list_dir;
 // The file systems of macOS take two spellings of an accent for one name.
-#[cfg(target_os = "linux")]
+#[cfg(any(target_os = "linux", windows))]
 mod names;
 #[cfg(unix)]
 mod order;
 mod paging;
-#[cfg(unix)]
 mod patch_files;
 #[cfg(unix)]
 mod patch_history;
-#[cfg(unix)]
 mod patch_journal;
-#[cfg(unix)]
 mod patch_names;
 mod patch_text;
 #[cfg(unix)]
@@ -41,4 +38,6 @@ mod read_file;
 mod sandbox;
 #[cfg(unix)]
 mod surface;
+#[cfg(windows)]
+mod windows;
 mod write_file;

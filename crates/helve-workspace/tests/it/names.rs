@@ -43,6 +43,7 @@ fn an_exact_name_wins_and_otherwise_the_characters_are_named() {
     assert!(error["message"].as_str().unwrap().contains("it<U+2019>s"), "{error}");
 }
 
+#[cfg(unix)]
 #[test]
 fn a_link_is_confined_and_its_target_is_taken_literally() {
     let ws = Fixture::new();

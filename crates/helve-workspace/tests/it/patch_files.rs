@@ -1,14 +1,15 @@
 //! What `apply_patch` does to a tree, and what the write layer refuses or takes back.
 
+#[cfg(unix)]
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::{
     collections::BTreeMap,
-    fs::{self, Permissions},
-    os::unix::fs::{MetadataExt, PermissionsExt},
+    fs,
     path::{Path, PathBuf},
     thread,
 };
 
-use helve_core::{Call, CancellationToken, Value, json};
+use helve_core::{Value, json};
 
 use crate::fixture::Fixture;
 
@@ -27,7 +28,11 @@ pub(crate) fn tree(root: &Path) -> BTreeMap<PathBuf, (u32, String)> {
                     String::new()
                 }
             };
-            entries.insert(path.strip_prefix(root).unwrap().to_owned(), (found.mode(), content));
+            #[cfg(unix)]
+            let mode = found.mode();
+            #[cfg(windows)]
+            let mode = found.permissions().readonly().into();
+            entries.insert(path.strip_prefix(root).unwrap().to_owned(), (mode, content));
         }
     }
     entries
@@ -37,14 +42,16 @@ fn codex(blocks: &str) -> Value {
     json!({"patch": format!("*** Begin Patch\n{blocks}*** End Patch")})
 }
 
+#[cfg(unix)]
 fn chmod(ws: &Fixture, path: &str, mode: u32) {
-    fs::set_permissions(ws.root.join(path), Permissions::from_mode(mode)).unwrap();
+    fs::set_permissions(ws.root.join(path), fs::Permissions::from_mode(mode)).unwrap();
 }
 
 #[test]
 fn every_action_has_a_row_and_a_dry_run_writes_nothing() {
     let ws = Fixture::new();
     ws.write("m", "1\n").write("dir/d", "1\n2\n").write("r", "1\n").write("x", "1\n");
+    #[cfg(unix)]
     chmod(&ws, "x", 0o640);
     let patch = "--- a/m\n+++ b/m\n@@ -1,2 +1,2 @@\n-1\n+2\n\
                  --- /dev/null\n+++ b/new/a\n@@ -0,0 +1 @@\n+1\n\
@@ -64,12 +71,14 @@ fn every_action_has_a_row_and_a_dry_run_writes_nothing() {
     let renamed = json!({"path": "s", "action": "rename", "added": 0, "removed": 0, "from": "r"});
     assert_eq!(outcome.data().unwrap()["files"][3], renamed);
     let after = tree(&ws.root);
-    let names: Vec<_> = after.keys().map(|path| path.to_str().unwrap()).collect();
-    assert_eq!(names, ["c", "m", "new", "new/a", "s", "x", "é e"]);
+    let names: Vec<_> = after.keys().collect();
+    assert_eq!(names, ["c", "m", "new", "new/a", "s", "x", "é e"].map(Path::new));
     assert_eq!(["m", "c", "s", "é e"].map(|path| ws.read(path)), ["2\n", "1\n", "1\n", ""]);
+    #[cfg(unix)]
     assert_eq!(after[Path::new("x")].0 & 0o777, 0o750);
 }
 
+#[cfg(unix)]
 #[test]
 fn one_refused_block_stops_them_all() {
     let ws = Fixture::with(|builder| builder.max_file_bytes(1024));
@@ -110,6 +119,12 @@ fn one_refused_block_stops_them_all() {
 fn a_write_that_fails_half_way_is_rolled_back() {
     let ws = Fixture::new();
     ws.write("a", "1\n").write("b", "1\n").write("c/d", "1\n").write("e", "1\n");
+    #[cfg(windows)]
+    let inodes = || {
+        ["a", "b", "c/d", "e"]
+            .map(|path| ws.root.join(path).metadata().unwrap().modified().unwrap())
+    };
+    #[cfg(unix)]
     let inodes = || ["a", "b", "c/d", "e"].map(|path| ws.root.join(path).metadata().unwrap().ino());
     let before = (tree(&ws.root), inodes());
     // Only the last rename finds out that the name is too long, even for root.
@@ -124,10 +139,11 @@ fn a_write_that_fails_half_way_is_rolled_back() {
     assert_eq!((tree(&ws.root), inodes()), before);
 
     ws.text("apply_patch", codex(&blocks.replace(&"n".repeat(300), "n")));
-    let names: Vec<_> = tree(&ws.root).into_keys().map(|path| path.display().to_string()).collect();
-    assert_eq!(names, ["a", "b", "b/new", "c", "f", "f/g", "z", "z/z", "z/z/n"]);
+    let names: Vec<_> = tree(&ws.root).into_keys().collect();
+    assert_eq!(names, ["a", "b", "b/new", "c", "f", "f/g", "z", "z/z", "z/z/n"].map(Path::new));
 }
 
+#[cfg(unix)]
 #[test]
 fn links_modes_and_owners_are_kept_or_disclosed() {
     let ws = Fixture::new();
@@ -154,9 +170,12 @@ fn links_modes_and_owners_are_kept_or_disclosed() {
 #[test]
 fn concurrent_patches_in_either_order_all_survive() {
     let ws = Fixture::new();
-    ws.write("x/f", "").write("y/f", "").link("alias", "x");
+    ws.write("x/f", "").write("y/f", "");
+    #[cfg(unix)]
+    ws.link("alias", "x");
+    let alias = if cfg!(windows) { "X" } else { "alias" };
     thread::scope(|scope| {
-        for (number, [first, second]) in (0..40).zip([["x", "y"], ["y", "alias"]].iter().cycle()) {
+        for (number, [first, second]) in (0..40).zip([["x", "y"], ["y", alias]].iter().cycle()) {
             let block = |dir| format!("*** Update File: {dir}/f\n+{number}\n");
             let (ws, args) = (&ws, codex(&(block(first) + &block(second))));
             scope.spawn(move || ws.text("apply_patch", args));
@@ -169,6 +188,7 @@ fn concurrent_patches_in_either_order_all_survive() {
 #[cfg(unix)]
 #[test]
 fn a_wait_for_another_process_can_be_cancelled() {
+    use helve_core::{Call, CancellationToken};
     use helve_testkit::{eventually, platform::times_open};
 
     let ws = Fixture::new();

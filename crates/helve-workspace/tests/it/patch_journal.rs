@@ -2,6 +2,7 @@
 
 use std::{
     fs::{self, File},
+    path::MAIN_SEPARATOR,
     time::Duration,
 };
 
@@ -39,7 +40,10 @@ fn write(ws: &Fixture) -> String {
 }
 
 fn state(ws: &Fixture) -> Vec<String> {
-    tree(&ws.root).iter().map(|(path, (_, text))| format!("{}={text}", path.display())).collect()
+    tree(&ws.root)
+        .iter()
+        .map(|(path, (_, text))| format!("{}={text}", path.display()).replace(MAIN_SEPARATOR, "/"))
+        .collect()
 }
 
 #[test]
@@ -75,15 +79,16 @@ fn the_journal_of_a_live_process_or_of_another_version_is_left_alone() {
     let (before, owner) = (state(&ws), File::open(ws.root.join(JOURNAL)).unwrap());
     owner.lock().unwrap();
     write(&ws);
+    owner.unlock().unwrap();
     assert_eq!(state(&ws), before);
 
-    owner.unlock().unwrap();
     ws.write(JOURNAL, ws.read(JOURNAL).replace("journal 1", "journal 2"));
     let before = state(&ws);
     write(&ws);
     assert_eq!(state(&ws), before);
 }
 
+#[cfg(unix)]
 #[test]
 fn a_forged_journal_changes_nothing_that_its_author_could_not() {
     for allow_outside in [false, true] {
@@ -132,6 +137,7 @@ fn a_forged_journal_changes_nothing_that_its_author_could_not() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn a_link_in_the_place_of_the_journals_is_not_followed() {
     let ws = Fixture::new();

@@ -7,7 +7,9 @@ use crate::{fixture::Fixture, patch_files::tree};
 /// Each file with its text, as `path=text`.
 fn files(ws: &Fixture) -> Vec<String> {
     let files = tree(&ws.root).into_iter().filter(|(_, (_, text))| !text.is_empty());
-    files.map(|(path, (_, text))| format!("{}={}", path.display(), &text[..1])).collect()
+    files
+        .map(|(path, (_, text))| format!("{}={}", path.display(), &text[..1]).replace('\\', "/"))
+        .collect()
 }
 
 #[test]
@@ -31,6 +33,9 @@ fn two_names_mean_one_file_that_is_changed_in_place() {
         (&["f", "f 2024-01-02"], "f 2024-01-02", "f 2024-01-02", "f 2024-01-02"),
         (&["f", "f 2024-01-02 03:04.txt"], "f 2024-01-02 03:04.txt", "x", "f 2024-01-02 03:04.txt"),
     ] {
+        if cfg!(windows) && present.iter().any(|name| name.contains(':')) {
+            continue;
+        }
         let ws = Fixture::new();
         present.iter().for_each(|path| _ = ws.write(path, "x\n"));
         ws.text(

@@ -12,7 +12,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use helve_core::__private::is_same_model;
-use helve_io::file::{create_private_folder, private};
+use helve_io::file::{create_private_folder, open_private};
 use sha2::{Digest, Sha256};
 
 const MAGIC: &[u8] = b"helve vectors 1\n";
@@ -70,7 +70,7 @@ impl Cache {
         vectors: &[Vec<f32>],
     ) -> io::Result<()> {
         create_private_folder(&self.folder)?;
-        let mut file = private().read(true).write(true).create(true).open(&self.path)?;
+        let mut file = open_private(&self.path, File::options().read(true).write(true))?;
         lock(&file)?;
         let (length, size) = (file.metadata()?.len(), record_bytes(model) as u64);
         let has_room = length + size * texts.len() as u64 <= FILE_BYTES;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use helve_core::ToolResult;
-use helve_io::file::{Access, Draft};
+use helve_io::file::{Access, Draft, retry_while_in_use};
 
 use super::error::untouched;
 
@@ -61,15 +61,21 @@ impl Change {
     pub(super) fn apply(&self) -> ToolResult<()> {
         let unwritable = |error| untouched(&self.path, format!("it cannot be written: {error}"));
         let Some(text) = &self.after else {
-            return fs::remove_file(&self.path).map_err(unwritable);
+            return retry_while_in_use(|| fs::remove_file(&self.path)).map_err(unwritable);
         };
         let target = follow_links(&self.path).map_err(unwritable)?;
         let draft = draft(&target, text, self.is_private).map_err(unwritable)?;
         // A running host may write its own config at any time.
-        if read(&self.path)? != self.before {
+        let mut now = Ok(None);
+        let is_unchanged = || {
+            now = read(&self.path);
+            now.as_ref().is_ok_and(|now| *now == self.before)
+        };
+        if !draft.replace_if(&target, is_unchanged).map_err(unwritable)? {
+            now?;
             return Err(untouched(&self.path, "another program has just changed it; try again"));
         }
-        draft.replace(&target).map_err(unwritable)
+        Ok(())
     }
 }
 
@@ -91,5 +97,5 @@ fn draft(target: &Path, text: &str, is_private: bool) -> io::Result<Draft> {
     let new = if is_private { Access::Private } else { Access::Default };
     let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
     let path = target.with_file_name(format!(".helve-{}-{now}.tmp", std::process::id()));
-    Draft::write(path, text.as_bytes(), fs::metadata(target).map_or(new, Access::Like))
+    Draft::write(path, text.as_bytes(), Access::like(target).unwrap_or(new))
 }

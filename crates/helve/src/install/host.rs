@@ -1,6 +1,6 @@
 //! What each host's own documentation says: where it looks, and how it names a variable.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use helve_core::ToolResult;
 use helve_io::dirs::{self, home};
@@ -134,7 +134,7 @@ impl Host {
                 folder("PI_CODING_AGENT_DIR", root.join("agent"))?.join("extensions")
             }
             Self::ClaudeCode => folder("CLAUDE_CONFIG_DIR", PathBuf::new())?.join(".claude.json"),
-            Self::ClaudeDesktop => dirs::settings()?.join("Claude/claude_desktop_config.json"),
+            Self::ClaudeDesktop => desktop_config(&dirs::settings()?, dirs::packages()),
             Self::Cursor => home()?.join(".cursor/mcp.json"),
             Self::Vscode => dirs::settings()?.join("Code/User/mcp.json"),
             Self::Codex => folder("CODEX_HOME", ".codex".into())?.join("config.toml"),
@@ -177,14 +177,18 @@ impl Host {
     }
 
     pub(super) fn inherits(self) -> Inherits {
+        let is_windows = std::env::consts::FAMILY == "windows";
         match self {
             // Windows has other basic variables, without which few programs start.
-            Self::Codex | Self::ClaudeDesktop if std::env::consts::FAMILY == "windows" => {
-                Inherits::Only(
-                    "APPDATA HOMEDRIVE HOMEPATH LOCALAPPDATA PATH PATHEXT PROGRAMFILES SYSTEMDRIVE \
-                 SYSTEMROOT TEMP USERNAME USERPROFILE",
-                )
-            }
+            Self::Codex if is_windows => Inherits::Only(
+                "APPDATA COMSPEC HOMEDRIVE HOMEPATH LOCALAPPDATA PATH PATHEXT POWERSHELL \
+                 PROGRAMDATA PROGRAMFILES PROGRAMFILES(X86) PROGRAMW6432 PWSH SYSTEMDRIVE \
+                 SYSTEMROOT TEMP TMP USERDOMAIN USERNAME USERPROFILE",
+            ),
+            Self::ClaudeDesktop if is_windows => Inherits::Only(
+                "APPDATA HOMEDRIVE HOMEPATH LOCALAPPDATA PATH PROCESSOR_ARCHITECTURE PROGRAMFILES \
+                 SYSTEMDRIVE SYSTEMROOT TEMP USERNAME USERPROFILE",
+            ),
             Self::Codex => Inherits::Only(
                 "HOME LOGNAME PATH SHELL TERM USER LANG LC_ALL TMPDIR TZ __CF_USER_TEXT_ENCODING",
             ),
@@ -227,6 +231,42 @@ impl Host {
     }
 }
 
+/// Windows gives the MSIX build of Claude Desktop a `Roaming` folder of its own, and shows it a
+/// file of the usual one only while its own has none. A new file there would hide the user's.
+fn desktop_config(settings: &Path, packages: Option<PathBuf>) -> PathBuf {
+    const CONFIG: &str = "Claude/claude_desktop_config.json";
+    let all = packages.and_then(|folder| folder.read_dir().ok()).into_iter().flatten().flatten();
+    let own = all.filter(|package| package.file_name().as_encoded_bytes().starts_with(b"Claude_"));
+    let mut configs: Vec<_> =
+        own.map(|package| package.path().join("LocalCache/Roaming").join(CONFIG)).collect();
+    configs.sort();
+    configs.push(settings.join(CONFIG));
+    configs.swap_remove(configs.iter().position(|config| config.exists()).unwrap_or(0))
+}
+
 fn named(variable: &str) -> Option<PathBuf> {
     std::env::var_os(variable).filter(|path| !path.is_empty()).map(PathBuf::from)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn claude_desktop_gets_the_config_that_its_build_reads() {
+        let top = tempfile::tempdir().unwrap();
+        let (settings, packages) = (top.path().join("Roaming"), top.path().join("Packages"));
+        let usual = settings.join("Claude/claude_desktop_config.json");
+        let own = packages.join("Claude_a/LocalCache/Roaming/Claude/claude_desktop_config.json");
+        for (made, config) in [
+            (packages.join("ClaudeTools_a/x"), &usual),
+            (packages.join("Claude_a/x"), &own),
+            (usual.clone(), &usual),
+            (own.clone(), &own),
+        ] {
+            std::fs::create_dir_all(made.parent().unwrap()).unwrap();
+            std::fs::write(made, "{}").unwrap();
+            assert_eq!(desktop_config(&settings, Some(packages.clone())), *config);
+        }
+    }
 }

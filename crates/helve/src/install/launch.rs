@@ -60,7 +60,7 @@ impl Launch {
         for (arg, values) in &given {
             values.iter().try_for_each(|value| make_absolute(&mut options, arg, value))?;
         }
-        let program = text(std::env::current_exe()?.as_os_str())?.to_owned();
+        let program = path_text(&std::env::current_exe()?)?;
         let mut launch = Self {
             program,
             options,
@@ -122,7 +122,7 @@ impl Launch {
     }
 
     pub(crate) fn start_here(&mut self) -> ToolResult<()> {
-        self.directory = Some(text(std::env::current_dir()?.as_os_str())?.to_owned());
+        self.directory = Some(path_text(&std::env::current_dir()?)?);
         Ok(())
     }
 
@@ -205,6 +205,11 @@ fn may_lead_to_a_path(arg: &Arg, value: &str) -> bool {
     !matches!(arg.get_value_hint(), EmailAddress | Hostname | Other | Url | Username)
         && arg.get_possible_values().is_empty()
         && value.parse::<f64>().is_err()
+}
+
+/// An absolute path, in the form that every host can start a program by or in.
+fn path_text(path: &Path) -> ToolResult<String> {
+    Ok(helve_io::windows_path::plain(text(path.as_os_str())?).into_owned())
 }
 
 fn text(word: &OsStr) -> ToolResult<&str> {

@@ -1,8 +1,10 @@
 //! Having installs take turns, so that none overwrites what another has just added.
 
-use std::fs::{File, TryLockError};
+use std::fs::TryLockError;
 use std::path::Path;
 use std::time::{Duration, Instant};
+
+use helve_io::file::FolderLock;
 
 const PATIENCE: Duration = Duration::from_secs(60);
 const PAUSE: Duration = Duration::from_millis(5);
@@ -12,9 +14,8 @@ const PAUSE: Duration = Duration::from_millis(5);
 ///
 /// Where a folder cannot be locked this gives `None`, and what is left is the check, just before a
 /// file is replaced, that it has not changed.
-pub(super) fn folder(folder: &Path) -> Result<Option<File>, String> {
-    // The dot keeps a named pipe from being opened, which would wait for ever.
-    let Ok(handle) = File::open(folder.join(".")) else { return Ok(None) };
+pub(super) fn folder(folder: &Path) -> Result<Option<FolderLock>, String> {
+    let Ok(mut handle) = FolderLock::at(folder) else { return Ok(None) };
     let began = Instant::now();
     loop {
         match handle.try_lock() {

@@ -126,7 +126,7 @@ fn file_of(state: Option<&Path>, server: &Url) -> Option<PathBuf> {
 
 fn open_lock(path: &Path) -> io::Result<File> {
     file::create_private_folder(path.parent().unwrap_or(path))?;
-    file::private().create(true).truncate(false).write(true).open(path)
+    file::open_private(path, File::options().write(true))
 }
 
 fn read(path: &Path) -> Result<Option<Record>, ClientError> {

@@ -91,7 +91,7 @@ impl LockFile {
         let text: String = pretty.lines().map(|line| escape_hidden(line) + "\n").collect();
         let target = self.path.canonicalize().unwrap_or_else(|_| self.path.clone());
         let draft = target.with_added_extension(format!("{}.new", std::process::id()));
-        let access = target.metadata().map_or(Access::Default, Access::Like);
+        let access = Access::like(&target).unwrap_or(Access::Default);
         let replace = || Draft::write(draft, text.as_bytes(), access)?.replace(&target);
         // A lock that could not be read again would withhold every tool.
         parse(text.as_bytes())

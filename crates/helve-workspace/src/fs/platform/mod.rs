@@ -1,8 +1,18 @@
 //! The system calls that take one name in an open directory. None follows a symlink.
 
-pub(super) use imp::{enter, open_dir, open_file, read_dir};
+pub(super) use imp::{
+    enter, open_dir, open_file, read_dir, read_link, stored_name, stored_name_at,
+};
+#[cfg(windows)]
+use windows as imp;
 
+#[cfg(windows)]
+mod windows;
 pub(super) mod write;
+
+pub(super) const IS_WINDOWS: bool = cfg!(windows);
+/// Whether the system's usual file system takes `a` and `A` for one name.
+pub(super) const FOLDS_CASE: bool = cfg!(any(windows, target_os = "macos"));
 
 /// What a directory entry itself is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,10 +38,11 @@ impl Kind {
 #[cfg(unix)]
 mod imp {
     use std::{
-        ffi::{CStr, OsStr},
+        ffi::{CStr, OsStr, OsString},
         fs::File,
         io,
         os::unix::ffi::OsStrExt,
+        path::{Path, PathBuf},
     };
 
     use cap_std::fs::Dir;
@@ -62,6 +73,19 @@ mod imp {
     /// Opens a file for reading. It does not wait, even if a FIFO has just taken the file's place.
     pub(crate) fn open_file(dir: &Dir, name: &OsStr) -> io::Result<File> {
         open(dir, name, OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOCTTY)
+    }
+
+    pub(crate) fn read_link(dir: &Dir, name: &OsStr) -> io::Result<PathBuf> {
+        dir.read_link_contents(name)
+    }
+
+    /// A name has no short form here.
+    pub(crate) fn stored_name(_: &Dir, name: OsString) -> io::Result<OsString> {
+        Ok(name)
+    }
+
+    pub(crate) fn stored_name_at(_: &Path) -> io::Result<Option<OsString>> {
+        Ok(None)
     }
 
     /// Visits the entries of a directory fresh from [`open_dir`], until `visit` returns false.
@@ -100,38 +124,5 @@ mod imp {
             _ => Kind::Special,
         };
         Some((name, kind))
-    }
-}
-
-/// Here cap-std would follow a link that appeared just now, though never out of `dir`.
-#[cfg(not(unix))]
-mod imp {
-    use std::{ffi::OsStr, fs::File, io};
-
-    use cap_std::fs::Dir;
-
-    use super::Kind;
-
-    pub(crate) use open_dir as enter;
-
-    pub(crate) fn open_dir(dir: &Dir, name: &OsStr) -> io::Result<Dir> {
-        dir.open_dir(name)
-    }
-
-    pub(crate) fn open_file(dir: &Dir, name: &OsStr) -> io::Result<File> {
-        dir.open(name).map(cap_std::fs::File::into_std)
-    }
-
-    pub(crate) fn read_dir(
-        dir: &Dir,
-        mut visit: impl FnMut(&OsStr, Kind) -> bool,
-    ) -> io::Result<()> {
-        for entry in dir.entries()? {
-            let entry = entry?;
-            if !visit(&entry.file_name(), Kind::of(entry.file_type()?)) {
-                break;
-            }
-        }
-        Ok(())
     }
 }

@@ -1,8 +1,8 @@
 //! The system calls with which files are made and moved.
 
 pub(crate) use imp::{
-    create, identity, inherit, is_executable, is_writable, links, rename_new, set_executable,
-    symlink, takes_entries,
+    create, create_dir, hard_link, identity, inherit, is_executable, is_writable, links,
+    remove_dir, remove_file, rename, rename_new, set_executable, symlink, takes_entries,
 };
 
 #[cfg(unix)]
@@ -20,11 +20,31 @@ mod imp {
     use cap_std::fs::{Dir, Metadata, MetadataExt};
     use rustix::fs::{Access, AtFlags, Mode, OFlags};
 
-    /// Makes a file that must not exist. Only its owner can read a `private` one.
-    pub(crate) fn create(dir: &Dir, name: &OsStr, private: bool) -> io::Result<File> {
+    /// Makes a file that must not exist. One that is to be `like` another is private until [`inherit`].
+    pub(crate) fn create(dir: &Dir, name: &OsStr, like: Option<&File>) -> io::Result<File> {
         let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
-        let mode = Mode::from_raw_mode(if private { 0o600 } else { 0o666 });
+        let mode = Mode::from_raw_mode(if like.is_some() { 0o600 } else { 0o666 });
         Ok(rustix::io::retry_on_intr(|| rustix::fs::openat(dir, name, flags, mode))?.into())
+    }
+
+    pub(crate) fn create_dir(dir: &Dir, name: &OsStr) -> io::Result<()> {
+        dir.create_dir(name)
+    }
+
+    pub(crate) fn remove_dir(dir: &Dir, name: &OsStr) -> io::Result<()> {
+        dir.remove_dir(name)
+    }
+
+    pub(crate) fn remove_file(dir: &Dir, name: &OsStr) -> io::Result<()> {
+        dir.remove_file(name)
+    }
+
+    pub(crate) fn hard_link(from: &Dir, old: &OsStr, to: &Dir, new: &OsStr) -> io::Result<()> {
+        from.hard_link(old, to, new)
+    }
+
+    pub(crate) fn rename(from: &Dir, old: &OsStr, to: &Dir, new: &OsStr) -> io::Result<()> {
+        from.rename(old, to, new)
     }
 
     pub(crate) fn symlink(target: &[u8], dir: &Dir, name: &OsStr) -> io::Result<()> {
@@ -114,28 +134,74 @@ mod imp {
     }
 }
 
-#[cfg(not(unix))]
+/// Each call goes by the path that the directory has at that moment, and follows no final link.
+#[cfg(windows)]
 mod imp {
-    use std::{ffi::OsStr, fs::File, io};
+    use std::{
+        ffi::OsStr,
+        fs::{self, File},
+        io,
+        os::windows::fs::FileTypeExt,
+    };
 
-    use cap_std::fs::{Dir, Metadata, OpenOptions};
+    use cap_fs_ext::MetadataExt;
+    use cap_std::fs::{Dir, Metadata};
 
-    pub(crate) fn create(dir: &Dir, name: &OsStr, _private: bool) -> io::Result<File> {
-        let file = dir.open_with(name, OpenOptions::new().write(true).create_new(true))?;
-        Ok(file.into_std())
+    use super::super::windows::path_in;
+
+    /// Makes a file that must not exist, with the access list of the one that it is `like`.
+    pub(crate) fn create(dir: &Dir, name: &OsStr, like: Option<&File>) -> io::Result<File> {
+        let path = path_in(dir, name)?;
+        match like {
+            Some(old) => helve_io::file::create_like(&path, old),
+            None => File::create_new(path),
+        }
+    }
+
+    pub(crate) fn create_dir(dir: &Dir, name: &OsStr) -> io::Result<()> {
+        fs::create_dir(path_in(dir, name)?)
+    }
+
+    pub(crate) fn remove_dir(dir: &Dir, name: &OsStr) -> io::Result<()> {
+        let path = path_in(dir, name)?;
+        // The call would take a junction for an empty directory.
+        if !path.symlink_metadata()?.is_dir() {
+            return Err(io::ErrorKind::NotADirectory.into());
+        }
+        fs::remove_dir(path)
+    }
+
+    pub(crate) fn remove_file(dir: &Dir, name: &OsStr) -> io::Result<()> {
+        let path = path_in(dir, name)?;
+        if path.symlink_metadata()?.file_type().is_symlink_dir() {
+            return fs::remove_dir(path);
+        }
+        fs::remove_file(path)
+    }
+
+    pub(crate) fn hard_link(from: &Dir, old: &OsStr, to: &Dir, new: &OsStr) -> io::Result<()> {
+        fs::hard_link(path_in(from, old)?, path_in(to, new)?)
+    }
+
+    pub(crate) fn rename(from: &Dir, old: &OsStr, to: &Dir, new: &OsStr) -> io::Result<()> {
+        fs::rename(path_in(from, old)?, path_in(to, new)?)
     }
 
     pub(crate) fn symlink(_target: &[u8], _dir: &Dir, _name: &OsStr) -> io::Result<()> {
-        Err(io::ErrorKind::Unsupported.into())
+        Err(io::Error::new(
+            io::ErrorKind::Unsupported,
+            "the file tools make no symlinks on Windows",
+        ))
     }
 
     pub(crate) fn rename_new(from: &Dir, old: &OsStr, to: &Dir, new: &OsStr) -> io::Result<()> {
         if to.symlink_metadata(new).is_ok() {
             return Err(io::ErrorKind::AlreadyExists.into());
         }
-        from.rename(old, to, new)
+        rename(from, old, to, new)
     }
 
+    /// The file was made with the access list of the old one.
     pub(crate) fn inherit(_new: &File, _old: &File) -> io::Result<bool> {
         Ok(true)
     }
@@ -156,11 +222,12 @@ mod imp {
         true
     }
 
-    pub(crate) fn links(_metadata: &Metadata) -> u64 {
-        1
+    pub(crate) fn links(metadata: &Metadata) -> u64 {
+        metadata.nlink()
     }
 
-    pub(crate) fn identity(_metadata: &Metadata) -> Option<(u64, u64)> {
-        None
+    /// The metadata must come from a handle, as that of `symlink_metadata` does.
+    pub(crate) fn identity(metadata: &Metadata) -> Option<(u64, u64)> {
+        Some((metadata.dev(), metadata.ino()))
     }
 }

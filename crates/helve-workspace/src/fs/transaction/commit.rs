@@ -15,6 +15,7 @@ use cap_std::fs::Dir;
 use helve_core::{
     CancellationToken, Context, Ran, ToolError, ToolResult, code::ABORTED, text::quote,
 };
+use helve_io::file::retry_while_in_use;
 
 use super::{
     journal::{self, Journal},
@@ -31,7 +32,7 @@ struct Name(Arc<Dir>, OsString);
 
 impl Name {
     fn rename(&self, to: &Self) -> io::Result<()> {
-        self.0.rename(&self.1, &to.0, &to.1)
+        platform::write::rename(&self.0, &self.1, &to.0, &to.1)
     }
 
     fn rename_new(&self, to: &Self) -> io::Result<()> {
@@ -39,7 +40,7 @@ impl Name {
     }
 
     fn link(&self, to: &Self) -> io::Result<()> {
-        self.0.hard_link(&self.1, &to.0, &to.1)
+        platform::write::hard_link(&self.0, &self.1, &to.0, &to.1)
     }
 }
 
@@ -56,21 +57,25 @@ struct Commit<'a> {
 }
 
 pub(super) fn run(
-    slots: &[LockedFile],
+    slots: Vec<LockedFile>,
     root: &Root,
     cancel: &CancellationToken,
 ) -> ToolResult<Vec<String>> {
-    let work = steps(slots);
+    let work = steps(&slots);
     let steps = work.iter().map(|(slot, action)| (slot.place.absolute.clone(), *action)).collect();
     let plan = Plan { id: journal::new_id(), steps, stamps: Vec::new(), is_foreign: false };
     let (journal, touched, moved, notes) = Default::default();
-    let mut commit = Commit { slots, plan, journal, touched, moved, notes };
+    let mut commit = Commit { slots: &slots, plan, journal, touched, moved, notes };
     if let Some(context) = Context::current() {
         context.__begin_commit();
     }
-    match commit.apply(&work, root, cancel) {
-        Ok(()) => Ok([commit.notes, commit.plan.clear(root)].concat()),
-        Err(error) => Err(with_state(&error, &commit.plan.roll_back(root))),
+    let applied = commit.apply(&work, root, cancel);
+    let Commit { plan, journal: _journal, touched, notes, .. } = commit;
+    // Windows keeps a directory for as long as it is open.
+    drop((touched, slots));
+    match applied {
+        Ok(()) => Ok([notes, plan.clear(root)].concat()),
+        Err(error) => Err(with_state(&error, &plan.roll_back(root))),
     }
 }
 
@@ -175,12 +180,12 @@ impl Commit<'_> {
             && matches!(like.change, Some(Change::Delete))
             && let Some((dir, name)) = like.place.parent()
             && self.moved.insert(like.place.absolute.clone())
-            && dir.hard_link(name, &new.0, &new.1).is_ok()
+            && platform::write::hard_link(dir, name, &new.0, &new.1).is_ok()
         {
             return Ok(());
         }
         let old = like.map(|like| like.place.open_file()).transpose()?.map(|(file, _)| file);
-        let mut file = platform::write::create(&new.0, &new.1, old.is_some()).map_err(failed)?;
+        let mut file = platform::write::create(&new.0, &new.1, old.as_ref()).map_err(failed)?;
         match (body, old.as_ref()) {
             (Body::Bytes(bytes), _) => file.write_all(bytes).map_err(failed)?,
             (_, Some(mut old)) => drop(io::copy(&mut old, &mut file).map_err(failed)?),
@@ -216,15 +221,21 @@ impl Commit<'_> {
                 false => self.prepare(slot, &old, &Body::Original, Some(slot), None)?,
             }
         }
-        if !slot.is_dir() {
-            slot.recheck()?;
-        }
-        match action {
-            Action::Create(_) => new.rename_new(&own),
-            Action::Replace => new.rename(&own),
-            Action::Remove => own.rename_new(&old),
-        }
-        .map_err(failed)
+        // A program that has the file open may change it, so each attempt checks again.
+        let attempt = || {
+            if !slot.is_dir()
+                && let Err(conflict) = slot.recheck()
+            {
+                return Ok(Err(conflict));
+            }
+            match action {
+                Action::Create(_) => new.rename_new(&own),
+                Action::Replace => new.rename(&own),
+                Action::Remove => own.rename_new(&old),
+            }
+            .map(Ok)
+        };
+        retry_while_in_use(attempt).map_err(failed)?
     }
 
     /// The slot's own name, in a parent that now exists.
@@ -240,7 +251,7 @@ impl Commit<'_> {
                 dir = known.clone();
                 continue;
             }
-            match dir.create_dir(name) {
+            match platform::write::create_dir(&dir, name) {
                 Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error),
                 _ => {}
             }

@@ -23,6 +23,7 @@ use std::{
 
 use cap_std::fs::Dir;
 use helve_core::{CancellationToken, ToolResult};
+use helve_io::file::retry_while_in_use;
 
 use super::{
     lock,
@@ -31,7 +32,10 @@ use super::{
 };
 use crate::{
     code, error,
-    fs::{Kind, Resolved, Root, platform},
+    fs::{
+        Kind, Resolved, Root,
+        platform::{self, write},
+    },
 };
 
 const DIRECTORY: &str = ".helve-journal";
@@ -50,12 +54,16 @@ pub(super) fn new_id() -> String {
 
 /// A journal that this process is writing. Dropping it removes it.
 pub(super) struct Journal {
-    parent: Dir,
     dir: Dir,
     id: String,
     file: File,
     written: usize,
+    /// Last, since Windows keeps a name for as long as its file is open.
+    _parent: Parent,
 }
+
+/// What holds the directory of journals. Dropping it removes that directory, if it is empty.
+struct Parent(Dir);
 
 impl Journal {
     /// Records the steps of `plan`, and may change its id. `first` is the place of one of them.
@@ -85,19 +93,20 @@ impl Journal {
     fn create(root: &Root, parent: &Path) -> io::Result<Self> {
         let attempt = || {
             let parent = plan::enter(root, parent).ok_or(io::ErrorKind::NotADirectory)?;
-            match parent.create_dir(DIRECTORY) {
+            match write::create_dir(&parent, DIRECTORY.as_ref()) {
                 Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error),
                 _ => {}
             }
             let (dir, id) = (platform::open_dir(&parent, DIRECTORY.as_ref())?, new_id());
-            let file = platform::write::create(&dir, id.as_ref(), false)?;
-            let journal = Self { parent, dir, id, file, written: 0 };
+            let file = write::create(&dir, id.as_ref(), None)?;
+            let journal = Self { dir, id, file, written: 0, _parent: Parent(parent) };
             // Until it is locked, another process may take it for that of a dead one.
             if matches!(journal.file.try_lock(), Err(std::fs::TryLockError::WouldBlock)) {
                 return Err(io::ErrorKind::NotFound.into());
             }
             journal.dir.symlink_metadata(&journal.id).map(|_| journal)
         };
+        let attempt = || retry_while_in_use(attempt);
         let is_final = |made: &io::Result<Self>| {
             !made.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::NotFound)
         };
@@ -132,8 +141,13 @@ impl Journal {
 
 impl Drop for Journal {
     fn drop(&mut self) {
-        let _ = self.dir.remove_file(&self.id);
-        let _ = self.parent.remove_dir(DIRECTORY);
+        let _ = write::remove_file(&self.dir, self.id.as_ref());
+    }
+}
+
+impl Drop for Parent {
+    fn drop(&mut self) {
+        let _ = write::remove_dir(&self.0, DIRECTORY.as_ref());
     }
 }
 
@@ -169,14 +183,15 @@ pub(super) fn recover(
                 continue;
             }
             // One process recovers, and the others wait for it.
-            let _only = lock::DirLock::take(&dir, Instant::now(), cancel)?;
+            let _only = lock::lock_dir(&dir, Instant::now(), cancel)?;
             if dir.symlink_metadata(&id).is_ok()
                 && end(root, parent, &id, &file, &mut notes).is_some()
             {
-                let _ = dir.remove_file(&id);
+                let _ = write::remove_file(&dir, id.as_ref());
             }
         }
-        let _ = found.parent().map(|(dir, name)| dir.remove_dir(name));
+        drop(dir);
+        let _ = found.parent().map(|(dir, name)| write::remove_dir(dir, name));
     }
     Ok(notes)
 }

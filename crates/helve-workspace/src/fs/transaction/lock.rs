@@ -2,7 +2,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    fs::{File, TryLockError},
+    fs::TryLockError,
     path::PathBuf,
     sync::{Condvar, Mutex, PoisonError},
     thread,
@@ -11,6 +11,7 @@ use std::{
 
 use cap_std::fs::Dir;
 use helve_core::{CancellationToken, ToolResult};
+use helve_io::file::FolderLock;
 
 use crate::{
     error,
@@ -28,7 +29,7 @@ static RELEASED: Condvar = Condvar::new();
 
 pub(super) struct Locks {
     paths: Vec<PathBuf>,
-    dirs: Vec<DirLock>,
+    dirs: Vec<FolderLock>,
 }
 
 impl Locks {
@@ -54,7 +55,7 @@ impl Locks {
             .filter_map(|dir| Some((platform::write::identity(&dir.dir_metadata().ok()?)?, dir)));
         let start = Instant::now();
         for dir in dirs.collect::<BTreeMap<_, _>>().into_values() {
-            locks.dirs.extend(DirLock::take(dir, start, cancel)?);
+            locks.dirs.extend(lock_dir(dir, start, cancel)?);
         }
         Ok(locks)
     }
@@ -71,31 +72,18 @@ impl Drop for Locks {
     }
 }
 
-/// A lock on a directory, which other processes see.
-pub(super) struct DirLock(File);
-
-impl DirLock {
-    /// Waits for the lock until its patience, counted from `start`, runs out.
-    pub(super) fn take(
-        dir: &Dir,
-        start: Instant,
-        cancel: &CancellationToken,
-    ) -> ToolResult<Option<Self>> {
-        let Ok(dir) = platform::open_dir(dir, ".".as_ref()) else { return Ok(None) };
-        let (dir, mut pause) = (dir.into_std_file(), POLL / 32);
-        while matches!(dir.try_lock(), Err(TryLockError::WouldBlock)) && start.elapsed() < PATIENCE
-        {
-            error::check_cancelled(cancel)?;
-            thread::sleep(pause);
-            pause = POLL.min(pause * 2);
-        }
-        Ok(Some(Self(dir)))
+/// Waits for the lock on a directory until its patience, counted from `start`, runs out.
+pub(super) fn lock_dir(
+    dir: &Dir,
+    start: Instant,
+    cancel: &CancellationToken,
+) -> ToolResult<Option<FolderLock>> {
+    let Ok(dir) = platform::open_dir(dir, ".".as_ref()) else { return Ok(None) };
+    let (mut lock, mut pause) = (FolderLock::of(dir.into_std_file()), POLL / 32);
+    while matches!(lock.try_lock(), Err(TryLockError::WouldBlock)) && start.elapsed() < PATIENCE {
+        error::check_cancelled(cancel)?;
+        thread::sleep(pause);
+        pause = POLL.min(pause * 2);
     }
-}
-
-impl Drop for DirLock {
-    fn drop(&mut self) {
-        // Closing is not enough while a child that was just forked shares the descriptor.
-        let _ = self.0.unlock();
-    }
+    Ok(Some(lock))
 }

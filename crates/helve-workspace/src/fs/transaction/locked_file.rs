@@ -11,7 +11,7 @@ use helve_core::{
 
 use crate::{
     code, error,
-    fs::{Hashing, Resolved, Root, ignore::GIT, platform},
+    fs::{Hashing, Resolved, Root, ignore::GIT, platform, spelling},
 };
 
 /// What Linux allows.
@@ -47,7 +47,8 @@ pub(crate) struct LockedFile {
 
 pub(super) fn is_in_git(root: &Root, path: &Path) -> bool {
     let path = path.strip_prefix(root.path()).unwrap_or(path);
-    path.iter().any(|name| name.eq_ignore_ascii_case(GIT))
+    path.iter()
+        .any(|name| name.eq_ignore_ascii_case(GIT) || spelling::may_be_same(name, GIT.as_ref()))
 }
 
 impl LockedFile {
@@ -112,7 +113,7 @@ impl LockedFile {
                 user can open a folder with --add-dir DIR, or lift the sandbox with --no-sandbox.";
             return Err(error::about(DENIED, given, predicate));
         }
-        if given.ends_with('/') || given.ends_with("/.") {
+        if given.strip_suffix('.').unwrap_or(given).ends_with(std::path::is_separator) {
             return Err(error::about(code::NOT_A_FILE, given, "names a directory, not a file."));
         }
         match (self.place.parent(), self.place.metadata()) {
@@ -248,7 +249,7 @@ impl LockedFile {
     fn read_afresh(&self) -> ToolResult<Vec<u8>> {
         let failed = |error| error::io(&self.place.given, &error);
         if let Some((dir, name)) = self.place.parent().filter(|_| self.is_symlink()) {
-            let target = dir.read_link_contents(name).map_err(failed)?;
+            let target = platform::read_link(dir, name).map_err(failed)?;
             return Ok(target.into_os_string().into_encoded_bytes());
         }
         let (file, metadata) = self.place.open_file()?;

@@ -145,7 +145,7 @@ impl<'a> Transaction<'a> {
     /// Makes every staged change, or none. Gives notes as [`check`](Self::check) does.
     pub(crate) fn commit(self) -> ToolResult<Vec<String>> {
         let mut notes = self.check()?;
-        notes.extend(commit::run(&self.slots, self.root, self.cancel)?);
+        notes.extend(commit::run(self.slots, self.root, self.cancel)?);
         Ok(notes)
     }
 

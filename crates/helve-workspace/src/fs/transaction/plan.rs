@@ -14,10 +14,14 @@ use std::{
 
 use cap_std::fs::{Dir, Metadata};
 use helve_core::text::quote;
+use helve_io::file::retry_while_in_use;
 use serde::{Deserialize, Serialize};
 
 use super::locked_file::LockedFile;
-use crate::fs::{Kind, Resolved, Root, platform};
+use crate::fs::{
+    Kind, Resolved, Root,
+    platform::{self, write},
+};
 
 /// How deep a directory that was set aside is cleared.
 const MAX_DEPTH: usize = 64;
@@ -101,7 +105,7 @@ impl Plan {
         for (step, (path, action)) in self.steps.iter().enumerate().rev() {
             let Some(dir) = self.temporary_dir(root, step) else { continue };
             let (shown, old) = (quote(&root.show(path)), self.name(step, Temporary::Old));
-            let undone = match self.undo(root, step, &dir) {
+            let undone = match retry_while_in_use(|| self.undo(root, step, &dir)) {
                 // What is in the way may be the commit's own.
                 Ok(Undone::ChangedSince) if is_stuck => Err(io::ErrorKind::AlreadyExists.into()),
                 undone => undone,
@@ -130,7 +134,7 @@ impl Plan {
             }
             // While the new name is there the step counts as not made, so that goes last.
             for which in [Temporary::Link, Temporary::New] {
-                let _ = dir.remove_file(self.name(step, which));
+                let _ = write::remove_file(&dir, &self.name(step, which));
             }
             if let Action::Create(made @ 1..) = action
                 && let Some(kept) = path.ancestors().nth(made + 1)
@@ -147,9 +151,10 @@ impl Plan {
         let mut notes = Vec::new();
         for (step, (path, action)) in self.steps.iter().enumerate() {
             if let Some(dir) = self.temporary_dir(root, step) {
-                let _ = dir.remove_file(self.name(step, Temporary::Link));
+                let _ = write::remove_file(&dir, &self.name(step, Temporary::Link));
                 let old = self.name(step, Temporary::Old);
-                if self.remove(&dir, &old, 0).is_err_and(|e| e.kind() != io::ErrorKind::NotFound) {
+                let removed = retry_while_in_use(|| self.remove(&dir, &old, 0));
+                if removed.is_err_and(|e| e.kind() != io::ErrorKind::NotFound) {
                     let (shown, old) = (quote(&root.show(path)), old.display());
                     notes.push(format!("The old {shown} remains beside it as {old}."));
                 }
@@ -169,9 +174,13 @@ impl Plan {
         let mut parents = path.ancestors().skip(1).take(tries);
         let Some(parent) = parents.find_map(|parent| find(root, parent)) else { return };
         let paths = parent.absolute.ancestors().skip(parent.names.len() - parent.dirs.len());
-        for ((dir, name), path) in parent.dirs.iter().zip(&parent.names).rev().zip(paths) {
+        // Each directory is closed before it is removed.
+        for ((dir, name), path) in parent.dirs.into_iter().zip(&parent.names).rev().zip(paths) {
             let stays = |error: io::Error| error.kind() != io::ErrorKind::NotFound;
-            if path == kept || !path.starts_with(kept) || dir.remove_dir(name).is_err_and(stays) {
+            if path == kept
+                || !path.starts_with(kept)
+                || write::remove_dir(&dir, name).is_err_and(stays)
+            {
                 break;
             }
         }
@@ -198,7 +207,7 @@ impl Plan {
                 (None, _) => Ok(Undone::Needless),
                 (_, Some(_)) => Ok(Undone::ChangedSince),
                 _ if !is_allowed() => Err(io::ErrorKind::PermissionDenied.into()),
-                _ => platform::write::rename_new(&dir, &old, &dir, name).map(|()| Undone::Yes),
+                _ => write::rename_new(&dir, &old, &dir, name).map(|()| Undone::Yes),
             };
         }
         let was_made = look(Temporary::New).is_none()
@@ -209,14 +218,14 @@ impl Plan {
         if Stamp::of(&now) != *stamp || now.is_dir() {
             return Ok(Undone::ChangedSince);
         }
-        let linked = look(Temporary::Link).as_ref().and_then(platform::write::identity);
-        let is_proven = linked.is_some() && linked == platform::write::identity(&now);
+        let linked = look(Temporary::Link).as_ref().and_then(write::identity);
+        let is_proven = linked.is_some() && linked == write::identity(&now);
         if self.is_foreign && !is_proven || !is_allowed() {
             return Err(io::ErrorKind::PermissionDenied.into());
         }
         match action {
-            Action::Replace => dir.rename(&old, &dir, name)?,
-            _ => dir.remove_file(name)?,
+            Action::Replace => write::rename(&dir, &old, &dir, name)?,
+            _ => write::remove_file(&dir, name)?,
         }
         Ok(Undone::Yes)
     }
@@ -224,7 +233,7 @@ impl Plan {
     /// Removes a temporary file, or a directory that was set aside with nothing else in it.
     fn remove(&self, dir: &Dir, name: &OsStr, depth: usize) -> io::Result<()> {
         if !dir.symlink_metadata(name)?.is_dir() {
-            return dir.remove_file(name);
+            return write::remove_file(dir, name);
         }
         let (inner, own) = (platform::open_dir(dir, name)?, format!(".helve-{}-", self.id));
         platform::read_dir(&inner, |name, kind| {
@@ -232,7 +241,8 @@ impl Plan {
                 kind == Kind::Directory || name.as_encoded_bytes().starts_with(own.as_bytes());
             goes && depth < MAX_DEPTH && self.remove(&inner, name, depth + 1).is_ok()
         })?;
-        dir.remove_dir(name)
+        drop(inner);
+        write::remove_dir(dir, name)
     }
 }
 

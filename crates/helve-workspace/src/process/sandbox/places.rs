@@ -41,6 +41,9 @@ pub(super) const STORES: &str = "
     $CODEX_HOME/.credentials.json ~/.gemini/oauth_creds.json $PI_CODING_AGENT_DIR/auth.json
     $XDG_DATA_HOME/opencode/auth.json $XDG_CONFIG_HOME/Claude
 
+    $LOCALAPPDATA/helve/tokens $LOCALAPPDATA/helve/keep-alive $APPDATA/Claude $APPDATA/gcloud
+    $APPDATA/gnupg $APPDATA/Microsoft/Credentials $LOCALAPPDATA/Microsoft/Credentials
+
     ~/.mozilla $XDG_CONFIG_HOME/google-chrome $XDG_CONFIG_HOME/chromium
     ~/.bash_history ~/.zsh_history
 

@@ -6,7 +6,7 @@ use helve_core::ToolResult;
 
 use crate::{
     error,
-    fs::{PathPattern, Resolved},
+    fs::{PathPattern, Resolved, slashed, typed_glob},
 };
 
 #[derive(Clone)]
@@ -22,13 +22,14 @@ impl Filter {
         let Some(given) = glob.filter(|glob| !glob.is_empty()) else {
             return Ok(Self { pattern: None, excludes: false, from_root: None });
         };
-        let glob = given.strip_prefix('!').unwrap_or(given);
+        let glob = &*typed_glob(given.strip_prefix('!').unwrap_or(given));
         if glob.split('/').any(|name| name == "..") {
             return Err(error::bad_pattern(given, "has `..`. Give the directory as `path`."));
         }
         // What follows the root's own path starts with a slash, and so is anchored.
-        let root = root.to_str().filter(|root| *root != "/" && Path::new(glob).starts_with(root));
-        let glob = root.and_then(|root| glob.strip_prefix(root)).unwrap_or(glob);
+        let root =
+            Some(slashed(root)).filter(|root| root != "/" && Path::new(glob).starts_with(root));
+        let glob = root.and_then(|root| glob.strip_prefix(&root)).unwrap_or(glob);
         let anchored = glob.trim_end_matches('/').contains('/');
         let depth = if anchored { "" } else { "**/" };
         let pattern = Some(PathPattern::new(&format!("{depth}{glob}"), given)?);
