@@ -13,7 +13,7 @@ use crate::{
     Sandbox, Workspace,
     config::Config,
     fs::{Root, Seen},
-    process::{self, Commands, EnvFilter, Places, Policy, Spills},
+    process::{Commands, EnvFilter, Places, Policy, Spills},
 };
 
 /// Why a [`Workspace`] could not be built: every problem, one a line.
@@ -147,9 +147,6 @@ impl WorkspaceBuilder {
     /// Sets up the sandbox even where `bash` is not offered, for programs that run as tools.
     #[doc(hidden)]
     pub fn __for_programs(mut self) -> Self {
-        if !process::RUNS_COMMANDS {
-            self.problems.push("Programs run as tools only on Unix.".to_owned());
-        }
         self.runs_programs = true;
         self
     }
@@ -327,7 +324,7 @@ impl WorkspaceBuilder {
         }
         let allow_outside_workspace = self.allow_outside_workspace.unwrap_or(false);
         let read_only = self.read_only.unwrap_or(false);
-        let are_offered = process::RUNS_COMMANDS && !read_only && !self.without_commands;
+        let are_offered = !read_only && !self.without_commands;
         let env_allow = self.env_allow.as_ref().or(self.env_allow_variable.as_ref());
         let env_pass =
             if self.env_pass.is_empty() { &self.env_pass_variable } else { &self.env_pass };

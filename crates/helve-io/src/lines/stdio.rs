@@ -8,7 +8,7 @@ use crate::platform::stdio as platform;
 
 /// The process's standard input and output, taken for a protocol's use alone.
 ///
-/// On Unix, from the claim on, whatever else the process or its children print goes to standard error, and whatever
+/// From the claim on, whatever else the process or its children print goes to standard error, and whatever
 /// else reads standard input finds it empty. Claim before any set-up that might print.
 #[derive(Debug)]
 pub struct Stdio {

@@ -12,6 +12,8 @@ pub mod process;
 pub mod signals;
 #[cfg(feature = "socket-owner")]
 pub mod socket_owner;
+#[cfg(all(windows, any(feature = "lines", feature = "terminal")))]
+mod std_handle;
 #[cfg(feature = "lines")]
 pub(crate) mod stdio;
 #[cfg(feature = "terminal")]

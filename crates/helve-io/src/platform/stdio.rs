@@ -75,17 +75,19 @@ mod unix {
     }
 }
 
-/// The handles are duplicated but not redirected, so a stray print does reach the protocol here.
 #[cfg(windows)]
 mod windows {
     use std::fs::File;
     use std::io;
-    use std::os::windows::io::AsHandle;
 
+    use windows_sys::Win32::System::Console::{STD_INPUT_HANDLE, STD_OUTPUT_HANDLE};
+
+    use crate::platform::std_handle::replace;
+
+    /// As on Unix, except that C's `printf` keeps the handle that it had at the start.
     pub(crate) fn claim() -> io::Result<(File, File)> {
-        let input = io::stdin().as_handle().try_clone_to_owned()?;
-        let output = io::stdout().as_handle().try_clone_to_owned()?;
-        Ok((input.into(), output.into()))
+        let input = replace(STD_INPUT_HANDLE, io::stdin(), File::open("NUL")?)?;
+        Ok((input, replace(STD_OUTPUT_HANDLE, io::stdout(), io::stderr())?))
     }
 
     pub(crate) fn wait_until_readable(_: &File) -> io::Result<()> {

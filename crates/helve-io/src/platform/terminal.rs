@@ -12,10 +12,16 @@ pub fn divert_stdout() -> io::Result<File> {
     Ok(original.into())
 }
 
-/// Standard output cannot be diverted here.
-#[cfg(not(unix))]
+/// Points standard output at standard error, and returns what it pointed at. A console is left
+/// alone, as it would not take the bytes written to a file for UTF-8.
+#[cfg(windows)]
 pub fn divert_stdout() -> io::Result<File> {
-    Err(io::ErrorKind::Unsupported.into())
+    use std::io::IsTerminal;
+    use windows_sys::Win32::System::Console::STD_OUTPUT_HANDLE;
+    if io::stdout().is_terminal() {
+        return Err(io::ErrorKind::Unsupported.into());
+    }
+    super::std_handle::replace(STD_OUTPUT_HANDLE, io::stdout(), io::stderr())
 }
 
 /// Where the user types, even when standard input is a pipe.
@@ -43,6 +49,12 @@ pub fn discard_typed(terminal: &File) {
     let _ = rustix::termios::tcflush(terminal, rustix::termios::QueueSelector::IFlush);
 }
 
-/// What has been typed is kept here.
-#[cfg(not(unix))]
-pub fn discard_typed(_: &File) {}
+/// Throws away what has been typed and not yet read.
+#[cfg(windows)]
+#[allow(unsafe_code, reason = "the standard library cannot empty a console's input")]
+pub fn discard_typed(terminal: &File) {
+    use std::os::windows::io::AsRawHandle;
+    use windows_sys::Win32::System::Console::FlushConsoleInputBuffer;
+    // SAFETY: the handle is open.
+    unsafe { FlushConsoleInputBuffer(terminal.as_raw_handle()) };
+}

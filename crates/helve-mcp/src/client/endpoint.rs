@@ -73,13 +73,13 @@ impl Endpoint {
     }
 
     /// A program and its arguments, split into words as a POSIX shell would. No shell runs, so `$`,
-    /// `*`, `;` and `|` are plain text.
+    /// `*`, `;` and `|` are plain text. On Windows, so is a backslash.
     ///
     /// # Errors
     /// If a quote is left open, or there is no word.
     pub fn command(line: impl AsRef<str>) -> Result<Self, ClientError> {
         let invalid = |reason| ClientError::new(ErrorKind::Invalid, reason);
-        let mut words = shell_words::split(line.as_ref())
+        let mut words = shell_words::split(&helve_io::process::posix_line(line.as_ref()))
             .map_err(|_| invalid("the server's command has a quote that is never closed."))?
             .into_iter();
         let program = words.next().ok_or_else(|| invalid("the server's command is empty."))?;

@@ -8,6 +8,7 @@ use helve_core::{
     Toolset,
     text::quote,
 };
+use helve_io::process::{SYSTEM_VARIABLES, variable_key};
 
 /// What passes any list of allowed names, since few commands work without it.
 const BASICS: [&str; 7] = ["PATH", "HOME", "USER", "LANG", "LC_*", "TZ", "TMPDIR"];
@@ -38,8 +39,9 @@ impl EnvFilter {
         // To allow a credential by its whole name is to mean it.
         let named = allow.into_iter().flatten().filter(|glob| !glob.contains(['*', '?', '[', '{']));
         let pass = compile("BASH_ENV_PASS", pass.iter().chain(named).map(String::as_str))?;
+        let basics = BASICS.iter().chain(SYSTEM_VARIABLES).copied();
         let allow = allow
-            .map(|allow| compile("BASH_ENV_ALLOW", allow.iter().map(String::as_str).chain(BASICS)));
+            .map(|allow| compile("BASH_ENV_ALLOW", allow.iter().map(String::as_str).chain(basics)));
         let deny = compile("BASH_ENV_DENY", deny.iter().map(String::as_str))?;
         Ok(Self { allow: allow.transpose()?, deny, pass })
     }
@@ -55,8 +57,10 @@ impl EnvFilter {
         for (key, value) in std::env::vars_os() {
             let name = key.to_string_lossy();
             let is_passed = self.passes(&name);
-            let is_allowed = !is_helves_own(&name)
-                && !toolset.secret_names().any(|secret| secret == name)
+            let is_allowed = !is_helves_own(&variable_key(&name))
+                && !toolset
+                    .secret_names()
+                    .any(|secret| variable_key(secret) == variable_key(&name))
                 && !self.deny.is_match(&*name)
                 && (is_passed || self.allow.as_ref().is_none_or(|allow| allow.is_match(&*name)));
             if !is_allowed {

@@ -9,10 +9,12 @@ use std::{
 
 use helve_core::Context;
 
+use super::platform::{InputPipe, input_pipe};
+
 /// Passes on what the job is sent, and never waits for a command that does not read.
 pub(crate) struct Input {
     /// Until either side closes it.
-    pipe: Option<File>,
+    pipe: Option<InputPipe>,
     /// What the pipe has not taken yet. The rest waits with the job, which bounds it.
     pending: Vec<u8>,
 }
@@ -20,7 +22,7 @@ pub(crate) struct Input {
 impl Input {
     /// Also gives the command's end.
     pub(crate) fn new() -> io::Result<(Self, File)> {
-        let (theirs, ours) = super::platform::input_pipe()?;
+        let (theirs, ours) = input_pipe()?;
         Ok((Self { pipe: Some(ours), pending: Vec::new() }, theirs))
     }
 

@@ -21,9 +21,15 @@ pub(crate) struct CommandLine<'a> {
     /// What it is called in messages, and in its own first argument.
     pub(crate) name: &'a str,
     pub(crate) path: &'a Path,
-    pub(crate) args: Vec<&'a str>,
+    pub(crate) args: Arguments<'a>,
     /// Without one, its input is empty.
     pub(crate) stdin: Option<File>,
+}
+
+pub(crate) enum Arguments<'a> {
+    Words(&'a [String]),
+    /// For a shell, each of which has its own way to take one.
+    Script(&'a str),
 }
 
 pub(crate) struct Launch<'a> {
@@ -44,7 +50,11 @@ impl Launch<'_> {
             Some(confinement) => confinement.command(line.path),
             None => Command::new(line.path),
         };
-        command.args(line.args).env_clear().envs(env);
+        command.env_clear().envs(env);
+        match line.args {
+            Arguments::Words(words) => _ = command.args(words),
+            Arguments::Script(script) => platform::give_script(&mut command, line.name, script)?,
+        }
         command.stdin(line.stdin.map_or_else(Stdio::null, Stdio::from));
         let mut job = platform::start(command, line.name, cwd, confinement, grace)?;
         job.hold(scratch);

@@ -38,9 +38,9 @@ pub(super) fn tool(config: Arc<Config>) -> Tool {
     Tool::builder("bash", Effect::Exec)
         .title("Run a command")
         .description(format!(
-            "Run a command in a fresh `{} -c`. Only a job has stdin. Long output keeps its start and \
+            "Run a command in a fresh {}. Only a job has stdin. Long output keeps its start and \
              end, and names a file with the rest. Timeout: {} ms by default, at most {}.{sandbox}",
-            shell.name,
+            shell.description,
             config.bash_timeout.as_millis(),
             config.bash_timeout_max.as_millis(),
         ))

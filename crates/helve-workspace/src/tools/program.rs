@@ -17,7 +17,7 @@ use super::execute::{Ended, Request, deadline, execute, lines};
 use crate::{
     code,
     config::Config,
-    process::{CommandLine, find_program},
+    process::{Arguments, CommandLine, find_program_from},
 };
 
 /// What one call runs.
@@ -51,15 +51,13 @@ pub(crate) fn tool(
 fn run(config: &Config, program: &Program, ctx: &Context) -> ToolResult<Outcome> {
     let name = &program.name;
     let unstarted = |code, message: String| ToolError::new(code, message).with_ran(Ran::No);
-    let path =
-        if name.contains('/') { Some(config.root.path().join(name)) } else { find_program(name) };
-    let path = path.ok_or_else(|| {
+    let path = find_program_from(config.root.path(), name).ok_or_else(|| {
         unstarted(code::NOT_FOUND, format!("The program {} is not on PATH.", quote(name)))
     })?;
     let stdin = program.input.as_deref().map(file_of).transpose().map_err(|error| {
         unstarted(code::IO_ERROR, format!("The program's input could not be stored: {error}."))
     })?;
-    let args = program.words.iter().map(String::as_str).collect();
+    let args = Arguments::Words(&program.words);
     let request = Request {
         line: CommandLine { name, path: &path, args, stdin },
         text: &format!("{name} {}", program.words.join(" ")),

@@ -214,7 +214,8 @@ fn stdio(fields: &Fields<'_>, scope: &Scope<'_>) -> Result<Endpoint, String> {
     // Some hosts take a whole command line here. It is split first, so a value stays one word.
     let is_file = || directory.clone().unwrap_or_default().join(scope.untilde(&program)).is_file();
     if args.is_empty() && written.contains(char::is_whitespace) && !is_file() {
-        let words = shell_words::split(written).map_err(|_| "command has an unclosed quote")?;
+        let words = shell_words::split(&helve_io::process::posix_line(written))
+            .map_err(|_| "command has an unclosed quote")?;
         let mut words = words.iter().map(|word| expand("command", word));
         program = words.next().transpose()?.unwrap_or_default();
         args = words.collect::<Result<_, _>>()?;

@@ -1,16 +1,16 @@
-//! What differs between operating systems in running commands. Only Unix runs them.
+//! What differs between operating systems in running commands.
 
 #[cfg(not(any(target_os = "linux", target_os = "macos")))]
 mod no_sandbox;
-#[cfg(not(unix))]
-mod other;
 #[cfg(unix)]
 mod unix;
+#[cfg(windows)]
+mod windows;
 
-#[cfg(not(unix))]
-pub(crate) use other::*;
 #[cfg(unix)]
 pub(crate) use unix::*;
+#[cfg(windows)]
+pub(crate) use windows::*;
 
 #[cfg(not(any(target_os = "linux", target_os = "macos")))]
 pub(crate) use no_sandbox::{Confinement, Means};

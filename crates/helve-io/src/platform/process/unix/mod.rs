@@ -17,15 +17,47 @@ mod streams;
 #[cfg(target_os = "linux")]
 mod write_log;
 
-use std::{os::unix::process::ExitStatusExt, path::Path, process::ExitStatus};
+use std::{
+    borrow::Cow,
+    ffi::OsString,
+    io,
+    os::unix::process::ExitStatusExt,
+    path::{Path, PathBuf},
+    process::ExitStatus,
+};
 
 pub use child::Child;
 pub use job::{Job, JobHandle};
 pub(crate) use reaper::close_all_from;
 
-/// Whether this process has the permission to run the file.
-pub fn may_execute(path: &Path) -> bool {
-    rustix::fs::access(path, rustix::fs::Access::EXEC_OK).is_ok()
+/// The variables that the system's own libraries need, beyond `PATH`.
+pub const SYSTEM_VARIABLES: &[&str] = &[];
+
+/// A variable's name, in the form that is equal where the system takes two names for the same.
+pub fn variable_key(name: &str) -> Cow<'_, str> {
+    name.into()
+}
+
+/// A command line as it is typed on this system, ready to be split by the rules of a POSIX shell.
+/// On Windows a backslash belongs to a path, and escapes nothing.
+pub fn posix_line(line: &str) -> Cow<'_, str> {
+    line.into()
+}
+
+/// The file that this process can run as `path`. Windows adds an extension from `PATHEXT`.
+pub fn runnable(path: &Path) -> Option<PathBuf> {
+    let may_execute = rustix::fs::access(path, rustix::fs::Access::EXEC_OK).is_ok();
+    (may_execute && path.is_file()).then(|| path.to_owned())
+}
+
+/// What to start for the program `name`, which is to get the variables `env` and work in `dir`.
+/// Unix does that search itself, as it starts the program.
+pub fn locate(
+    name: &Path,
+    _env: &[(OsString, OsString)],
+    _dir: Option<&Path>,
+) -> io::Result<PathBuf> {
+    Ok(name.to_owned())
 }
 
 /// The number and name of the signal that ended a process, if one did.

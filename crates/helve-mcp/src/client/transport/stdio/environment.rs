@@ -3,13 +3,13 @@
 use std::ffi::OsString;
 
 use helve_core::__private::{is_credential, stand_in_for, trace::TraceContext};
+use helve_io::process::{SYSTEM_VARIABLES, variable_key};
 
 use crate::client::endpoint::{Inherit, Program};
 use crate::client::secrets::Secrets;
 
 /// What a program gets even when it inherits nothing else.
-const BASICS: [&str; 9] =
-    ["PATH", "HOME", "USER", "LOGNAME", "SHELL", "LANG", "TZ", "TMPDIR", "SystemRoot"];
+const BASICS: [&str; 8] = ["PATH", "HOME", "USER", "LOGNAME", "SHELL", "LANG", "TZ", "TMPDIR"];
 
 /// A server that is itself made with Helve must trust the same authorities.
 const CA_FILE: &str = "HELVE_CA_FILE";
@@ -27,10 +27,12 @@ pub(super) fn inherited(program: &Program) -> Inherited {
     let mut inherited = Inherited::default();
     for variable in std::env::vars_os() {
         let (name, value) = (variable.0.to_string_lossy(), variable.1.to_string_lossy());
-        if !passes(&name, program.inherit) || program.env.iter().any(|own| own.0 == variable.0) {
+        let key = variable_key(&name);
+        let is_set = program.env.iter().any(|own| variable_key(&own.0.to_string_lossy()) == key);
+        if is_set || !passes(&key, program.inherit) {
             continue;
         }
-        if name == CA_FILE {
+        if key == CA_FILE {
             // The server may start in another directory.
             let path = std::path::absolute(&variable.1).map_or(variable.1, OsString::from);
             inherited.variables.push((variable.0, path));
@@ -53,7 +55,8 @@ pub(super) fn inherited(program: &Program) -> Inherited {
 /// The whole `HELVE_` prefix is withheld, so that a key which Helve gains later cannot be forgotten.
 fn passes(name: &str, inherit: Inherit) -> bool {
     if inherit == Inherit::Basics {
-        name.starts_with("LC_") || BASICS.iter().any(|basic| basic.eq_ignore_ascii_case(name))
+        name.starts_with("LC_")
+            || BASICS.iter().chain(SYSTEM_VARIABLES).any(|basic| basic.eq_ignore_ascii_case(name))
     } else if name == "OTEL_SERVICE_NAME" || TraceContext::VARIABLES.contains(&name) {
         // A server is a service of its own, and each request tells it which trace it is in.
         false

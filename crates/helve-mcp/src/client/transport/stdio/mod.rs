@@ -44,7 +44,8 @@ impl Child {
         message_bytes: usize,
         echo: Option<Echo>,
     ) -> Result<Self, ClientError> {
-        let mut command = Command::new(&program.path);
+        let path = process::locate(program.path.as_ref(), &program.env, program.dir.as_deref());
+        let mut command = Command::new(path.map_err(|error| unstartable(program, &error))?);
         let Inherited { variables, mut secrets, withheld } = environment::inherited(program);
         secrets.extend(program.secrets());
         command.args(&program.args).env_clear().envs(variables).envs(program.env.iter().cloned());

@@ -17,6 +17,7 @@ use std::{
         fd::OwnedFd,
         unix::{fs::PermissionsExt, process::CommandExt},
     },
+    path::PathBuf,
     process::Command,
     time::Duration,
 };
@@ -30,8 +31,25 @@ pub(crate) use macos::{Confinement, Means};
 
 #[cfg(not(any(target_os = "linux", target_os = "macos")))]
 use super::no_sandbox::Confinement;
+use crate::process::search::find_program;
 
-pub(crate) const RUNS_COMMANDS: bool = true;
+/// Our end of a command's input.
+pub(crate) type InputPipe = File;
+
+/// The `bash` on `PATH`, or else the system's `sh`: its name, how a model is told of it, and its path.
+pub(crate) fn find_shell() -> (&'static str, &'static str, PathBuf) {
+    match find_program("bash") {
+        Some(path) => ("bash", "`bash -c`", path),
+        None => ("sh", "`sh -c`", "/bin/sh".into()),
+    }
+}
+
+/// Has a shell run `script`.
+#[allow(clippy::unnecessary_wraps, reason = "Windows refuses some scripts")]
+pub(crate) fn give_script(command: &mut Command, _shell: &str, script: &str) -> io::Result<()> {
+    command.args(["-c", "--", script]);
+    Ok(())
+}
 
 /// Starts `command`, under the name `arg0`, in `cwd`.
 pub(crate) fn start(
@@ -58,7 +76,7 @@ pub(crate) fn start(
 }
 
 /// The end of a pipe that a command reads, and ours, which never blocks.
-pub(crate) fn input_pipe() -> io::Result<(File, File)> {
+pub(crate) fn input_pipe() -> io::Result<(File, InputPipe)> {
     let (theirs, ours) = io::pipe()?;
     rustix::io::ioctl_fionbio(&ours, true)?;
     Ok((OwnedFd::from(theirs).into(), OwnedFd::from(ours).into()))
