@@ -40,6 +40,8 @@ mod sources;
 // It reads the states of threads from `/proc`.
 #[cfg(target_os = "linux")]
 mod unread;
+#[cfg(windows)]
+mod windows_processes;
 mod workspace;
 #[cfg(unix)]
 mod writes;
