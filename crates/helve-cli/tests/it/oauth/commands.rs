@@ -6,7 +6,7 @@ use std::net::TcpStream;
 use std::path::PathBuf;
 use std::process::{Child, Command};
 
-use helve_testkit::{Ended, PATIENCE, command, printed};
+use helve_testkit::{Ended, command};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
@@ -196,6 +196,7 @@ fn tokens_are_private_and_live_in_the_state_directory() {
 #[cfg(unix)]
 #[test]
 fn the_browser_is_given_the_address() {
+    use helve_testkit::{PATIENCE, printed};
     let user = User::new();
     let script = user.state.path().join("browser");
     let pipe = user.state.path().join("address");
