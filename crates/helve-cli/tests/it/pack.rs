@@ -241,3 +241,10 @@ fn what_a_registry_or_a_user_could_not_use_is_refused_and_nothing_is_written() {
         assert!(!scratch.join("dist").exists(), "{line}");
     }
 }
+
+#[test]
+fn a_refusal_is_json_where_that_is_asked_for() {
+    let refused = ended(&mut helve(&Scratch::new(), "self pack npm --name Helve --json"));
+    assert_eq!(refused.status, 2);
+    assert!(refused.json().to_string().contains("cannot name a package"));
+}

@@ -10,7 +10,7 @@ use helve_core::text::sanitize_text;
 use serde_json::json;
 
 use crate::cli::command::Command;
-use crate::cli::{Invocation, Need, output};
+use crate::cli::{Invocation, Need, output, report};
 use crate::pack::registry::{self, Listing};
 use crate::pack::{Binary, Details, File, Input, Package, Setting, Settings, mcpb, npm, wheel};
 
@@ -57,8 +57,16 @@ pub(super) fn command() -> Command {
     )
 }
 
-async fn run(mut pack: Pack, invocation: Invocation) -> ToolResult<ExitCode> {
+/// A failure is reported here, where a `--json` after the command is known.
+async fn run(pack: Pack, invocation: Invocation) -> ToolResult<ExitCode> {
     let invocation = invocation.with_json(pack.json);
+    Ok(match make(pack, &invocation).await {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => report::failure(&invocation, error).await,
+    })
+}
+
+async fn make(mut pack: Pack, invocation: &Invocation) -> ToolResult<()> {
     invocation.stdout().reserve();
     let grammar = invocation.root().grammar();
     let details = &mut pack.details;
@@ -92,7 +100,7 @@ async fn run(mut pack: Pack, invocation: Invocation) -> ToolResult<ExitCode> {
     } else {
         sanitize_text(&paths.join("\n"))
     };
-    invocation.print(text).await.map(|()| ExitCode::SUCCESS)
+    invocation.print(text).await
 }
 
 /// An option that a host must ask its user for: one that the program cannot start without, or its
