@@ -7,7 +7,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 readonly TARGET=aarch64-apple-darwin
 readonly TOOLS=$PWD/interop/.macos
 readonly RUST=(rust=1.96.0 "rust-std-$TARGET=1.96.0")
-readonly ZIG=(ziglang==0.15.2 cargo-zigbuild==0.24.1)
+mapfile -t ZIG <.ci/zig.txt
 
 pins="${RUST[*]} ${ZIG[*]}"
 if [[ $(cat "$TOOLS/.pins" 2>/dev/null) != "$pins" ]]; then

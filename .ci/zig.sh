@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Sourced from the root: puts Zig and cargo-zigbuild on the path, from under interop/.zig.
 zig_tools=$PWD/interop/.zig
-zig_pins=(ziglang==0.15.2 cargo-zigbuild==0.24.1)
+mapfile -t zig_pins <.ci/zig.txt
 if [[ $(cat "$zig_tools/.pins" 2>/dev/null) != "${zig_pins[*]}" ]]; then
   python3 -m venv --clear "$zig_tools"
   "$zig_tools/bin/pip" install --quiet --disable-pip-version-check "${zig_pins[@]}" >&2
