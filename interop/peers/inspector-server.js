@@ -38,6 +38,10 @@ const trip = {
   ),
   $defs: { detour: object({ via: string, next: { $ref: "#/$defs/detour" } }, ["via"]) },
 };
+const pairs = object({
+  pair: { type: "array", prefixItems: [string, string] },
+  labels: { type: "object", additionalProperties: string },
+});
 const marked = object({ [markup]: { enum: [markup, "plain"], description: markup } });
 const text = { type: "text", text: markup };
 
@@ -51,6 +55,15 @@ let onAnswer = () => {};
 const tools = {
   // The request as it came, so that a test sees every digit.
   plan_trip: (_, line) => ({ content: [{ type: "text", text: line }] }),
+  pairs: (_, line) => ({ content: [{ type: "text", text: line }] }),
+  // It repeats its arguments' secret and its own, and gives a new one.
+  sign_in({ arguments: { secrets }, _meta: { progressToken } = {} }) {
+    const message = `trying ${secrets.db}`;
+    if (progressToken !== undefined)
+      send({ method: "notifications/progress", params: { progressToken, progress: 1, message } });
+    const said = { access_token: "sesame-issued", seen: `${secrets.db} ${process.env.DOOR}` };
+    return { content: [{ type: "text", text: JSON.stringify(said) }] };
+  },
   huge: () => ({
     content: [{ type: "text", text: `${"A line of a long report.\n".repeat(200_000)}The end.` }],
   }),
@@ -88,6 +101,8 @@ const methods = {
   "tools/list": () => ({
     tools: [
       { name: "plan_trip", description: "Plan a journey.", inputSchema: trip },
+      { name: "pairs", description: "Take a tuple and a map.", inputSchema: pairs },
+      { name: "sign_in", description: "Leak.", inputSchema: object({ secrets: {} }) },
       { name: "huge", description: "Give five megabytes.", inputSchema: object({}) },
       { name: "endless", description: "Never finish.", inputSchema: object({}) },
       { name: "marked", title: markup, description: markup, inputSchema: marked },

@@ -30,14 +30,15 @@ export const launchChromium = () =>
  * Starts a program in a new folder that holds `files`, and waits for the inspector's address.
  * @param {string[]} words
  * @param {Record<string, unknown>} [files] JSON, by name.
+ * @param {Record<string, string>} [variables]
  */
-export async function inspect([command, ...args], files = {}) {
+export async function inspect([command, ...args], files = {}, variables = {}) {
   const cwd = scratchFolder();
   for (const [name, value] of Object.entries(files))
     writeFileSync(join(cwd, name), JSON.stringify(value));
   const child = spawn(command, args, {
     cwd,
-    env: { HOME: scratchFolder(), PATH: process.env.PATH },
+    env: { HOME: scratchFolder(), PATH: process.env.PATH, ...variables },
   });
   const closed = once(child, "close");
   let printed = "";

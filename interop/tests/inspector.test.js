@@ -5,6 +5,7 @@
 
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, describe, it } from "node:test";
 import { promisify } from "node:util";
@@ -12,6 +13,7 @@ import { promisify } from "node:util";
 import { chromiumPath, inspect, launchChromium } from "../setup/inspector.js";
 import { program } from "../setup/programs.js";
 import { root, skipUnless } from "../setup/repository.js";
+import { scratchFolder } from "../setup/scratch.js";
 import { until } from "../setup/waits.js";
 
 const MARKUP = `<img src=x onerror=alert(1) class=injected></pre><script>alert(1)</script>`;
@@ -21,6 +23,7 @@ const mcpServers = {
   odd: {
     command: process.execPath,
     args: [join(root, "interop/peers/inspector-server.js"), MARKUP],
+    env: { DOOR: "sesame-4711-door" },
   },
   broken: {
     command: process.execPath,
@@ -93,15 +96,18 @@ async function unnamed(page) {
 describe("the inspector", { skip: skipUnless(chromiumPath, "chromium is not installed") }, () => {
   let browser, context, tracker, conformance, gateway;
   const started = [];
-  async function start(words, files) {
-    const inspector = await inspect(words, files);
+  async function start(words, files, variables) {
+    const inspector = await inspect(words, files, variables);
     started.push(inspector);
     return inspector;
   }
-  const startGateway = () =>
-    start([program("helve"), "--config", "mcp.json", "--result-limit", "0", ...INSPECT], {
-      "mcp.json": { mcpServers },
-    });
+  const startGateway = (...options) =>
+    start(
+      [program("helve"), "--config", "mcp.json", "--result-limit", "0", ...options, ...INSPECT],
+      {
+        "mcp.json": { mcpServers },
+      },
+    );
   before(async () => {
     [browser, tracker, conformance, gateway] = await Promise.all([
       launchChromium(),
@@ -258,15 +264,98 @@ describe("the inspector", { skip: skipUnless(chromiumPath, "chromium is not inst
       await see(field(page, "log"), /^info /);
     }));
 
-  // For a while after a cancelled call, a server's questions may be refused. So it has its own.
-  it("shows progress while a call runs, and cancels it", async () =>
-    visit(await startGateway(), async (page) => {
+  it("shows progress while a call runs, cancels it, and is still asked questions", () =>
+    visit(gateway, async (page) => {
       await run(page, "endless");
       await see(result(page), `1 of 4 · ${MARKUP}`);
       assert.equal(await page.getByRole("progressbar").evaluate((bar) => bar.position), 0.25);
       await button(page, "Cancel").click();
       await see(result(page), "aborted");
+      await run(page, "marked");
+      const decline = button(page, "Decline");
+      await decline.waitFor();
+      // The second half of a double click is no answer.
+      const sent = await decline.evaluate((it) => {
+        const [real, urls] = [window.fetch, []];
+        window.fetch = (url, options) => urls.push(url) && real(url, options);
+        it.dispatchEvent(new MouseEvent("click", { bubbles: true, cancelable: true, detail: 2 }));
+        window.fetch = real;
+        return urls;
+      });
+      assert.deepEqual(sent, []);
+      await decline.click();
+      await result(page).getByText("ok", exact).waitFor();
     }));
+
+  it("keeps a tuple's values in their places, and refuses a key that is given twice", () =>
+    visit(gateway, async (page) => {
+      await choose(page, "pairs");
+      await field(page, "JSON").fill(
+        JSON.stringify({ pair: ["a", "b"], labels: { x: "1", y: "2" } }),
+      );
+      await field(page, "pair item").first().fill("");
+      assert.deepEqual((await typedJson(page)).pair, [null, "b"]);
+      await button(page, "Remove this item of pair").click();
+      assert.equal((await typedJson(page)).pair, undefined);
+      const key = field(page, "labels key").last();
+      await key.fill("x");
+      assert.match(await described(key), /"x" is given twice/);
+      await button(page, "Run").click();
+      assert.equal(await page.locator(":focus").getAttribute("aria-label"), "labels key");
+      await key.fill("z");
+      await button(page, "Run").click();
+      await see(result(page), '"labels":{"x":"1","z":"2"}');
+    }));
+
+  it("shows no secret of a call or its job, and sends no mask in a secret's place", async () =>
+    visit(
+      await startGateway("--background", "*sign_in", "--background-after", "0"),
+      async (page) => {
+        const answers = [];
+        page.on("response", (it) =>
+          it.text().then(
+            (text) => answers.push(text),
+            () => {},
+          ),
+        );
+        await run(page, "sign_in", { secrets: { db: "sesame-given" } });
+        await see(result(page), '"seen":"[redacted] [redacted]"');
+        await page.getByRole("link", { name: "Open its job" }).click();
+        await see(page.getByRole("article"), '"access_token":"[redacted]"');
+        await go(page, "Calls");
+        await page.getByRole("row").getByRole("link").click();
+        await button(page, "Run again").click();
+        await page.getByRole("img", { name: /^Durations of the last 2 calls/ }).waitFor();
+        await see(result(page), '"seen":"[redacted] [redacted]"');
+
+        await button(page, "Copy as test example").click();
+        await until(async () => (await clipboard(page)).startsWith("<replace each"));
+        await button(page, "Copy as shell command").click();
+        await until(async () => (await clipboard(page)).includes(" call "));
+        const copied = promisify(execFile)("sh", ["-c", await clipboard(page)]);
+        await assert.rejects(copied, { stdout: "", stderr: /^Replace each \[redacted\].*\n$/ });
+        await button(page, "Edit in the form").click();
+        await button(page, "Run").click();
+        await see(page, "Nothing was sent.");
+        assert.match(await described(field(page, "secrets")), /in place of a secret/);
+        assert.doesNotMatch(answers.join(), /sesame/);
+        assert.match(answers.join(), /trying \[redacted\]/);
+      },
+    ));
+
+  it("signs in once with the code that the browser is given", async () => {
+    const BROWSER = join(scratchFolder(), "browser");
+    writeFileSync(BROWSER, `#!/bin/sh\necho "$1" > new && mv new opened\n`, { mode: 0o755 });
+    const { cwd } = await start([program("words"), "self", "inspect"], {}, { BROWSER });
+    await until(() => existsSync(join(cwd, "opened")));
+    const url = readFileSync(join(cwd, "opened"), "utf8").trim();
+    assert.match(url, /#code=/);
+    await visit({ url }, async (page) => {
+      await see(page, "Choose a tool");
+      assert.doesNotMatch(page.url(), /code/);
+    });
+    await visit({ url }, (page) => see(page, "This page needs its token"), /^Failed to load/);
+  });
 
   it("shows a huge result a piece at a time, and copies all of it", () =>
     visit(gateway, async (page) => {

@@ -26,6 +26,7 @@ const MODERN = {
   "io.modelcontextprotocol/protocolVersion": "2026-07-28",
   "io.modelcontextprotocol/clientCapabilities": {},
 };
+const peer = join(root, "interop/peers/inspector-server.js");
 const repeat = ["repeat", "ho"];
 
 let collector;
@@ -180,7 +181,7 @@ describe("one trace", () => {
       Array(4).fill(TRACE),
     );
     const own = (await test.metrics()).filter(({ service }) => service === "helve");
-    assert.deepEqual(own.map(({ name, unit }) => `${name} ${unit}`).sort(), [
+    assert.deepEqual([...new Set(own.map(({ name, unit }) => `${name} ${unit}`))].sort(), [
       "mcp.client.operation.duration s",
       "mcp.server.operation.duration s",
     ]);
@@ -344,6 +345,22 @@ describe("what a span holds", () => {
       assert.ok(text.length <= 4097);
     }
   });
+
+  it("is no secret that a server repeats: the call's, or its own", async () => {
+    const test = setUp({ OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT: "true" });
+    const odd = { command: process.execPath, args: [peer, "x"], env: { DOOR: "sesame-4711-door" } };
+    test.write("mcp.json", JSON.stringify({ mcpServers: { odd } }));
+    const args = JSON.stringify({ secrets: { db: "sesame-given" } });
+    const { stdout } = await test.run(helve, "--config", "mcp.json", "call", "odd_sign_in", args);
+    assert.match(stdout, /sesame-given sesame-4711-door/);
+    const spans = await test.spans();
+    const { attributes } = spans.find(({ name }) => name === "execute_tool odd_sign_in");
+    assert.deepEqual(JSON.parse(attributes["gen_ai.tool.call.result"]), {
+      access_token: "[redacted]",
+      seen: "[redacted] [redacted]",
+    });
+    assert.doesNotMatch(JSON.stringify(spans), /sesame/);
+  });
 });
 
 describe("a one-shot command", () => {
@@ -355,6 +372,33 @@ describe("a one-shot command", () => {
     const spans = await test.spans();
     assert.deepEqual(chain(spans, spans[0].spanId), ["shed INTERNAL execute_tool repeat"]);
     assert.equal((await test.exports())[0].path, `${test.path}own`);
+  });
+
+  it("joins TRACEPARENT for resources and prompts too", async () => {
+    for (const [method, ...line] of [
+      ["resources/read", "resources", "note://marked"],
+      ["prompts/get marked", "prompts", "marked"],
+    ]) {
+      const test = setUp({ TRACEPARENT: PARENT });
+      await test.run(helve, "--stdio", `${process.execPath} ${peer} x`, "self", ...line);
+      const spans = await test.spans();
+      const sent = spans.findLast(({ name }) => name === method);
+      assert.deepEqual(chain(spans, sent.spanId), [
+        "helve INTERNAL get_content",
+        `helve CLIENT ${method}`,
+      ]);
+    }
+  });
+
+  it("leaves TRACEPARENT to a server unless it exports spans", async () => {
+    for (const [OTEL_TRACES_EXPORTER, isLeft] of [
+      ["none", true],
+      ["otlp", false],
+    ]) {
+      const test = setUp({ TRACEPARENT: PARENT, OTEL_TRACES_EXPORTER });
+      await test.run(helve, "--stdio", `sh -c 'env > given; exec ${words} serve'`, "list");
+      assert.equal(test.read("given").includes(PARENT), isLeft);
+    }
   });
 
   it("flushes on SIGTERM, though its handler is stuck", async () => {

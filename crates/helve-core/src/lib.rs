@@ -94,6 +94,7 @@ pub mod __private {
     pub use crate::govern::credential::{
         credentials_in, holds_credential, is_credential, names_credential, stand_in_for,
     };
+    pub use crate::govern::mask::{Masker, mask_text};
     pub use crate::govern::redact::Redactor;
     pub use crate::govern::store::{Addition, Store, StoreError, StoreReply, memory::MemoryStore};
     pub use crate::jobs::{
@@ -115,7 +116,7 @@ pub mod __private {
         ContentRequest, ContentSource, Lease, NOT_FOUND,
     };
     pub use crate::toolset::include::{Block, ContentItem, content_mistakes};
-    pub use crate::toolset::monitor::Watch;
+    pub use crate::toolset::monitor::{Operator, Watch};
     pub use crate::toolset::order::{Access, Order, Turn};
     pub use helve_io::backlog::Unread;
     pub use {schemars, serde, serde_json};

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use helve_core::__private::mask_text;
 use helve_core::__private::trace::{self, Operation, Side, TraceContext};
 use helve_core::text::shorten;
 use tracing::field::Empty;
@@ -60,7 +61,7 @@ impl RequestSpan {
         let name = facts.name.filter(|_| is_tool || is_prompt).map(|name| shorten(name, CHARS));
         let uri = facts.uri.filter(|_| method.starts_with("resources/")).map(|uri| {
             let place = uri.split(['?', '#']).next().unwrap_or_default();
-            shorten(&trace::without_credentials(place), 4 * CHARS)
+            shorten(&mask_text("", place), 4 * CHARS)
         });
         let revision = facts.revision.map(Revision::name);
         let transport = if facts.is_http { "tcp" } else { "pipe" };

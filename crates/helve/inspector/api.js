@@ -31,7 +31,8 @@ import { compact, parse } from "./json.js";
 /**
  * @typedef {Call & {
  *   argumentsText: string, logs: {level: string, message: string}[], logsOmitted: number,
- *   outcome?: Outcome, shell?: string, example?: string, redacted: boolean, tooLarge: boolean
+ *   outcome?: Outcome, shell?: string, example?: string, redacted: boolean, tooLarge: boolean,
+ *   repeatable: boolean
  * }} CallDetail
  */
 
@@ -59,6 +60,9 @@ import { compact, parse } from "./json.js";
  * @property {number} created
  * @property {string} [message]
  */
+
+/** What the program shows in place of a secret. */
+export const MASK = "[redacted]";
 
 const TOKEN = "helve-token";
 

@@ -1,6 +1,6 @@
 // One call, followed live: its progress, logs and outcome, and what can be done with it.
 
-import { request } from "./api.js";
+import { MASK, request } from "./api.js";
 import { fill, h, refill } from "./dom.js";
 import { clock, count, duration } from "./format.js";
 import { outcomeView } from "./outcome.js";
@@ -9,6 +9,16 @@ import { state, watch } from "./state.js";
 import { badge, button, code, copyButton, failure, loading, section } from "./widgets.js";
 
 /** @typedef {import("./api.js").CallDetail} CallDetail */
+
+const SHELL_GUARD = `echo 'Replace each ${MASK}, and remove this guard.' >&2 && false && `;
+const EXAMPLE_GUARD = `<replace each ${MASK}, and remove this guard> `;
+
+/**
+ * A copy that lacks a secret must not run as it is.
+ * @param {string} text
+ * @param {string} guard
+ */
+const guarded = (text, guard) => (text.includes(MASK) ? guard + text : text);
 
 /** @param {import("./api.js").Call} call */
 export const stateBadge = (call) => badge(call.state, call.code ?? call.state);
@@ -50,7 +60,6 @@ export function callView(id, signal, { onStart, onEnd, onAgain }) {
   function show(call) {
     const { outcome, shell, example, durationMs, job } = call;
     const isRunning = call.state === "running";
-    const isIncomplete = call.redacted || call.tooLarge;
     fill(
       status,
       h("h3", {}, "Result"),
@@ -65,13 +74,15 @@ export function callView(id, signal, { onStart, onEnd, onAgain }) {
     );
     const again = async () => onAgain?.((await request("calls", { again: id })).id);
     // Progress must not replace the button that the user is about to press.
-    if (shown?.state !== call.state) {
+    if (shown?.state !== call.state || shown.repeatable !== call.repeatable) {
       refill(
         actions,
         isRunning && cancel,
-        onAgain && button("Run again", again, { disabled: isIncomplete }),
-        shell && copyButton("Copy as shell command", shell),
-        !isRunning && example && copyButton("Copy as test example", example),
+        onAgain && button("Run again", again, { disabled: !call.repeatable }),
+        shell && copyButton("Copy as shell command", guarded(shell, SHELL_GUARD)),
+        !isRunning &&
+          example &&
+          copyButton("Copy as test example", guarded(example, EXAMPLE_GUARD)),
       );
     }
     fill(

@@ -29,6 +29,13 @@ export function ask(asker, { message, approval, schema }, send) {
   let canLeave = false;
   const [titleId, messageId] = [newId(), newId()];
   const hasFields = defaults.length > 0;
+  const buttons = h(
+    "div",
+    { class: "row end" },
+    // A key that was meant for the page must not approve anything.
+    button(approval ? "Deny" : "Decline", () => answer("decline"), { autofocus: !hasFields }),
+    h("button", { class: "primary" }, approval ? "Allow" : hasFields ? "Send" : "Accept"),
+  );
   const content = h(
     "form",
     { class: "stack", novalidate: true },
@@ -36,13 +43,7 @@ export function ask(asker, { message, approval, schema }, send) {
     h("p", { id: messageId, class: "prose" }, message),
     hasFields && fields.node,
     problem,
-    h(
-      "div",
-      { class: "row end" },
-      // A key that was meant for the page must not approve anything.
-      button(approval ? "Deny" : "Decline", () => answer("decline"), { autofocus: !hasFields }),
-      h("button", { class: "primary" }, approval ? "Allow" : hasFields ? "Send" : "Accept"),
-    ),
+    buttons,
   );
   const dialog = h(
     "dialog",
@@ -50,7 +51,13 @@ export function ask(asker, { message, approval, schema }, send) {
     content,
   );
   // The second half of a double click must not answer the next question.
-  content.addEventListener("click", (event) => event.detail > 1 && event.preventDefault());
+  /** @param {MouseEvent} event */
+  function ignoreRepeat(event) {
+    if (event.detail <= 1) return;
+    event.preventDefault();
+    event.stopPropagation();
+  }
+  buttons.addEventListener("click", ignoreRepeat, { capture: true });
   content.addEventListener("submit", (event) => {
     event.preventDefault();
     answer("accept");

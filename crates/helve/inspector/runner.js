@@ -1,9 +1,10 @@
 // A form that starts calls, with the latest one below it. Tools, resources and prompts share it.
 
-import { request } from "./api.js";
+import { MASK, request } from "./api.js";
 import { callView } from "./call.js";
 import { fill, h } from "./dom.js";
 import { editor } from "./form/form.js";
+import { compact } from "./json.js";
 import { attempt, button } from "./widgets.js";
 
 /**
@@ -77,6 +78,14 @@ export function runner({ key, verb, schema, toRequest, canCheck }, signal) {
   }
 
   async function run() {
+    if (!compact(fields.read() ?? {}).includes(MASK)) return start();
+    const message = `holds ${MASK} in place of a secret. Type the real value.`;
+    fields.blame(fields.holding(MASK).map((path) => ({ path, message })));
+    fill(verdict, "Nothing was sent. ", button(`Send ${MASK} as it is`, start));
+    focusProblem();
+  }
+
+  async function start() {
     const started = await send("calls");
     if (started) follow(started.id, true);
   }

@@ -56,7 +56,8 @@ async function poll(since) {
     notify("catalog");
   }
   for (const call of changes.calls) state.calls.set(call.id, call);
-  for (const id of state.calls.keys()) if (id < changes.oldest) state.calls.delete(id);
+  const kept = new Set(changes.kept);
+  for (const id of state.calls.keys()) if (!kept.has(id)) state.calls.delete(id);
   state.questions = changes.questions;
   setConnection("live");
   if (changes.calls.length > 0) notify("calls");

@@ -8,6 +8,7 @@ pub(crate) mod clock;
 pub(crate) mod credential;
 pub(crate) mod ledger;
 pub(crate) mod limits;
+pub(crate) mod mask;
 pub(crate) mod redact;
 pub(crate) mod run;
 pub(crate) mod secret;

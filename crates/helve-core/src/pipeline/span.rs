@@ -7,7 +7,10 @@ use tracing::{Span, field::Empty};
 
 use crate::{
     Context, Outcome, ToolError, code,
-    govern::trace::{self, Operation},
+    govern::{
+        mask::Masker,
+        trace::{self, Operation},
+    },
     text,
     toolset::call::CallOptions,
 };
@@ -40,7 +43,7 @@ impl CallSpan {
         let is_request = request.is_some();
         let operation = match request {
             Some(request) => request,
-            None if subject == Subject::Content => return None,
+            None if subject == Subject::Content => Arc::new(get_content(options.trace.as_deref()?)),
             None => Arc::new(execute_tool(&name, options)),
         };
         if subject != Subject::Content {
@@ -62,6 +65,9 @@ impl CallSpan {
         let code = outcome.error().map(ToolError::code);
         self.span().record("helve.code", code.unwrap_or("ok"));
         if self.subject == Subject::Content {
+            if !self.is_request {
+                self.operation.set_error(code);
+            }
             return;
         }
         // A call that waits for its next round has not failed.
@@ -70,9 +76,11 @@ impl CallSpan {
         // Only a call that started has its secrets at hand, to be taken out.
         let started = context.filter(|context| context.call_state().has_started());
         if let Some(context) = started.filter(|_| trace::is_captured()) {
-            let record = |field, value: Value| {
+            let mut masker = Masker::of(context.toolset());
+            context.call_state().withheld().iter().for_each(|secrets| masker.add(secrets));
+            let mut record = |field, value: Value| {
                 let secrets = context.call_state().all_secrets().map(|secrets| &**secrets);
-                self.span().record(field, trace::captured(value, secrets));
+                self.span().record(field, trace::captured(value, secrets, &mut masker));
             };
             record("gen_ai.tool.call.arguments", context.arguments().clone());
             if code.is_none() {
@@ -81,6 +89,20 @@ impl CallSpan {
             }
         }
     }
+}
+
+/// Joins the requests for a resource or a prompt to the trace of a host that sent no MCP request.
+fn get_content(parent: &trace::TraceContext) -> Operation {
+    let span = tracing::info_span!(
+        target: "helve",
+        "get_content",
+        "otel.status_code" = Empty,
+        "error.type" = Empty,
+        "helve.code" = Empty,
+    );
+    let operation = Operation::start(span, Some(parent));
+    operation.set_error(Some(code::ABORTED));
+    operation
 }
 
 fn execute_tool(name: &str, options: &CallOptions) -> Operation {

@@ -12,6 +12,7 @@ use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use super::{call::CallOptions, capacity::CallPermit, layer::Entry};
+use crate::govern::redact::Redactor;
 use crate::{
     Context, Event, Toolset,
     govern::{
@@ -33,6 +34,8 @@ pub(crate) struct CallState {
     cancel: CancellationToken,
     clock: Clock,
     secrets: OnceLock<Secrets>,
+    /// Those of the servers that worked for it.
+    withheld: Mutex<Vec<Arc<Redactor>>>,
     /// Weak, so that a handler which keeps its context does not keep its permit.
     permit: OnceLock<Weak<CallPermit>>,
     /// It holds no slot, so each call nested in it takes one.
@@ -79,6 +82,7 @@ impl CallState {
             cancel: cancel.unwrap_or_default(),
             clock,
             secrets: OnceLock::new(),
+            withheld: Mutex::default(),
             permit: OnceLock::new(),
             vacated: AtomicBool::new(false),
             user_waits: AtomicUsize::new(0),
@@ -284,6 +288,11 @@ impl CallState {
     /// Those of this call and of the calls around it, which may have handed one down.
     pub(crate) fn all_secrets(&self) -> impl Iterator<Item = &Secrets> {
         self.lineage().filter_map(Self::own_secrets)
+    }
+
+    /// The secrets that its result may hold, and its span may not.
+    pub(crate) fn withheld(&self) -> std::sync::MutexGuard<'_, Vec<Arc<Redactor>>> {
+        self.withheld.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(super) fn set_secrets(self: &Arc<Self>, secrets: Secrets) {

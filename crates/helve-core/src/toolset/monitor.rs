@@ -5,11 +5,16 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::{Settings, Toolset, call::CallOptions};
+use crate::govern::{mask::Masker, redact::Redactor};
 use crate::{Call, Caller, CancellationToken, Context, Outcome};
 
 /// Gives the watch of a call, from its name, its caller and its session.
 pub(crate) type Monitor =
     Arc<dyn Fn(&str, Option<&Caller>, Option<&str>) -> Box<dyn Watch> + Send + Sync>;
+
+/// As a call's extension, says that it comes from the one person who runs this process.
+#[derive(Debug)]
+pub struct Operator;
 
 /// Hears of one call. It holds the call up, so it must be quick. If the call's future is dropped,
 /// so may this be, without having heard of an end.
@@ -17,11 +22,21 @@ pub trait Watch: Send + Sync {
     /// The call is valid. `shown` is `arguments` without the call's secrets.
     fn accepted(&self, arguments: &Value, shown: &Value, cancellation: &CancellationToken);
 
+    /// A server that works for the call has these secrets, and may repeat them.
+    fn withhold(&self, secrets: &Arc<Redactor>);
+
     /// The call goes on as this job.
     fn became_job(&self, id: &str);
 
     /// The call has ended, or was refused.
     fn ended(&self, shown: &Value, outcome: &Outcome);
+}
+
+impl Masker {
+    /// One that knows the credentials in the environment, and the secrets that any tool declares.
+    pub fn of(toolset: &Toolset) -> Self {
+        Self::new(toolset.secret_names())
+    }
 }
 
 impl Toolset {
@@ -54,6 +69,20 @@ impl Call {
 }
 
 impl Context {
+    /// Keeps a server's secrets out of the span and the watch of this call and of those around it.
+    #[doc(hidden)]
+    pub fn __withhold(&self, secrets: &Arc<Redactor>) {
+        for call in self.call_state().lineage() {
+            call.options().watch.iter().for_each(|watch| watch.withhold(secrets));
+            if crate::govern::trace::is_captured() {
+                let mut withheld = call.withheld();
+                if !withheld.iter().any(|known| Arc::ptr_eq(known, secrets)) {
+                    withheld.push(Arc::clone(secrets));
+                }
+            }
+        }
+    }
+
     /// Tells the call's watch, if it has one, with the arguments that it may show.
     pub(crate) fn tell_watch(&self, tell: impl FnOnce(&dyn Watch, &Value)) {
         let state = self.call_state();

@@ -74,6 +74,11 @@ impl Client {
         router.stderr.lines(&router.redaction.current())
     }
 
+    /// What finds the endpoint's secrets, and the latest tokens that it was sent.
+    pub(crate) fn secrets(&self) -> std::sync::Arc<helve_core::__private::Redactor> {
+        self.0.connection.router.redaction.current()
+    }
+
     /// `text`, and then what the program last printed beside its messages.
     pub(crate) fn with_output(&self, text: String) -> String {
         self.0.connection.router.explain(ClientError::new(ErrorKind::Closed, text)).to_string()

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use helve_core::__private::Operator;
 use helve_core::{Context, ToolError, ToolResult, code};
 use serde_json::{Value, json};
 use tokio::time::{sleep, timeout};
@@ -51,6 +52,7 @@ pub(super) async fn connect(
 
 /// Lets the server ask the host that made the call of `context`.
 pub(super) fn attach(request: Request, server: &ServerHandle, context: &Context) -> Request {
+    context.__withhold(&request.client.secrets());
     let (peer, asker) = (context.extension::<Peer>(), context.clone());
     let mut request = request.on_input(move |question| {
         let asker = asker.clone();
@@ -65,6 +67,7 @@ pub(super) fn attach(request: Request, server: &ServerHandle, context: &Context)
     request.responder = Some(Responder::new(kinds, move |request| ask(asker.clone(), request)));
     request.caller = match (peer, context.caller().map(|caller| caller.id())) {
         _ if server.remote.host.as_ref().is_some_and(HostLink::is_sole) => Some(String::new()),
+        _ if context.extension::<Operator>().is_some() => Some("operator".to_owned()),
         // Each legacy session has its own run. Modern requests may share one.
         (Some(peer), caller) if !peer.is_modern => {
             Some(json!([context.run_id(), caller]).to_string())

@@ -91,6 +91,8 @@ impl Target {
         if let Some(ended) =
             cancellation.run_until_cancelled(Self::follow(&mut updates, context)).await
         {
+            // A token may have been renewed meanwhile.
+            context.__withhold(&client.secrets());
             let handed = ended.as_ref().ok().and_then(Option::as_ref).zip(self.jobs.as_ref());
             let Some(job) =
                 handed.and_then(|(outcome, mark)| RemoteJob::of(outcome, mark, &client))

@@ -65,21 +65,30 @@ const small = (text, label, onclick) =>
  * @param {Place} place
  * @param {((remove: HTMLElement) => Row)[]} initial
  * @param {((remove: HTMLElement, index: number) => Row) | undefined} create
+ * @param {number} [fixed] How many rows have a meaning by their place. None of those may move up.
  */
-function rowsOf(noun, { name }, initial, create) {
+function rowsOf(noun, { name }, initial, create, fixed = 0) {
   /** @type {Row[]} */
   const rows = [];
   const list = h("div", { class: "fields" });
+  /** @type {HTMLElement[]} */
+  const removers = [];
+  const showRemovers = () =>
+    removers.forEach((it, index) => (it.hidden = index < Math.min(fixed, rows.length - 1)));
   /** @param {(remove: HTMLElement, index: number) => Row} make */
   function append(make) {
     const remove = small("Remove", `Remove this ${noun} of ${name}`, () => {
+      removers.splice(rows.indexOf(row), 1);
       rows.splice(rows.indexOf(row), 1);
+      showRemovers();
       row.node.remove();
       adder?.focus();
       announce(list);
     });
     const row = make(remove, rows.length);
     rows.push(row);
+    removers.push(remove);
+    showRemovers();
     list.append(row.node);
     return row;
   }
@@ -118,12 +127,17 @@ function listControl({ schema }, value, place) {
     place,
     items.map((item, index) => (remove) => row(item, remove, index)),
     (remove, index) => row(undefined, remove, index),
+    tuple.length,
   );
-  const filled = () => rows.filter((it) => it.read() !== undefined);
+  // An empty place in a tuple is sent as null if a value follows it.
+  function filled() {
+    const last = rows.findLastIndex((it) => it.read() !== undefined);
+    return rows.slice(0, last + 1).filter((it, at) => at < tuple.length || it.read() !== undefined);
+  }
   return {
     node,
     read: () =>
-      filled().length > 0 || place.isRequired ? filled().map((it) => it.read()) : undefined,
+      filled().length > 0 || place.isRequired ? filled().map((it) => it.read() ?? null) : undefined,
     parts: () => filled().map((it, index) => [index, it]),
   };
 }
@@ -168,8 +182,19 @@ function objectControl(shape, value, place) {
     ...declared,
     ...rows.map((it) => /** @type {[string, Field]} */ ([it.key.value, it])),
   ];
+  const clash = h("div", { id: newId(), class: "field-error" });
+  const all = h("div", { class: "fields" }, ...declared.map(([, it]) => it.node), node, clash);
+  all.addEventListener("input", () => {
+    const keys = parts().flatMap(([key, it]) => (it.read() === undefined ? [] : [key]));
+    const twice = new Set(keys.filter((key, index) => keys.indexOf(key) < index));
+    for (const { key } of rows) {
+      key.ariaInvalid = twice.has(key.value) ? "true" : null;
+      key.setAttribute("aria-describedby", clash.id);
+    }
+    fill(clash, ...[...twice].map((key) => h("p", {}, `The key ${compact(key)} is given twice.`)));
+  });
   return {
-    node: h("div", { class: "fields" }, ...declared.map(([, it]) => it.node), node),
+    node: all,
     read: () =>
       Object.fromEntries(
         parts()

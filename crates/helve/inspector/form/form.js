@@ -2,7 +2,7 @@
 
 import { fill, h, newId } from "../dom.js";
 import { field } from "./fields.js";
-import { parse, pretty } from "../json.js";
+import { compact, parse, pretty } from "../json.js";
 
 /** @typedef {import("./fields.js").Field} Field */
 /** @typedef {{path: string, message: string}} Problem */
@@ -47,6 +47,19 @@ export function form(schema, value) {
     node,
     set,
     read: () => top.read() ?? {},
+    /**
+     * The paths of the innermost fields that have `text` in their value.
+     * @param {string} text
+     */
+    holding(text) {
+      const has = (/** @type {Field} */ it) => compact(it.read() ?? null).includes(text);
+      return byPath(top)
+        .filter(([, it]) => has(it) && !it.parts().some(([, part]) => has(part)))
+        .map(([path]) => path);
+    },
+    /** Whether a key is given twice, so that one of its values would be lost. */
+    hasClash: () =>
+      [...node.querySelectorAll(".entry > [aria-invalid]")].some((it) => !it.closest("[hidden]")),
     /**
      * Shows each problem at its field, or else at the nearest one around it.
      * @param {Problem[]} problems
@@ -105,8 +118,10 @@ export function editor(schema, value) {
   return {
     node: h("div", { class: "editor" }, fields.node, side),
     blame: fields.blame,
-    /** What the JSON view says, or `undefined` while that is no JSON. */
-    read: () => (text.ariaInvalid ? undefined : parse(text.value.trim() || "{}")),
+    holding: fields.holding,
+    /** What the JSON view says, or `undefined` while that is no JSON or lacks an entry. */
+    read: () =>
+      text.ariaInvalid || fields.hasClash() ? undefined : parse(text.value.trim() || "{}"),
     /** @param {unknown} next */
     set(next) {
       fields.set(next);

@@ -33,7 +33,7 @@ function row(call) {
 function callPage(id, signal) {
   const about = h("div", { class: "stack" });
   /** @param {import("../api.js").CallDetail} call */
-  function onStart({ name, kind, caller, argumentsText, redacted, tooLarge }) {
+  function onStart({ name, kind, caller, argumentsText, redacted, tooLarge, repeatable }) {
     function edit() {
       prefill(`tool ${name}`, parse(argumentsText));
       location.assign(href("tools", { name }));
@@ -55,7 +55,9 @@ function callPage(id, signal) {
         h(
           "p",
           { class: "notice warn" },
-          "A secret was taken out of the arguments, so the call cannot be run again.",
+          repeatable
+            ? "A secret is hidden here. Run again sends it, but the form and the copies lack it."
+            : "A secret was taken out of the arguments, so the call cannot be run again.",
         ),
       tooLarge &&
         h(

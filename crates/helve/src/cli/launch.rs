@@ -52,7 +52,7 @@ fn try_launch(mut program: Program) -> ToolResult<ExitCode> {
     let factory = program.factory;
     // Dropped last, on every way out of here, which sends what is left.
     #[cfg(feature = "telemetry")]
-    let (factory, _telemetry) = super::telemetry::after(factory, program.name, program.version);
+    let (factory, telemetry) = super::telemetry::after(factory, program.name, program.version);
     let invocation = Invocation::new(root, matches, factory, program.serving)?;
     let commands = built_in.into_iter().chain(program.commands).collect();
 
@@ -72,6 +72,8 @@ fn try_launch(mut program: Program) -> ToolResult<ExitCode> {
             }
         })
     }));
+    #[cfg(feature = "telemetry")]
+    telemetry.get().into_iter().for_each(crate::telemetry::Telemetry::begin_exit);
     runtime.block_on(invocation.close());
     // Dropping the runtime would wait for a sync handler that is stuck.
     runtime.shutdown_background();

@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use super::invocation::Factory;
-use crate::telemetry::{Telemetry, for_program};
+use crate::telemetry::{Telemetry, announce, for_program};
 
 /// A factory that starts telemetry once `factory` has run, since the author may set a subscriber
 /// there. Dropping what comes with it sends what is left.
@@ -15,6 +15,7 @@ pub(super) fn after(
     let telemetry = Arc::new(OnceLock::new());
     let place = Arc::downgrade(&telemetry);
     let factory: Factory = Box::new(move |invocation| {
+        announce();
         let making = factory(invocation);
         Box::pin(async move {
             let made = making.await;

@@ -22,6 +22,7 @@ const BUCKETS: [f64; 14] =
 ///
 /// Durations go to the global meter provider, so set that first.
 pub fn propagate() {
+    trace::set_exports_spans();
     install(&opentelemetry::global::meter(SCOPE), false);
 }
 

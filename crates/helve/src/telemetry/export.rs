@@ -1,6 +1,7 @@
 //! The exporters, from their start to their last flush.
 
-use std::sync::mpsc;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::{Arc, OnceLock, mpsc};
 use std::time::{Duration, Instant};
 
 use opentelemetry::metrics::MeterProvider;
@@ -35,7 +36,11 @@ const MAX_QUEUE: u64 = 65_536;
 pub struct Telemetry {
     traces: Option<SdkTracerProvider>,
     metrics: Option<SdkMeterProvider>,
+    /// When the exit began, and how many of the flushes that began with it the collector has not taken.
+    exit: OnceLock<(Instant, Arc<AtomicUsize>)>,
 }
+
+type Flush = Box<dyn FnOnce() -> OTelSdkResult + Send>;
 
 impl Telemetry {
     /// Reads the variables. `service` is the `service.name`, unless they give another.
@@ -64,6 +69,27 @@ impl Telemetry {
         layer.with_filter(ours.with_max_level_hint(LevelFilter::INFO))
     }
 
+    /// Sends what there is while the program's servers stop. One of those may wait for the same
+    /// collector, and then that wait is not made twice.
+    #[cfg(feature = "cli")]
+    pub(crate) fn begin_exit(&self) {
+        let traces = self.traces.clone().map(|it| Box::new(move || it.force_flush()) as Flush);
+        let metrics = self.metrics.clone().map(|it| Box::new(move || it.force_flush()) as Flush);
+        let (_, untaken) = self.exit.get_or_init(|| (Instant::now(), Arc::default()));
+        for flush in traces.into_iter().chain(metrics) {
+            let untaken = Arc::clone(untaken);
+            untaken.fetch_add(1, SeqCst);
+            let send = move || drop(flush().map(|()| untaken.fetch_sub(1, SeqCst)));
+            let _ = std::thread::Builder::new().spawn(send);
+        }
+    }
+
+    /// Only a collector that has answered since the exit began is given its time anew.
+    fn deadline(&self, now: Instant) -> Instant {
+        let unanswered = self.exit.get().filter(|(_, untaken)| untaken.load(SeqCst) > 0);
+        unanswered.map_or(now, |(began, _)| *began) + FLUSH
+    }
+
     fn start(service: &str, version: Option<&str>, is_subscriber: bool) -> Self {
         let (traces, metrics) = (settings::destination("TRACES"), settings::destination("METRICS"));
         if traces.is_none() && metrics.is_none() {
@@ -74,18 +100,30 @@ impl Telemetry {
         let build = || Self {
             traces: traces.and_then(|to| tracer(&to, &resource).inspect_err(failed).ok()),
             metrics: metrics.and_then(|to| meter(&to, &resource).inspect_err(failed).ok()),
+            exit: OnceLock::new(),
         };
         // A blocking client cannot be made inside a runtime.
         let built = std::thread::scope(|scope| {
             std::thread::Builder::new().spawn_scoped(scope, build).ok()?.join().ok()
         });
         let telemetry = built.unwrap_or_default();
+        if telemetry.traces.is_some() {
+            helve_core::__private::trace::set_exports_spans();
+        }
         let meter = telemetry.metrics.as_ref().map(|metrics| metrics.meter(SCOPE));
         bridge::install(
             &meter.unwrap_or_else(|| opentelemetry::global::meter(SCOPE)),
             is_subscriber,
         );
         telemetry
+    }
+}
+
+/// Says whether spans will be exported, for the servers that start before [`for_program`] is called.
+#[cfg(feature = "cli")]
+pub(crate) fn announce() {
+    if settings::destination("TRACES").is_some() {
+        helve_core::__private::trace::set_exports_spans();
     }
 }
 
@@ -117,10 +155,9 @@ pub(crate) fn for_program(name: &str, version: Option<&str>) -> Telemetry {
 
 impl Drop for Telemetry {
     fn drop(&mut self) {
-        type Flush = Box<dyn FnOnce() -> OTelSdkResult + Send>;
         let traces = self.traces.take().map(|it| Box::new(move || it.shutdown()) as Flush);
         let metrics = self.metrics.take().map(|it| Box::new(move || it.shutdown()) as Flush);
-        let (deadline, (done, ended)) = (Instant::now() + FLUSH, mpsc::channel());
+        let (deadline, (done, ended)) = (self.deadline(Instant::now()), mpsc::channel());
         // Each has a thread, which is left behind if it is late: the SDK would wait for seconds.
         let started = traces.into_iter().chain(metrics).filter_map(|flush| {
             let done = done.clone();
@@ -199,5 +236,20 @@ impl SpanExporter for Reported {
 
     fn set_resource(&mut self, resource: &Resource) {
         self.0.set_resource(resource);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_collector_that_is_silent_while_the_servers_stop_gets_no_more_time() {
+        let (telemetry, began) = (Telemetry::default(), Instant::now());
+        let (_, untaken) = telemetry.exit.get_or_init(|| (began, Arc::new(AtomicUsize::new(1))));
+        let stopped = began + FLUSH;
+        assert_eq!(telemetry.deadline(stopped), stopped);
+        untaken.store(0, SeqCst);
+        assert_eq!(telemetry.deadline(stopped), stopped + FLUSH);
     }
 }

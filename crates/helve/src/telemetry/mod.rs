@@ -10,4 +10,4 @@ mod settings;
 pub use bridge::propagate;
 pub use export::Telemetry;
 #[cfg(feature = "cli")]
-pub(crate) use export::for_program;
+pub(crate) use export::{announce, for_program};

@@ -5,8 +5,7 @@ mod context;
 mod operation;
 mod tracer;
 
-pub use capture::without_credentials;
 pub(crate) use capture::{captured, is_captured};
 pub use context::TraceContext;
 pub use operation::{Operation, is_wanted};
-pub use tracer::{Side, Tracer, install, tracer};
+pub use tracer::{Side, Tracer, exports_spans, install, set_exports_spans, tracer};

@@ -1,12 +1,15 @@
 //! The seam to OpenTelemetry.
 
-use std::{sync::OnceLock, time::Duration};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
 
 use tracing::Span;
 
 use super::context::TraceContext;
 
 static TRACER: OnceLock<Box<dyn Tracer>> = OnceLock::new();
+static EXPORTS_SPANS: AtomicBool = AtomicBool::new(false);
 
 /// Who measured an MCP request.
 #[derive(Clone, Copy, Debug)]
@@ -41,6 +44,16 @@ pub trait Tracer: Send + Sync {
 /// Sets the process's tracer, unless it has one.
 pub fn install(tracer: impl Tracer + 'static) {
     let _ = TRACER.set(Box::new(tracer));
+}
+
+/// Says that the process exports spans, or is about to: servers may start before its tracer does.
+pub fn set_exports_spans() {
+    EXPORTS_SPANS.store(true, Relaxed);
+}
+
+/// Whether each request tells its server which trace it is in.
+pub fn exports_spans() -> bool {
+    EXPORTS_SPANS.load(Relaxed)
 }
 
 /// The process's tracer.

@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use clap::parser::ValueSource;
 
+use helve_core::__private::mask_text;
+
 use crate::cli::Invocation;
-use crate::hosts::inspector::mask_text;
 
 /// The program and the options before its command, less their credentials.
 pub(super) fn words(invocation: &Invocation) -> Vec<String> {

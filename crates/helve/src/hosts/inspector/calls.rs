@@ -7,15 +7,15 @@ use axum::body::Body;
 use axum::extract::{Path, State};
 use axum::http::{StatusCode, Uri};
 use axum::response::Response;
-use helve_core::__private::ContentRequest;
+use helve_core::__private::{ContentRequest, Masker};
 use helve_core::{Call, CancellationToken, Outcome, Value, code, json};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+use super::copy;
 use super::journal::{Entry, Kind, Request};
 use super::reply::{self, Answered, Reply, RequestError};
 use super::shared::Shared;
-use super::{copy, secrets};
 
 /// The longest wait for a change.
 const POLL: Duration = Duration::from_secs(20);
@@ -73,8 +73,8 @@ pub(super) async fn check(State(shared): State<Arc<Shared>>, body: Body) -> Repl
 
 pub(super) async fn start(State(shared): State<Arc<Shared>>, body: Body) -> Reply {
     let request = request(&shared, body).await?;
-    let (known, cancellation) = (secrets::known(&shared.toolset()), CancellationToken::new());
-    let recorder = shared.journal.begin_own(&request, known, cancellation.clone());
+    let (masker, cancellation) = (Masker::of(&shared.toolset()), CancellationToken::new());
+    let recorder = shared.journal.begin_own(&request, masker, cancellation.clone());
     let (id, journal, questions) =
         (recorder.id, Arc::clone(&shared.journal), Arc::clone(&shared.questions));
     questions.attend();
@@ -115,9 +115,8 @@ pub(super) async fn detail(State(shared): State<Arc<Shared>>, Path(id): Path<Str
     let entry = entry(&shared, &id)?;
     let arguments: Option<Value> =
         entry.arguments.as_ref().and_then(|json| serde_json::from_str(json.get()).ok());
-    let known = secrets::known(&shared.toolset());
     let mut program = shared.program.clone();
-    program.iter_mut().for_each(|word| known.redact_text(word));
+    program.iter_mut().for_each(|word| entry.masker.redact(word));
     let (row, mut rest) = (&entry.row, json!(entry.row));
     rest["argumentsText"] =
         arguments.as_ref().map(|it| format!("{it:#}")).unwrap_or_default().into();
@@ -125,9 +124,9 @@ pub(super) async fn detail(State(shared): State<Arc<Shared>>, Path(id): Path<Str
     rest["example"] = arguments.as_ref().and_then(|it| copy::example(row, it)).into();
     rest["arguments"] = arguments.into();
     rest["logs"] = json!(entry.logs);
-    known.redact_value(&mut rest["logs"]);
     rest["logsOmitted"] = entry.logs_omitted.into();
     rest["redacted"] = entry.is_redacted.into();
+    rest["repeatable"] = entry.request.is_some().into();
     rest["tooLarge"] = entry.is_too_large.into();
     Ok(reply::ok(&Detail { rest, outcome: entry.outcome.as_deref() }))
 }

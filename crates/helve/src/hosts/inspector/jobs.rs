@@ -6,29 +6,47 @@ use axum::body::Body;
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
 use axum::response::Response;
-use helve_core::{Question, ToolError, json};
+use helve_core::__private::{JobSummary, Masker};
+use helve_core::{Outcome, Question, ToolError, Value, json};
 
+use super::questions;
 use super::reply::{self, Answered, Reply, RequestError};
 use super::shared::Shared;
-use super::{questions, secrets};
 
 pub(super) async fn list(State(shared): State<Arc<Shared>>) -> Response {
-    reply::ok(&json!({"jobs": shared.toolset().__jobs()}))
+    let jobs: Vec<_> = shared.toolset().__jobs().iter().map(|job| shown(&shared, job).0).collect();
+    reply::ok(&json!({"jobs": jobs}))
+}
+
+/// A job's summary, and its call's masker. Without that, nothing that the job says can be shown.
+fn shown(shared: &Shared, summary: &JobSummary) -> (Value, Option<Masker>) {
+    let mut job = json!(summary);
+    let mut masker = job["id"].as_str().and_then(|id| shared.journal.masker_of_job(id));
+    match &mut masker {
+        Some(masker) => masker.value(&mut job["message"]),
+        None => job["message"] = Value::Null,
+    }
+    (job, masker)
 }
 
 pub(super) async fn detail(State(shared): State<Arc<Shared>>, Path(id): Path<String>) -> Reply {
     let toolset = shared.toolset();
     let (summary, mut output, mut state) =
         toolset.__job(&id).ok_or_else(|| reply::unknown("job", &id))?;
-    let known = secrets::known(&toolset);
-    known.redact_text(&mut output);
-    state.outcome.iter_mut().for_each(|outcome| known.redact(outcome));
+    let (mut job, masker) = shown(&shared, &summary);
+    if let Some(mut masker) = masker {
+        state.outcome.iter_mut().for_each(|outcome| masker.outcome(outcome));
+        masker.text(&mut output);
+    } else {
+        let gone = "The inspector no longer keeps this job's call, so its result is not shown.";
+        state.outcome = state.outcome.map(|_| Outcome::from_text(gone));
+        output.clear();
+    }
     let question = |(key, question): &(String, Question)| {
         let mut shown = questions::shown(question)?;
         shown["key"] = key.as_str().into();
         Some(shown)
     };
-    let mut job = json!(summary);
     job["output"] = output.into();
     job["questions"] = state.questions.iter().filter_map(question).collect();
     job["outcome"] = json!(state.outcome);

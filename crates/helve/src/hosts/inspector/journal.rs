@@ -5,15 +5,14 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Instant, SystemTime};
 
-use helve_core::__private::{Redactor, Watch};
+use helve_core::__private::{Masker, Redactor, Watch};
 use helve_core::text::shorten;
 use helve_core::{CancellationToken, Event, Level, Outcome, Value, code, json};
 use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
 use tokio::sync::watch;
 
-use super::secrets;
-
+const MASK: &str = "[redacted]";
 /// What the list calls the page.
 pub(super) const OWN_CALLER: &str = "inspector";
 /// How many calls are kept once they have ended, and how much of them together.
@@ -94,6 +93,8 @@ pub(super) struct Entry {
     pub(super) request: Option<Arc<Request>>,
     /// The arguments as they may be shown.
     pub(super) arguments: Option<Arc<RawValue>>,
+    /// It has seen the arguments, so it finds their credentials in whatever the call says.
+    pub(super) masker: Masker,
     pub(super) is_redacted: bool,
     pub(super) is_too_large: bool,
     pub(super) logs: VecDeque<Log>,
@@ -108,7 +109,8 @@ pub(super) struct Entry {
 pub(super) struct Changes {
     revision: u64,
     catalog: u64,
-    oldest: u64,
+    /// The ids of all the calls that there still are.
+    kept: Vec<u64>,
     calls: Vec<Row>,
 }
 
@@ -160,7 +162,7 @@ impl Journal {
         Changes {
             revision: state.revision,
             catalog: state.catalog,
-            oldest: state.entries.keys().next().copied().unwrap_or(state.last_id + 1),
+            kept: state.entries.keys().copied().collect(),
             calls: rows.filter(|row| row.revision > seen).cloned().collect(),
         }
     }
@@ -169,19 +171,30 @@ impl Journal {
         self.lock().entries.get(&id).cloned()
     }
 
+    fn masker(&self, id: u64) -> Option<Masker> {
+        self.lock().entries.get(&id).map(|entry| entry.masker.clone())
+    }
+
+    pub(super) fn masker_of_job(&self, job: &str) -> Option<Masker> {
+        let state = self.lock();
+        let entry = state.entries.values().find(|entry| entry.row.job.as_deref() == Some(job));
+        entry.map(|entry| entry.masker.clone())
+    }
+
     /// Lists a call of a tool that another host has made.
     pub(super) fn begin(
         self: &Arc<Self>,
         name: &str,
         caller: &str,
-        known: Arc<Redactor>,
+        mut masker: Masker,
     ) -> Recorder {
-        let shown = shorten(&secrets::mask_text("", name), NAME_CHARS);
+        let mut shown = name.to_owned();
+        masker.text(&mut shown);
         let mut row = Row {
             id: 0,
             revision: 0,
             kind: Kind::Tool,
-            name: shown,
+            name: shorten(&shown, NAME_CHARS),
             time: SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis(),
             caller: shorten(caller, CALLER_CHARS),
             own: false,
@@ -191,25 +204,24 @@ impl Journal {
             progress: None,
             job: None,
         };
-        known.redact_text(&mut row.name);
         let id = self.change(|state| {
             state.last_id += 1;
             (row.id, row.revision) = (state.last_id, state.revision);
-            state.entries.insert(row.id, Entry::new(row));
+            state.entries.insert(row.id, Entry::new(row, masker));
             state.last_id
         });
         let name = shorten(name, NAME_CHARS);
-        Recorder { journal: Arc::clone(self), id, name, known, began: Instant::now(), given: None }
+        Recorder { journal: Arc::clone(self), id, name, began: Instant::now(), given: None }
     }
 
     /// Lists a call of the page's.
     pub(super) fn begin_own(
         self: &Arc<Self>,
         request: &Request,
-        known: Arc<Redactor>,
+        masker: Masker,
         cancellation: CancellationToken,
     ) -> Recorder {
-        let mut recorder = self.begin(&request.name, OWN_CALLER, known);
+        let mut recorder = self.begin(&request.name, OWN_CALLER, masker);
         // The pipeline sees other arguments for content than those that were given.
         if request.kind != Kind::Tool {
             recorder.given = Some(serde_json::from_str(&request.arguments).unwrap_or_default());
@@ -224,7 +236,11 @@ impl Journal {
         recorder
     }
 
-    pub(super) fn hear(&self, id: u64, event: Event) {
+    pub(super) fn hear(&self, id: u64, mut event: Event) {
+        let Some(mut masker) = self.masker(id) else { return };
+        if let Event::Progress { message, .. } | Event::Log { message, .. } = &mut event {
+            masker.text(message);
+        }
         self.edit(id, |entry| match event {
             Event::Progress { done, total, message, .. } => {
                 entry.row.progress =
@@ -237,11 +253,12 @@ impl Journal {
 }
 
 impl Entry {
-    fn new(row: Row) -> Self {
+    fn new(row: Row, masker: Masker) -> Self {
         Self {
             row,
             request: None,
             arguments: None,
+            masker,
             is_redacted: false,
             is_too_large: false,
             logs: VecDeque::new(),
@@ -276,25 +293,30 @@ pub(super) struct Recorder {
     journal: Arc<Journal>,
     pub(super) id: u64,
     name: String,
-    known: Arc<Redactor>,
     began: Instant,
     /// The arguments to show, in place of the pipeline's.
     given: Option<Value>,
 }
 
 impl Recorder {
-    /// Keeps the arguments, and gives what finds their credentials in a result.
-    fn keep(&self, arguments: &Value, shown: &Value, can_repeat: bool) -> Redactor {
+    /// Keeps the arguments, and teaches their credentials to the call's masker.
+    fn keep(&self, arguments: &Value, shown: &Value, can_repeat: bool) {
         let (arguments, shown) = self.given.as_ref().map_or((arguments, shown), |it| (it, it));
-        let text = arguments.to_string();
-        if text.len() > ARGUMENT_BYTES {
-            self.journal.edit(self.id, |entry| entry.is_too_large = true);
-            return Redactor::default();
+        let Some(mut masker) = self.journal.masker(self.id) else { return };
+        // A call that reads a job repeats what that says.
+        if let Some(of_job) = shown["id"].as_str().and_then(|id| self.journal.masker_of_job(id)) {
+            masker.extend(&of_job);
         }
-        let mut shown = shown.clone();
-        self.known.redact_value(&mut shown);
-        let found = secrets::mask_arguments(&mut shown);
-        let is_redacted = shown != *arguments || text.contains(secrets::MASK);
+        let (mut shown, text) = (shown.clone(), arguments.to_string());
+        masker.value(&mut shown);
+        self.journal.edit(self.id, |entry| {
+            entry.masker.extend(&masker);
+            entry.is_too_large |= text.len() > ARGUMENT_BYTES;
+        });
+        if text.len() > ARGUMENT_BYTES {
+            return;
+        }
+        let is_redacted = shown != *arguments || text.contains(MASK);
         let shown = to_raw_value(&shown).ok().map(Arc::from);
         let request = Request { kind: Kind::Tool, name: self.name.clone(), arguments: text };
         self.journal.edit(self.id, |entry| {
@@ -303,7 +325,6 @@ impl Recorder {
                 entry.request = entry.request.take().or(can_repeat.then(|| Arc::new(request)));
             }
         });
-        found
     }
 
     fn end(&self, outcome: &Outcome) {
@@ -343,6 +364,10 @@ impl Watch for Recorder {
         self.journal.edit(self.id, |entry| entry.cancellation = Some(cancellation.clone()));
     }
 
+    fn withhold(&self, secrets: &Arc<Redactor>) {
+        self.journal.edit(self.id, |entry| entry.masker.add(secrets));
+    }
+
     fn became_job(&self, id: &str) {
         self.journal.edit(self.id, |entry| entry.row.job = Some(id.to_owned()));
     }
@@ -350,9 +375,10 @@ impl Watch for Recorder {
     fn ended(&self, shown: &Value, outcome: &Outcome) {
         let mut outcome = outcome.clone();
         // Of a refused call there is only this, which may be less than was sent.
-        let is_whole = !shown.is_null() && !shown.to_string().contains(secrets::MASK);
-        self.keep(shown, shown, is_whole).redact(&mut outcome);
-        self.known.redact(&mut outcome);
+        let is_whole = !shown.is_null() && !shown.to_string().contains(MASK);
+        self.keep(shown, shown, is_whole);
+        let Some(mut masker) = self.journal.masker(self.id) else { return };
+        masker.outcome(&mut outcome);
         self.end(&outcome);
     }
 }
@@ -370,16 +396,33 @@ impl Drop for Recorder {
 mod tests {
     use super::*;
 
+    fn masker() -> Masker {
+        Masker::of(&helve_core::Toolset::builder("shed").build().unwrap())
+    }
+
+    #[test]
+    fn only_credentials_are_taken_out_of_arguments() {
+        let mut arguments = json!({"key": "a", "page_token": "b", "max_tokens": 5, "auth": true,
+            "secrets": {"db": "x"}, "password": 1234, "note": "token: [redacted]",
+            "urls": ["https://ann:p@h.test/p?token=x&p=1"]});
+        masker().value(&mut arguments);
+        let expected = json!({"key": "a", "page_token": "b", "max_tokens": 5, "auth": true,
+            "secrets": MASK, "password": MASK, "note": "token: [redacted]",
+            "urls": ["https://ann:[redacted]@h.test/p?token=[redacted]&p=1"]});
+        assert_eq!(arguments, expected);
+    }
+
     #[test]
     fn the_oldest_calls_make_room_and_one_that_runs_stays() {
         let journal = Arc::new(Journal::default());
-        let begin = || journal.begin("dig", "ann", Arc::default());
+        let begin = || journal.begin("dig", "ann", masker());
         let running = begin();
         for _ in 0..KEPT_CALLS + 5 {
             begin().ended(&json!({}), &Outcome::from_text("dug"));
         }
         let ids: Vec<_> = journal.since(0).calls.iter().map(|row| row.id).collect();
         assert_eq!((ids.len(), &ids[..2]), (KEPT_CALLS + 1, &[1, 7][..]));
+        assert_eq!(journal.since(u64::MAX).kept, ids);
 
         for _ in 0..100_000 {
             journal.hear(running.id, Event::log(Level::Info, ""));

@@ -14,7 +14,6 @@ mod jobs;
 mod journal;
 mod questions;
 mod reply;
-mod secrets;
 mod shared;
 mod tool;
 
@@ -24,6 +23,7 @@ use std::sync::Arc;
 
 use axum::Router;
 use axum::routing::{get, post};
+use helve_core::__private::Masker;
 use helve_core::{Run, ToolsetHandle};
 use helve_mcp::Server;
 use tokio::net::TcpListener;
@@ -31,7 +31,6 @@ use tokio::net::TcpListener;
 use self::access::Access;
 pub(crate) use self::access::Addresses;
 use self::journal::Journal;
-pub(crate) use self::secrets::mask_text;
 use self::shared::Shared;
 use super::http::serve;
 
@@ -56,7 +55,7 @@ impl Inspector {
     pub(crate) fn monitor(&self, handle: &ToolsetHandle) -> ToolsetHandle {
         let (journal, own) = (Arc::clone(&self.journal), self.session.clone());
         handle.map(move |toolset| {
-            let (journal, known) = (Arc::clone(&journal), secrets::known(&toolset));
+            let (journal, masker) = (Arc::clone(&journal), Masker::of(&toolset));
             let own = own.clone();
             toolset.__monitored(move |name, caller, session| {
                 let caller = match (caller, session) {
@@ -65,7 +64,7 @@ impl Inspector {
                     (None, Some(session)) => format!("agent {session}"),
                     (None, None) => "agent".to_owned(),
                 };
-                Box::new(journal.begin(name, &caller, Arc::clone(&known)))
+                Box::new(journal.begin(name, &caller, masker.clone()))
             })
         })
     }

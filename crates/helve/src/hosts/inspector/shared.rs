@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
+use helve_core::__private::Operator;
 use helve_core::{Call, Run, Toolset};
 use helve_mcp::Server;
 
@@ -46,6 +47,6 @@ impl Shared {
 
     /// Makes `call` the page's.
     pub(super) fn adopt(&self, call: Call) -> Call {
-        call.in_run(&self.run).session_id(&self.session)
+        call.in_run(&self.run).session_id(&self.session).extension(Operator)
     }
 }

@@ -2,7 +2,8 @@
 
 use std::ffi::OsString;
 
-use helve_core::__private::{is_credential, stand_in_for, trace::TraceContext};
+use helve_core::__private::trace::{TraceContext, exports_spans};
+use helve_core::__private::{is_credential, stand_in_for};
 use helve_io::process::{SYSTEM_VARIABLES, variable_key};
 
 use crate::client::endpoint::{Inherit, Program};
@@ -57,7 +58,9 @@ fn passes(name: &str, inherit: Inherit) -> bool {
     if inherit == Inherit::Basics {
         name.starts_with("LC_")
             || BASICS.iter().chain(SYSTEM_VARIABLES).any(|basic| basic.eq_ignore_ascii_case(name))
-    } else if name == "OTEL_SERVICE_NAME" || TraceContext::VARIABLES.contains(&name) {
+    } else if name == "OTEL_SERVICE_NAME"
+        || (exports_spans() && TraceContext::VARIABLES.contains(&name))
+    {
         // A server is a service of its own, and each request tells it which trace it is in.
         false
     } else {
