@@ -1,7 +1,4 @@
-use std::collections::BTreeSet;
-
 use helve_core::json;
-use proptest::{prelude::*, sample::select, test_runner::TestRunner};
 
 use crate::fixture::Fixture;
 
@@ -105,6 +102,10 @@ fn rules_over_a_limit_are_reported_and_the_others_apply() {
 #[cfg(unix)]
 #[test]
 fn the_files_found_are_those_that_git_lists() {
+    use std::collections::BTreeSet;
+
+    use proptest::{prelude::*, sample::select, test_runner::TestRunner};
+
     if !helve_testkit::has_program("git") {
         return;
     }

@@ -3,10 +3,9 @@
 use std::{
     fs::{self, File},
     path::MAIN_SEPARATOR,
-    time::Duration,
 };
 
-use helve_core::{Value, json};
+use helve_core::json;
 
 use crate::{fixture::Fixture, patch_files::tree};
 
@@ -14,11 +13,6 @@ const JOURNAL: &str = ".helve-journal/0123456789abcdef";
 
 fn temporary(dir: &str, step: usize, which: &str) -> String {
     format!("{dir}.helve-0123456789abcdef-{step}-{which}.tmp")
-}
-
-/// Of a file that the fixture wrote with three bytes.
-fn stamp() -> Value {
-    json!([3, Duration::ZERO])
 }
 
 /// A patch that was killed after it had replaced `a`, created `n/b` and removed `d/c`.
@@ -91,6 +85,8 @@ fn the_journal_of_a_live_process_or_of_another_version_is_left_alone() {
 #[cfg(unix)]
 #[test]
 fn a_forged_journal_changes_nothing_that_its_author_could_not() {
+    // Of a file that the fixture wrote with three bytes.
+    let stamp = json!([3, std::time::Duration::ZERO]);
     for allow_outside in [false, true] {
         for (path, action) in [
             (".mcp.json", json!("replace")),
@@ -118,7 +114,7 @@ fn a_forged_journal_changes_nothing_that_its_author_could_not() {
                     fs::create_dir(ws.root.join(dir)).unwrap();
                 }
                 let steps = json!([[path.replace("OUT", top.to_str().unwrap()), action]]);
-                ws.write(JOURNAL, format!("helve journal 1\n{steps}\n[{}]\n{ending}", stamp()));
+                ws.write(JOURNAL, format!("helve journal 1\n{steps}\n[{stamp}]\n{ending}"));
                 for dir in ["", ".git/"] {
                     ws.write(&temporary(dir, 0, "old"), "bad")
                         .write(&temporary(dir, 0, "link"), "own");

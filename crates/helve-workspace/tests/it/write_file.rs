@@ -1,7 +1,5 @@
 //! `write_file`, and the care for files that it shares with the edit tools.
 
-use std::fs;
-
 use helve_core::json;
 
 use crate::fixture::{Fixture, utf16be, utf16le};
@@ -52,7 +50,10 @@ fn the_three_definitions_stay_short() {
 
 #[cfg(unix)]
 mod unix {
-    use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
+    use std::{
+        fs,
+        os::unix::fs::{MetadataExt, PermissionsExt, chown},
+    };
 
     use helve_core::{Call, Value};
 

@@ -3,9 +3,11 @@
 pub(super) use imp::{
     enter, open_dir, open_file, read_dir, read_link, stored_name, stored_name_at,
 };
+pub(crate) use kind::Kind;
 #[cfg(windows)]
 use windows as imp;
 
+mod kind;
 #[cfg(windows)]
 mod windows;
 pub(super) mod write;
@@ -13,27 +15,6 @@ pub(super) mod write;
 pub(super) const IS_WINDOWS: bool = cfg!(windows);
 /// Whether the system's usual file system takes `a` and `A` for one name.
 pub(super) const FOLDS_CASE: bool = cfg!(any(windows, target_os = "macos"));
-
-/// What a directory entry itself is.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Kind {
-    Directory,
-    File,
-    Symlink,
-    /// A FIFO, a socket or a device.
-    Special,
-}
-
-impl Kind {
-    pub(crate) fn of(file_type: cap_std::fs::FileType) -> Self {
-        match file_type {
-            t if t.is_symlink() => Self::Symlink,
-            t if t.is_dir() => Self::Directory,
-            t if t.is_file() => Self::File,
-            _ => Self::Special,
-        }
-    }
-}
 
 #[cfg(unix)]
 mod imp {

@@ -17,7 +17,7 @@ use windows_sys::Win32::{
     },
 };
 
-use super::Kind;
+use super::kind::Kind;
 
 pub(crate) use open_dir as enter;
 
