@@ -346,6 +346,18 @@ describe("what a span holds", () => {
     }
   });
 
+  it("is nothing of `job`, which does not know the secrets of the call that it reads", async () => {
+    const test = setUp({ OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT: "true" });
+    await test.serve([traced], [call("later", {}), call("job", { action: "list" })]);
+    const spans = await test.spans();
+    const recorded = (tool) =>
+      Object.keys(spans.find(({ name }) => name === `tools/call ${tool}`).attributes).filter(
+        (key) => /\.(arguments|result)$/.test(key),
+      );
+    assert.ok(recorded("later").length > 0);
+    assert.deepEqual(recorded("job"), []);
+  });
+
   it("is no secret that a server repeats: the call's, or its own", async () => {
     const test = setUp({ OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT: "true" });
     const odd = { command: process.execPath, args: [peer, "x"], env: { DOOR: "sesame-4711-door" } };

@@ -73,9 +73,7 @@ impl CallSpan {
         // A call that waits for its next round has not failed.
         let failure = code.filter(|code| *code != code::INPUT_REQUIRED);
         self.operation.set_error(failure.map(|it| if self.is_request { "tool_error" } else { it }));
-        // Only a call that started has its secrets at hand, to be taken out.
-        let started = context.filter(|context| context.call_state().has_started());
-        if let Some(context) = started.filter(|_| trace::is_captured()) {
+        if let Some(context) = context.filter(|it| trace::is_captured() && knows_its_secrets(it)) {
             let mut masker = Masker::of(context.toolset());
             context.call_state().withheld().iter().for_each(|secrets| masker.add(secrets));
             let mut record = |field, value: Value| {
@@ -89,6 +87,12 @@ impl CallSpan {
             }
         }
     }
+}
+
+/// A call that never started has not gathered them, and `job` handles another call's text.
+fn knows_its_secrets(context: &Context) -> bool {
+    context.call_state().has_started()
+        && context.toolset().job_entry_named(context.__called_name()).is_none()
 }
 
 /// Joins the requests for a resource or a prompt to the trace of a host that sent no MCP request.
