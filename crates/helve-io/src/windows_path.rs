@@ -5,6 +5,7 @@
 
 use std::borrow::Cow;
 
+const MAX_NAME_UNITS: usize = 255;
 const DEVICES: [&str; 6] = ["CON", "PRN", "AUX", "NUL", "CONIN$", "CONOUT$"];
 
 /// The path with backslashes, and verbatim if it names a drive or a share. Git's bash writes the
@@ -70,6 +71,8 @@ pub fn fault(name: &str) -> Option<&'static str> {
         Some(r#"has one of < > " | ? * or a control character, which Windows does not allow"#)
     } else if name.ends_with(['.', ' ']) {
         Some("ends in a dot or a space, which Windows drops")
+    } else if name.encode_utf16().count() > MAX_NAME_UNITS {
+        Some("is longer than the 255 characters that Windows allows")
     } else if is_port || DEVICES.contains(&stem.as_str()) {
         Some("is a name that Windows keeps for a device")
     } else {
@@ -154,6 +157,7 @@ mod tests {
         {
             assert!(fault(name).is_some(), "{name}");
         }
+        assert!(fault(&"é".repeat(255)).is_none() && fault(&"é".repeat(256)).is_some());
         for name in [".git", "console.txt", "com", "com12", "a.nul", ".nul", " a", "GIT~1", "é"] {
             assert_eq!(fault(name), None, "{name}");
         }

@@ -56,6 +56,14 @@ impl Fixture {
         self
     }
 
+    /// Opens a file as a program does that lets others only read it.
+    #[cfg(windows)]
+    pub(crate) fn hold_open(&self, path: &str) -> fs::File {
+        use std::os::windows::fs::OpenOptionsExt;
+        const SHARE_READ: u32 = 1;
+        fs::File::options().read(true).share_mode(SHARE_READ).open(self.root.join(path)).unwrap()
+    }
+
     pub(crate) fn run(&self, call: Call) -> Outcome {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
         runtime.block_on(self.tools.call(call))

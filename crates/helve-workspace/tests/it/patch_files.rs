@@ -118,7 +118,7 @@ fn one_refused_block_stops_them_all() {
 #[test]
 fn a_write_that_fails_half_way_is_rolled_back() {
     let ws = Fixture::new();
-    ws.write("a", "1\n").write("b", "1\n").write("c/d", "1\n").write("e", "1\n");
+    ws.write("a", "1\n").write("b", "1\n").write("c/d", "1\n").write("e", "1\n").write("zz", "1\n");
     #[cfg(windows)]
     let inodes = || {
         ["a", "b", "c/d", "e"]
@@ -127,20 +127,28 @@ fn a_write_that_fails_half_way_is_rolled_back() {
     #[cfg(unix)]
     let inodes = || ["a", "b", "c/d", "e"].map(|path| ws.root.join(path).metadata().unwrap().ino());
     let before = (tree(&ws.root), inodes());
-    // Only the last rename finds out that the name is too long, even for root.
+    // Only the last rename finds out that the name is too long, even for root, or on Windows that
+    // the file is open.
+    let name = "n".repeat(if cfg!(windows) { 1 } else { 300 });
+    #[cfg(windows)]
+    let reader = ws.hold_open("zz");
     let blocks = format!(
         "*** Update File: a\n-1\n+2\n*** Delete File: b\n*** Add File: b/new\n+x\n\
          *** Delete File: c/d\n*** Add File: c\n+x\n*** Update File: e\n*** Move to: f/g\n\
-         *** Add File: z/z/{}\n+x\n",
-        "n".repeat(300)
+         *** Add File: z/z/{name}\n+x\n*** Update File: zz\n+x\n"
     );
     let error = ws.error("apply_patch", codex(&blocks), "io_error");
     assert!(error["message"].as_str().unwrap().ends_with("were rolled back."), "{error}");
     assert_eq!((tree(&ws.root), inodes()), before);
 
+    #[cfg(windows)]
+    drop(reader);
     ws.text("apply_patch", codex(&blocks.replace(&"n".repeat(300), "n")));
     let names: Vec<_> = tree(&ws.root).into_keys().collect();
-    assert_eq!(names, ["a", "b", "b/new", "c", "f", "f/g", "z", "z/z", "z/z/n"].map(Path::new));
+    assert_eq!(
+        names,
+        ["a", "b", "b/new", "c", "f", "f/g", "z", "z/z", "z/z/n", "zz"].map(Path::new)
+    );
 }
 
 #[cfg(unix)]

@@ -73,7 +73,10 @@ fn the_journal_of_a_live_process_or_of_another_version_is_left_alone() {
     let (before, owner) = (state(&ws), File::open(ws.root.join(JOURNAL)).unwrap());
     owner.lock().unwrap();
     write(&ws);
+    // A child that was just forked may share the descriptor.
+    #[cfg(unix)]
     owner.unlock().unwrap();
+    drop(owner);
     assert_eq!(state(&ws), before);
 
     ws.write(JOURNAL, ws.read(JOURNAL).replace("journal 1", "journal 2"));

@@ -1,12 +1,6 @@
 //! The other spellings that Windows has for a path, and files that another program has open.
 
-use std::{
-    ffi::OsString,
-    fs::{self, File},
-    os::windows::fs::OpenOptionsExt,
-    path::Path,
-    process::Command,
-};
+use std::{ffi::OsString, fs, path::Path, process::Command};
 
 use helve_core::{Value, json};
 use helve_io::windows_path::plain;
@@ -96,7 +90,7 @@ fn no_spelling_leaves_the_workspace_or_reaches_a_protected_name() {
 fn a_path_outside_is_shown_plainly_once_confinement_is_lifted() {
     let ws = Fixture::with(|builder| builder.allow_outside_workspace(true));
     ws.write("../outside/b", "needle");
-    let shown = plain_root(&ws).replace('\\', "/").replace("/root", "/outside/b");
+    let shown = plain_root(&ws).strip_suffix("root").unwrap().replace('\\', "/") + "outside/b";
     assert_eq!(ws.text("grep", json!({"pattern": "needle", "path": r"..\outside"})), shown);
     ws.error("read_file", json!({"path": r"\\localhost\none\a"}), "path_escape");
 }
@@ -121,10 +115,9 @@ fn a_junction_is_followed_only_within_the_workspace() {
 
 #[test]
 fn a_file_that_stays_open_elsewhere_is_named_and_nothing_changes() {
-    const SHARE_READ: u32 = 1;
     let ws = Fixture::new();
     ws.write("a", "1\n").write("b", "1\n");
-    let reader = File::options().read(true).share_mode(SHARE_READ).open(ws.root.join("b"));
+    let reader = ws.hold_open("b");
     let block = |name| format!("*** Update File: {name}\n-1\n+2\n");
     let args =
         json!({"patch": format!("*** Begin Patch\n{}{}*** End Patch", block("a"), block("b"))});

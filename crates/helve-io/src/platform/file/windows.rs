@@ -24,11 +24,10 @@ use windows_sys::Win32::{
     Security::{
         Authorization::{
             ConvertSidToStringSidW, ConvertStringSecurityDescriptorToSecurityDescriptorW,
-            GetSecurityInfo, SDDL_REVISION_1, SE_FILE_OBJECT, SetNamedSecurityInfoW,
+            GetSecurityInfo, SDDL_REVISION_1, SE_FILE_OBJECT,
         },
-        DACL_SECURITY_INFORMATION, GetSecurityDescriptorDacl, GetTokenInformation,
-        PROTECTED_DACL_SECURITY_INFORMATION, SECURITY_ATTRIBUTES, TOKEN_QUERY, TOKEN_USER,
-        TokenUser,
+        DACL_SECURITY_INFORMATION, GetTokenInformation, PROTECTED_DACL_SECURITY_INFORMATION,
+        SECURITY_ATTRIBUTES, SetFileSecurityW, TOKEN_QUERY, TOKEN_USER, TokenUser,
     },
     Storage::FileSystem::{
         BY_HANDLE_FILE_INFORMATION, CREATE_NEW, CreateFileW, FILE_ATTRIBUTE_NORMAL,
@@ -71,27 +70,9 @@ pub(crate) fn finish_like(_: &File, _: &Metadata) -> io::Result<()> {
 pub fn create_private_folder(path: &Path) -> io::Result<()> {
     fs::create_dir_all(path)?;
     let (descriptor, path) = (for_this_user("OICI")?, wide_path(path)?);
-    let (mut is_present, mut list, mut is_default) = (0, null_mut(), 0);
     let which = DACL_SECURITY_INFORMATION | PROTECTED_DACL_SECURITY_INFORMATION;
-    // SAFETY: `list` points into the descriptor, which outlives both calls. The path ends in NUL.
-    unsafe {
-        check(GetSecurityDescriptorDacl(
-            descriptor.0,
-            &mut is_present,
-            &mut list,
-            &mut is_default,
-        ))?;
-        let (owner, group) = (null_mut(), null_mut());
-        status(SetNamedSecurityInfoW(
-            path.as_ptr(),
-            SE_FILE_OBJECT,
-            which,
-            owner,
-            group,
-            list,
-            null(),
-        ))
-    }
+    // SAFETY: the path ends in NUL, and the descriptor outlives the call.
+    check(unsafe { SetFileSecurityW(path.as_ptr(), which, descriptor.0) })
 }
 
 /// Whether an open file has lost its last name, which its metadata does not tell here.

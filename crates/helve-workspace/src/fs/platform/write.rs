@@ -141,11 +141,13 @@ mod imp {
         ffi::OsStr,
         fs::{self, File},
         io,
-        os::windows::fs::FileTypeExt,
+        os::windows::fs::{FileTypeExt, OpenOptionsExt},
     };
 
     use cap_fs_ext::MetadataExt;
     use cap_std::fs::{Dir, Metadata};
+
+    use windows_sys::Win32::Storage::FileSystem::{DELETE, FILE_FLAG_OPEN_REPARSE_POINT};
 
     use super::super::windows::path_in;
 
@@ -180,7 +182,13 @@ mod imp {
     }
 
     pub(crate) fn hard_link(from: &Dir, old: &OsStr, to: &Dir, new: &OsStr) -> io::Result<()> {
-        fs::hard_link(path_in(from, old)?, path_in(to, new)?)
+        let old = path_in(from, old)?;
+        // A link to a file that another program holds could not be removed again.
+        File::options()
+            .access_mode(DELETE)
+            .custom_flags(FILE_FLAG_OPEN_REPARSE_POINT)
+            .open(&old)?;
+        fs::hard_link(old, path_in(to, new)?)
     }
 
     pub(crate) fn rename(from: &Dir, old: &OsStr, to: &Dir, new: &OsStr) -> io::Result<()> {
