@@ -8,6 +8,8 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 readonly TARGET=x86_64-pc-windows-gnu
 # Tests that need what Wine lacks.
 readonly SKIPPED=(
+  # Wine's cmd.exe expands the variables in a batch file's arguments a second time.
+  a_percent_sign_passes_through_a_batch_file_unexpanded
 )
 
 for program in micromamba wine wineserver x86_64-w64-mingw32-gcc; do

@@ -19,6 +19,15 @@ pub fn limit_memory(mebibytes: usize) -> String {
     if IS_MACOS { ":".to_owned() } else { format!("ulimit -d {}", mebibytes << 10) }
 }
 
+/// Sets the variables by which a program finds the user's folders.
+pub fn set_home(command: &mut Command, home: &Path) {
+    command.env("HOME", home);
+    if cfg!(windows) {
+        command.env("USERPROFILE", home).env("APPDATA", home.join(r"AppData\Roaming"));
+        command.env("LOCALAPPDATA", home.join(r"AppData\Local"));
+    }
+}
+
 pub fn is_root() -> bool {
     Command::new("id").arg("-u").output().unwrap().stdout == b"0\n"
 }

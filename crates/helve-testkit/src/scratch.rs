@@ -35,7 +35,8 @@ impl Scratch {
     /// A program that works here, with only `HOME` and the system's `PATH`.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = crate::command::command(program);
-        command.env("HOME", self.home()).env("PATH", "/usr/bin:/bin").current_dir(self);
+        crate::platform::set_home(&mut command, &self.home());
+        command.env("PATH", "/usr/bin:/bin").current_dir(self);
         command
     }
 

@@ -10,6 +10,7 @@ mod embeddings;
 mod entries;
 #[cfg(unix)]
 mod gateway;
+#[cfg(unix)]
 mod github;
 #[cfg(unix)]
 mod images;
@@ -23,6 +24,7 @@ mod kill;
 mod limits;
 #[cfg(unix)]
 mod lock;
+#[cfg(unix)]
 mod numbers;
 mod oauth;
 mod pack;

@@ -5,7 +5,7 @@ use helve_testkit::mcp::{Client, LEGACY};
 use helve_testkit::{Ended, Process, Scratch, ended, eventually};
 use serde_json::{Value, json};
 
-use crate::{HELVE, helve};
+use crate::helve;
 
 const PROGRAMS: &str = r#"
 [tools.here]
@@ -155,6 +155,7 @@ fn serving_a_file_that_is_missing_fails_at_once() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn entries_stand_beside_servers_with_their_own_effects() {
     let garden = Garden::new();
@@ -163,7 +164,7 @@ fn entries_stand_beside_servers_with_their_own_effects() {
     garden.save(json!({
         "yard": garden.entry(json!({"tags": ["bed"], "excludeTools": ["dig"]})),
         "shed": {"commands": "tools.toml", "cwd": "plot", "tools": ["here"]},
-        "barn": {"command": HELVE, "args": ["serve"], "tools": ["glob"]},
+        "barn": {"command": crate::HELVE, "args": ["serve"], "tools": ["glob"]},
         "loft": {"openapi": "none.json"},
     }));
     let rows = garden.run("--config mcp.json servers --json").json();
@@ -180,6 +181,7 @@ fn entries_stand_beside_servers_with_their_own_effects() {
     assert!(garden.run("--config mcp.json shed-here").success().contains("/plot"));
 }
 
+#[cfg(unix)]
 #[test]
 fn programs_take_the_sandboxs_options() {
     let garden = Garden::new();
@@ -247,7 +249,9 @@ fn install_writes_absolute_paths_and_no_secret() {
     let args = || garden.scratch.json(".mcp.json")["mcpServers"]["helve"]["args"].clone();
     for (option, file) in [("--openapi", "api.json"), ("--commands", "tools.toml")] {
         garden.run(&format!("{option} {file} install claude-code")).success();
-        assert_eq!([&args()[0], &args()[1]], [option, garden.scratch.join(file).to_str().unwrap()]);
+        let path = garden.scratch.join(file);
+        let path = path.to_str().unwrap().trim_start_matches(r"\\?\");
+        assert_eq!([&args()[0], &args()[1]], [option, path]);
     }
     let mut gated = garden.scratch.json("api.json");
     gated["components"] =

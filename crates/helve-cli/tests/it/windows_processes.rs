@@ -19,7 +19,7 @@ fn helve(root: &Scratch, line: &str) -> Command {
     let system = std::env::var("SystemRoot").unwrap();
     let mut command = crate::helve(root, line);
     command.env("Path", format!(r".;{}\bin;{system}\System32", plain(root)));
-    command.env("SystemRoot", system).env("ProgramFiles", root.home()).env("TEMP", root.home());
+    command.env("ProgramFiles", root.home()).env("TEMP", root.home());
     command
 }
 
@@ -192,7 +192,8 @@ fn arguments_through(program: &str, values: &[&str]) -> Vec<String> {
 #[test]
 fn an_argument_reaches_a_program_whole() {
     let values = [r#"a b "c" & d | %OS% ^ \\ e\"#, "two\nlines"];
-    assert_eq!(arguments_through(HELVE, &values), values);
+    let program = std::path::absolute(HELVE).unwrap();
+    assert_eq!(arguments_through(plain(&program), &values), values);
 }
 
 #[test]

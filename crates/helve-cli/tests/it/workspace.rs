@@ -20,7 +20,8 @@ fn home() -> Scratch {
 /// `helve` with the words of `line`, of which those in front may be `VARIABLE=value`.
 fn helve(home: &Scratch, directory: &str, line: &str) -> Command {
     let mut command = home.command(HELVE);
-    command.env("HOME", &**home).current_dir(home.join(directory));
+    helve_testkit::platform::set_home(&mut command, home);
+    command.current_dir(home.join(directory));
     let words = line.split_whitespace();
     let variables: Vec<_> = words.clone().map_while(|word| word.split_once('=')).collect();
     command.args(words.skip(variables.len())).envs(variables);

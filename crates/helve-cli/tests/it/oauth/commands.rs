@@ -94,7 +94,7 @@ impl User {
     fn file(&self) -> PathBuf {
         let digest = Sha256::digest(self.server.url());
         let name: String = digest.iter().map(|byte| format!("{byte:02x}")).collect();
-        self.state.path().join(format!("tokens/{name}.json"))
+        self.state.path().join("tokens").join(format!("{name}.json"))
     }
 
     fn write(&self, text: &str) {
