@@ -8,10 +8,13 @@ mod listing;
 mod mock;
 #[cfg(unix)]
 mod processes;
-#[cfg(unix)]
+// It opens a FIFO at both ends, which Tokio offers only on Linux.
+#[cfg(target_os = "linux")]
 mod puppet;
-#[cfg(unix)]
+// It needs `puppet`.
+#[cfg(target_os = "linux")]
 mod requests;
 mod sse;
-#[cfg(unix)]
+// It needs `puppet`.
+#[cfg(target_os = "linux")]
 mod stdio;
