@@ -97,12 +97,15 @@ pub(super) fn shown(question: &Question) -> Option<Value> {
 
 #[cfg(test)]
 mod tests {
+    use helve_core::{__private::Masker, Toolset};
+
     use super::*;
 
     #[tokio::test(start_paused = true)]
     async fn a_question_is_dismissed_once_no_page_looks() {
         let journal = Arc::new(Journal::default());
-        let call = journal.begin("fell", "inspector", Arc::default());
+        let masker = Masker::of(&Toolset::builder("shed").build().unwrap());
+        let call = journal.begin("fell", "inspector", masker);
         let (questions, start) = (Questions::new(journal), Instant::now());
         let question = Question::new("Sure?", json!({}));
         let look = async {
