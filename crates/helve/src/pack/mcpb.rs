@@ -81,7 +81,7 @@ fn asked(settings: &Settings) -> (Map<String, Value>, Vec<String>, Map<String, V
     let (mut fields, mut args, mut env) = (Map::new(), Vec::new(), Map::new());
     for option in &settings.options {
         let kind = match option.input {
-            Input::Text | Input::Secret => "string",
+            Input::Text => "string",
             Input::File => "file",
             Input::Folder => "directory",
         };
@@ -92,7 +92,6 @@ fn asked(settings: &Settings) -> (Map<String, Value>, Vec<String>, Map<String, V
             "type": kind,
             "title": option.name,
             "description": option.description,
-            "sensitive": option.input == Input::Secret,
             "required": true,
         });
         fields.insert(key, field);

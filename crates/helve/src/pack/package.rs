@@ -80,7 +80,6 @@ pub(crate) struct Setting {
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Input {
     Text,
-    Secret,
     File,
     Folder,
 }

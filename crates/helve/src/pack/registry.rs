@@ -83,7 +83,6 @@ fn entry(registry: &str, name: &str, version: &str, settings: &Settings) -> Valu
             "description": option.description,
             "format": if is_path { "filepath" } else { "string" },
             "isRequired": option.is_required,
-            "isSecret": option.input == Input::Secret,
         })
     });
     let serve = json!({ "type": "positional", "value": "serve" });

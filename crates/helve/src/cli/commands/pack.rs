@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use clap::ValueHint;
 use helve_core::__private::names_credential;
 use helve_core::ToolResult;
-use helve_core::text::sanitize_text;
+use helve_core::text::{quote, sanitize_text};
 use serde_json::json;
 
 use crate::cli::command::Command;
@@ -88,7 +88,8 @@ async fn make(mut pack: Pack, invocation: &Invocation) -> ToolResult<()> {
             pack.secret.extend(toolset.secret_names().map(str::to_owned));
         }
     }
-    let options = grammar.get_arguments().filter_map(setting).collect();
+    let asked = grammar.get_arguments().filter(|arg| has_settings && is_asked_for(arg));
+    let options = asked.map(setting).collect::<ToolResult<_>>()?;
     let form = pack.form;
     let writing = tokio::task::spawn_blocking(move || write(pack, options));
     let paths = invocation.unless_cancelled(writing).await???;
@@ -105,24 +106,33 @@ async fn make(mut pack: Pack, invocation: &Invocation) -> ToolResult<()> {
 
 /// An option that a host must ask its user for: one that the program cannot start without, or its
 /// workspace, since a desktop host has no current project.
-fn setting(arg: &clap::Arg) -> Option<Setting> {
-    let name = arg.get_long()?;
+fn is_asked_for(arg: &clap::Arg) -> bool {
+    let is_workspace =
+        arg.get_long() == Some("workspace") && arg.get_value_hint() == ValueHint::DirPath;
+    arg.is_required_set() || is_workspace
+}
+
+fn setting(arg: &clap::Arg) -> ToolResult<Setting> {
+    let Some(name) = arg.get_long().filter(|_| arg.get_action().takes_values()) else {
+        return Err(output::usage_error(format!(
+            "the program requires {}, and a host can ask only for an option with a long name and a value.",
+            quote(arg.get_id().as_str())
+        )));
+    };
     let input = match arg.get_value_hint() {
         ValueHint::DirPath => Input::Folder,
         ValueHint::FilePath | ValueHint::AnyPath => Input::File,
-        _ if names_credential(&format!("--{name}")) => Input::Secret,
+        _ if names_credential(&format!("--{name}")) => {
+            return Err(output::usage_error(format!(
+                "the program requires --{name}, and other users could read a credential on its command line. Declare it as a secret, or read it from a variable that you name with --secret."
+            )));
+        }
         _ => Input::Text,
     };
-    let is_required = arg.is_required_set() && arg.get_action().takes_values();
     let help = arg.get_help().map(ToString::to_string).unwrap_or_default();
     // What follows in brackets, such as a default, is about the command line.
     let description = help.split(" [").next().unwrap_or_default().to_owned();
-    (is_required || (name == "workspace" && input == Input::Folder)).then(|| Setting {
-        name: name.to_owned(),
-        description,
-        input,
-        is_required,
-    })
+    Ok(Setting { name: name.to_owned(), description, input, is_required: arg.is_required_set() })
 }
 
 /// Gives the path of each package.
@@ -151,4 +161,23 @@ fn write(pack: Pack, options: Vec<Setting>) -> ToolResult<Vec<String>> {
         Some(Path::new(".").join(&pack.out).join(path).display().to_string())
     };
     Ok(files.iter().filter_map(package_of).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::{Arg, ArgAction};
+
+    use super::*;
+
+    #[test]
+    fn a_required_option_is_asked_for_or_refused_with_its_cause() {
+        let asked = |arg: Arg| {
+            let arg = arg.required(true).action(ArgAction::Set);
+            assert!(is_asked_for(&arg));
+            setting(&arg).map(|it| it.name).map_err(|error| error.message().to_owned())
+        };
+        assert_eq!(asked(Arg::new("region").long("region")).unwrap(), "region");
+        assert!(asked(Arg::new("region").short('r')).unwrap_err().contains("a long name"));
+        assert!(asked(Arg::new("key").long("api-key")).unwrap_err().contains("--secret"));
+    }
 }
