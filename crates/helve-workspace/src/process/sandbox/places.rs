@@ -43,6 +43,7 @@ pub(super) const STORES: &str = "
 
     $LOCALAPPDATA/helve/tokens $LOCALAPPDATA/helve/keep-alive $APPDATA/Claude $APPDATA/gcloud
     $APPDATA/gnupg $APPDATA/Microsoft/Credentials $LOCALAPPDATA/Microsoft/Credentials
+    $LOCALAPPDATA/Packages/Claude_pzs8sxrjxfjjc
 
     ~/.mozilla $XDG_CONFIG_HOME/google-chrome $XDG_CONFIG_HOME/chromium
     ~/.bash_history ~/.zsh_history
@@ -83,7 +84,7 @@ pub(super) const SETTINGS: &str = "
     $GRADLE_USER_HOME/gradle.properties ~/.bundle/config ~/.cursor/mcp.json $CODEX_HOME/config.toml
     ~/.gemini/settings.json $CLAUDE_CONFIG_DIR/settings.json $XDG_CONFIG_HOME/Code/User/mcp.json
     $PIP_CONFIG_FILE $(support)/pip/pip.conf $(support)/Code/User/mcp.json
-    ~/Library/Preferences/pnpm/rc";
+    ~/Library/Preferences/pnpm/rc $APPDATA/Code/User/mcp.json";
 
 /// Shells' start-up files. These too are stores only if they hold a credential.
 pub(super) const START_UP: &str = "
@@ -104,7 +105,8 @@ pub(super) const RUN_FROM_HOME: &str = "
     $XDG_CONFIG_HOME/systemd ~/Library/LaunchAgents ~/.local/bin ~/bin $CARGO_HOME/bin
     $CARGO_HOME/config $CARGO_HOME/config.toml $CARGO_HOME/env $GRADLE_USER_HOME/init.d
     $NPM_CONFIG_USERCONFIG ~/.claude.json $CLAUDE_CONFIG_DIR $CODEX_HOME $PI_CODING_AGENT_DIR
-    $XDG_CONFIG_HOME/Code/User $XDG_CONFIG_HOME/opencode $(support)/Code/User";
+    $XDG_CONFIG_HOME/Code/User $XDG_CONFIG_HOME/opencode $(support)/Code/User
+    $APPDATA/Code/User $(startup) ~/Documents/PowerShell ~/Documents/WindowsPowerShell";
 
 /// Each package manager, with its caches. A missing one is made if the program is installed.
 pub(super) const CACHES: [(&str, &str); 15] = [
@@ -139,9 +141,10 @@ pub(super) const CACHE_LOCKS: &str = "$CARGO_HOME/.package-cache $CARGO_HOME/.pa
 pub(super) const PRIVATE: &str = "$npm_config_cache/_npx";
 
 /// What a variable stands for if it is not set, beside [`XDG_DEFAULTS`].
-const DEFAULTS: [(&str, &str); 20] = [
+const DEFAULTS: [(&str, &str); 21] = [
     ("(caches)", if IS_MACOS { "~/Library/Caches" } else { "$XDG_CACHE_HOME" }),
     ("(data)", if IS_MACOS { "~/Library" } else { "$XDG_DATA_HOME" }),
+    ("(startup)", "$APPDATA/Microsoft/Windows/Start Menu/Programs/Startup"),
     ("(support)", "~/Library/Application Support"),
     ("CARGO_HOME", "~/.cargo"),
     ("CLAUDE_CONFIG_DIR", "~/.claude"),
@@ -210,5 +213,25 @@ impl Places {
             starts.extend(self.expand(default, with_default));
         }
         starts.iter().map(|start| start.iter().chain(Path::new(rest)).collect()).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_windows_and_its_hosts_run_is_listed() {
+        let home = std::env::temp_dir();
+        let variables = ["HOME", "APPDATA", "LOCALAPPDATA"];
+        let places = Places::of(variables.map(|name| (name.into(), home.join(name).into())));
+        let places = places.unwrap();
+        for (list, place) in [
+            (RUN_FROM_HOME, "APPDATA/Microsoft/Windows/Start Menu/Programs/Startup"),
+            (RUN_FROM_HOME, "APPDATA/Code/User"),
+            (STORES, "LOCALAPPDATA/Packages/Claude_pzs8sxrjxfjjc"),
+        ] {
+            assert!(places.current(list).contains(&home.join(place)), "{place}");
+        }
     }
 }
