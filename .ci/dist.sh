@@ -35,7 +35,7 @@ if [[ $target != *-msvc ]]; then
 fi
 
 cargo "${build[@]}" --locked --profile dist --package helve-cli >&2
-if grep -qF -e "$cargo_home/" -e "$root/" "$binary"; then
+if grep -qF -e "$cargo_home/" -e "$root/" -e "$cargo_home\\" -e "$root\\" "$binary"; then
   echo "$binary names a folder of this machine" >&2
   exit 1
 fi

@@ -45,8 +45,13 @@ pub struct Job {
 impl Job {
     /// Starts `command` in the open folder `cwd`, with the input that it has been given.
     pub fn start(mut command: Command, cwd: BorrowedHandle<'_>) -> io::Result<Self> {
+        let folder = path_of(cwd)?;
+        // It would say so, and carry on in the Windows folder.
+        if runs_in_cmd(&command) && folder.as_encoded_bytes().starts_with(br"\\?\UNC\") {
+            return Err(io::Error::other("cmd.exe cannot run in a folder on a network share"));
+        }
         let (stdout, stderr) = (pipe()?, pipe()?);
-        command.stdout(stdout.1).stderr(stderr.1).current_dir(path_of(cwd)?);
+        command.stdout(stdout.1).stderr(stderr.1).current_dir(folder);
         let tree = Arc::new(Tree::prepare(&mut command)?);
         let program = command.spawn()?;
         // SAFETY: `program` keeps the handle open.
@@ -162,6 +167,11 @@ fn waiting_bytes(pipe: &mut File) -> io::Result<Vec<u8>> {
     let mut bytes = vec![0; count.min(2 * PIPE_BYTES) as usize];
     pipe.read_exact(&mut bytes)?;
     Ok(bytes)
+}
+
+fn runs_in_cmd(command: &Command) -> bool {
+    let program = command.get_program().to_string_lossy().to_ascii_lowercase();
+    [r"\cmd.exe", ".cmd", ".bat"].iter().any(|end| program.ends_with(end))
 }
 
 fn path_of(folder: BorrowedHandle<'_>) -> io::Result<OsString> {
