@@ -62,6 +62,7 @@ impl Scripts {
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl Include for Scripts {
     fn add_to(self, builder: ToolsetBuilder) -> ToolsetBuilder {
         builder.__scripts(self.__template())
