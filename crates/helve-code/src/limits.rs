@@ -40,7 +40,7 @@ impl Default for ScriptLimits {
 }
 
 impl ScriptLimits {
-    /// The defaults, with what the `HELVE_CODE_*` variables change.
+    /// The defaults, with what their environment variables change.
     pub(crate) fn from_env() -> ToolResult<Self> {
         let mut limits = Self::default();
         if let Some(millis) = number("HELVE_CODE_COMPUTE_MS")? {
