@@ -4,6 +4,7 @@ Exits with 1 if it costs 2% of calls/s or more while it is off.
 """
 
 import argparse
+import contextlib
 import os
 import shutil
 import tempfile
@@ -32,6 +33,11 @@ class Sink(BaseHTTPRequestHandler):
         self.send_response(200)
         self.send_header("content-length", "0")
         self.end_headers()
+
+    def handle(self) -> None:
+        """Bears with a server that is stopped in the middle of an export."""
+        with contextlib.suppress(ConnectionError):
+            super().handle()
 
     def log_message(self, *_: object) -> None:
         """Keeps no log."""

@@ -6,17 +6,19 @@
 //!
 //! ```
 //! use helve_code::Scripts;
-//! use helve_core::{Call, Effect, Tool, Toolset, Value, json};
+//! use helve_core::{Call, Effect, Tool, Toolset, Value, json, schema};
 //!
 //! # #[tokio::main(flavor = "current_thread")]
 //! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
 //! let greet = Tool::builder("greet", Effect::Read)
 //!     .description("Say hello.")
-//!     .handler(|_: Value, _| async { "hello" });
+//!     .input(schema::object([("name", schema::string())]))
+//!     .handler(|args: Value, _| async move { format!("hello {}", args["name"]) });
 //! let toolset = Toolset::builder("demo").tool(greet).include(Scripts::new()).build()?;
 //!
-//! let code = "return (await tools.greet()).text.toUpperCase()";
-//! assert_eq!(toolset.call(Call::new("run_code", json!({"code": code}))).await.text(), "HELLO");
+//! let code = "return (await tools.greet({name: 'you'})).text.toUpperCase()";
+//! let outcome = toolset.call(Call::new("run_code", json!({"code": code}))).await;
+//! assert_eq!(outcome.text(), r#"HELLO "YOU""#);
 //! # Ok(())
 //! # }
 //! ```
