@@ -27,7 +27,7 @@ impl Scripts {
         Self::default()
     }
 
-    /// With the limits that the `HELVE_CODE_*` variables set, as `--code` has them.
+    /// With the limits that their environment variables set, as `--code` has them.
     ///
     /// # Errors
     /// When a variable is not a whole number above 0.
