@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use serde_json::Value;
 
-use super::job_tool;
+use super::{job_tool, names::suffixes};
 use crate::{
     Answer, Caller, Tool, ToolResult, Toolset,
     jobs::{
@@ -38,8 +38,7 @@ impl Toolset {
     pub(crate) fn job_entry(&self) -> &Arc<Entry> {
         let Table { index, job, .. } = &*self.0.table;
         job.get_or_init(|| {
-            let mut names =
-                ["job".to_owned()].into_iter().chain((2_usize..).map(|n| format!("job_{n}")));
+            let mut names = suffixes().map(|suffix| format!("job{suffix}"));
             let name = names.find(|name| !index.contains_key(name)).unwrap_or_default();
             let tools = self.job_starters().iter().map(|entry| &entry.tool);
             let input = tools.filter(|tool| tool.spec().job_input).map(Tool::effect).max();

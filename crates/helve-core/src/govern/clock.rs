@@ -48,7 +48,11 @@ impl Clock {
     }
 
     pub(crate) fn allowed(&self) -> Duration {
-        self.read().timeout.min(self.cost.unwrap_or(FOREVER))
+        self.allowed_at(&self.read())
+    }
+
+    fn allowed_at(&self, reading: &Reading) -> Duration {
+        reading.timeout.min(self.cost.unwrap_or(FOREVER))
     }
 
     /// Whether the declared cost, and not the deadline, is what ends the time.
@@ -91,18 +95,16 @@ impl Clock {
     }
 
     pub(crate) fn is_expired(&self) -> bool {
-        let allowed = self.allowed();
         let reading = self.read();
-        reading.stops == 0 && reading.elapsed() >= allowed
+        reading.stops == 0 && reading.elapsed() >= self.allowed_at(&reading)
     }
 
     pub(crate) async fn expired(&self) {
         loop {
             let resumed = self.resumed.notified();
             let (left, is_stopped) = {
-                let allowed = self.allowed();
                 let reading = self.read();
-                (allowed.saturating_sub(reading.elapsed()), reading.stops > 0)
+                (self.allowed_at(&reading).saturating_sub(reading.elapsed()), reading.stops > 0)
             };
             match left {
                 _ if is_stopped => resumed.await,

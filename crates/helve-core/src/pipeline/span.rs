@@ -91,8 +91,7 @@ impl CallSpan {
 
 /// A call that never started has not gathered them, and `job` handles another call's text.
 fn knows_its_secrets(context: &Context) -> bool {
-    context.call_state().has_started()
-        && context.toolset().job_entry_named(context.__called_name()).is_none()
+    context.call_state().has_started() && !context.tool().spec().follows_jobs
 }
 
 /// Joins the requests for a resource or a prompt to the trace of a host that sent no MCP request.

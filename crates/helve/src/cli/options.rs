@@ -168,7 +168,7 @@ fn with_scripts(policy: Policy) -> ToolResult<Policy> {
 
 #[cfg(not(feature = "code"))]
 fn with_scripts(_: Policy) -> ToolResult<Policy> {
-    Err(usage_error("--code needs a program that is built with Helve's feature `code`."))
+    Err(super::absent::refusal("--code", "code"))
 }
 
 pub(super) fn effect() -> impl TypedValueParser<Value = Effect> {
