@@ -6,12 +6,26 @@ mod cookies;
 use std::error::Error;
 use std::net::IpAddr;
 use std::sync::Arc;
+use std::time::{Duration, SystemTime};
 
-use reqwest::header::HeaderValue;
+use reqwest::header::{HeaderValue, RETRY_AFTER};
 use reqwest::redirect::{Attempt, Policy};
-use reqwest::{ClientBuilder, StatusCode, Url};
+use reqwest::{ClientBuilder, Response, StatusCode, Url};
 
 const REDIRECTS: usize = 5;
+
+/// The pause that a response asks for: in seconds, whole or not, or as a date.
+pub fn retry_after(response: &Response) -> Option<Duration> {
+    let value = response.headers().get(RETRY_AFTER)?.to_str().ok()?.trim();
+    if let Ok(seconds) = value.parse() {
+        return Some(Duration::from_secs(seconds));
+    }
+    if let Ok(seconds) = value.parse() {
+        return Duration::try_from_secs_f64(seconds).ok();
+    }
+    let date = httpdate::parse_http_date(value).ok()?;
+    Some(date.duration_since(SystemTime::now()).unwrap_or_default())
+}
 
 /// A client for the origin of `url`, or a sentence that says why there is none. That may
 /// quote the environment, so sanitize it.

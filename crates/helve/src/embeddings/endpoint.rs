@@ -7,7 +7,6 @@ use std::time::Duration;
 use helve_core::text::quote;
 use helve_core::{Embedder, Embedding, ToolError, ToolResult, Value, code, json};
 use helve_io::fetch;
-use reqwest::header::RETRY_AFTER;
 use reqwest::{Client, Response, StatusCode, Url};
 use serde::Deserialize;
 use tokio::sync::OnceCell;
@@ -121,12 +120,11 @@ impl Endpoint {
             let request = client.post(self.url.clone()).json(&body);
             let request = self.key.iter().fold(request, |request, key| request.bearer_auth(key));
             let response = request.send().await.map_err(unreachable)?;
-            let asked = response.headers().get(RETRY_AFTER);
-            let asked = asked.and_then(|seconds| seconds.to_str().ok()?.parse().ok());
-            let wait = backoff.next().map(|seconds| asked.unwrap_or(seconds));
+            let wait = backoff.next().map(Duration::from_secs);
+            let wait = wait.map(|own| fetch::retry_after(&response).unwrap_or(own));
             match (response.status().as_u16(), wait) {
-                (429 | 503, Some(seconds @ ..=LONGEST_RETRY_SECONDS)) => {
-                    tokio::time::sleep(Duration::from_secs(seconds)).await;
+                (429 | 503, Some(wait)) if wait <= Duration::from_secs(LONGEST_RETRY_SECONDS) => {
+                    tokio::time::sleep(wait).await;
                 }
                 _ => return Ok(response),
             }

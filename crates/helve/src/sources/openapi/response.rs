@@ -91,7 +91,7 @@ pub(super) fn failure(
         _ => None,
     };
     message.extend(ran.map(|(_, words)| words));
-    let wait = transport::retry_after(response).map(|wait| wait.as_secs());
+    let wait = helve_io::fetch::retry_after(response).map(|wait| wait.as_secs());
     if let Some(seconds) = wait {
         message += &format!(", and asks for a wait of {seconds} s");
     }

@@ -1,9 +1,10 @@
 //! Sends a request, following the redirects and making the retries that are safe.
 
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use helve_core::__private::trace::TraceContext;
-use reqwest::header::{CONTENT_LENGTH, HeaderMap, LOCATION, RETRY_AFTER};
+use helve_io::fetch::retry_after;
+use reqwest::header::{CONTENT_LENGTH, HeaderMap, LOCATION};
 use reqwest::{Client, Method, Response, Url, redirect};
 use tokio::time::Instant;
 
@@ -81,14 +82,6 @@ pub(super) fn onward(response: &Response) -> Option<Url> {
 
 pub(super) fn location(response: &Response) -> Option<Url> {
     response.url().join(response.headers().get(LOCATION)?.to_str().ok()?).ok()
-}
-
-pub(super) fn retry_after(response: &Response) -> Option<Duration> {
-    let value = response.headers().get(RETRY_AFTER)?.to_str().ok()?.trim();
-    value.parse().map(Duration::from_secs).ok().or_else(|| {
-        let date = httpdate::parse_http_date(value).ok()?;
-        Some(date.duration_since(SystemTime::now()).unwrap_or_default())
-    })
 }
 
 /// The body, or its first `limit` bytes and one more.

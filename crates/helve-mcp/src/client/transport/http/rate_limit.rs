@@ -2,9 +2,8 @@
 
 use std::collections::HashMap;
 use std::sync::{MutexGuard, PoisonError};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
-use reqwest::header::RETRY_AFTER;
 use reqwest::{RequestBuilder, Response, StatusCode};
 
 use super::Http;
@@ -54,15 +53,8 @@ impl Http {
     }
 }
 
-/// The pause that a 429 asks for, in seconds or as a date.
+/// The pause that a 429 asks for.
 pub(super) fn retry_after(response: &Response) -> Option<Duration> {
-    if response.status() != StatusCode::TOO_MANY_REQUESTS {
-        return None;
-    }
-    let value = response.headers().get(RETRY_AFTER)?.to_str().ok()?.trim();
-    if let Ok(seconds) = value.parse() {
-        return Duration::try_from_secs_f64(seconds).ok();
-    }
-    let date = httpdate::parse_http_date(value).ok()?;
-    Some(date.duration_since(SystemTime::now()).unwrap_or_default())
+    helve_io::fetch::retry_after(response)
+        .filter(|_| response.status() == StatusCode::TOO_MANY_REQUESTS)
 }
